@@ -1,0 +1,41 @@
+//! `texloom._core`: a thin layer over the kernels. Options and their documentation are in Python.
+
+use pyo3::prelude::*;
+
+mod color;
+mod cooccurrence;
+mod edge_region;
+mod first_order;
+mod fuzzy_entropy;
+mod gray_cn;
+mod hog;
+mod kernel;
+mod lbp;
+mod mrsar;
+mod multilayer;
+mod multiscale;
+mod ring;
+mod run;
+mod sgf;
+mod stack;
+
+#[pymodule]
+fn _core(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<kernel::Kernel>()?;
+    color::register(module)?;
+    cooccurrence::register(module)?;
+    edge_region::register(module)?;
+    first_order::register(module)?;
+    fuzzy_entropy::register(module)?;
+    gray_cn::register(module)?;
+    hog::register(module)?;
+    lbp::register(module)?;
+    mrsar::register(module)?;
+    multilayer::register(module)?;
+    multiscale::register(module)?;
+    ring::register(module)?;
+    sgf::register(module)?;
+    run::register(module)?;
+    Ok(())
+}
