@@ -1,0 +1,64 @@
+"""Timing that is fair on a noisy machine: rivals take turns, and each keeps its best time."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import numpy as np
+from scipy import ndimage
+from threadpoolctl import threadpool_limits
+
+
+def race(
+    rivals: Mapping[str, Callable[[], object]], seconds: float = 1.0, threads: int = 1
+) -> dict[str, float]:
+    """Each rival's best time over about `seconds` of calls, with BLAS held to `threads`."""
+    best = dict.fromkeys(rivals, float("inf"))
+    spent = dict.fromkeys(rivals, 0.0)
+    with threadpool_limits(threads):
+        for turn in range(1, 6):
+            for name, call in rivals.items():
+                while spent[name] < seconds * turn / 5:
+                    began = time.perf_counter()
+                    call()
+                    took = time.perf_counter() - began
+                    best[name], spent[name] = min(best[name], took), spent[name] + took
+    return best
+
+
+def run(*command: object, **options: object) -> tuple[float, float]:
+    """The seconds and peak megabytes of a command, which must succeed."""
+    began = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, **options)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def picture(side: int, bands: int = 1, seed: int = 0) -> np.ndarray:
+    """An 8-bit texture with detail at several scales and correlated bands, as photographs have."""
+    rng = np.random.default_rng(seed)
+
+    def field() -> np.ndarray:
+        noise = rng.standard_normal((side, side), np.float32)
+        layered = sum(size * ndimage.uniform_filter(noise, size) for size in (1, 3, 7, 19))
+        return layered / layered.std()
+
+    shared = field()
+    layers = [120 + 12 * (band % 3) + 36 * shared + 10 * field() for band in range(bands)]
+    return np.clip(np.dstack(layers), 0, 255).astype(np.uint8).squeeze()
+
+
+def duration(seconds: float) -> str:
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print Markdown, a row as soon as it is measured."""
+    print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)

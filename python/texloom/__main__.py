@@ -1,0 +1,3 @@
+from texloom.cli import main
+
+main()

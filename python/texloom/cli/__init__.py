@@ -1,0 +1,31 @@
+"""The command line: argument parsing and printing, nothing else.
+
+A command imports what it needs when it runs, so that ``--help`` is quick.
+"""
+
+import importlib
+import pkgutil
+import sys
+import warnings
+
+from texloom.cli import commands
+from texloom.cli.app import app
+from texloom.cli.console import say
+from texloom.errors import RangeWarning, TexloomError
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    importlib.import_module(f"{commands.__name__}.{_module.name}")
+
+
+def main() -> None:
+    """Exit with 0 when done, 1 when done but for some skipped inputs, and 2 when nothing is."""
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    warnings.simplefilter("default", RangeWarning)
+    try:
+        app(prog_name="texloom")
+    except TexloomError as error:
+        say(f"error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        sys.exit(2)

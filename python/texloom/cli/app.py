@@ -1,0 +1,72 @@
+"""The application, and the options that several commands share."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import texloom
+from texloom.errors import TexloomError
+
+if TYPE_CHECKING:
+    from texloom.descriptors.base import Descriptor
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+DescriptorName = Annotated[
+    str,
+    typer.Option("-d", "--descriptor", metavar="NAME", help="One that `texloom plugins` lists."),
+]
+Parameters = Annotated[
+    list[str] | None,
+    typer.Option(
+        "-p", "--param", metavar="KEY=VALUE", help="A descriptor's parameter, such as radii=1,2,3."
+    ),
+]
+Jobs = Annotated[
+    int | None, typer.Option("-j", "--jobs", metavar="N", help="Threads.  [default: every core]")
+]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"texloom {texloom.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Texture analysis of images."""
+
+
+def parse_parameters(pairs: list[str] | None) -> dict[str, object]:
+    """Read ``KEY=VALUE`` pairs. A value is YAML, in which a list needs no brackets."""
+    import yaml
+
+    parameters: dict[str, object] = {}
+    for pair in pairs or ():
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not (key and equals and text):
+            raise TexloomError(f"-p {pair}: write it as KEY=VALUE")
+        if key in parameters:
+            raise TexloomError(f"-p {key} is given twice; for a list, write {key}=1,2")
+        try:
+            items = yaml.safe_load(f"[{text}]")
+        except yaml.YAMLError:
+            raise TexloomError(f"-p {pair}: the value is not valid YAML") from None
+        parameters[key] = items[0] if len(items) == 1 else items
+    return parameters
+
+
+def make_descriptor(name: str, pairs: list[str] | None, jobs: int | None = None) -> "Descriptor":
+    return texloom.descriptor(name, **{"n_jobs": jobs, **parse_parameters(pairs)})

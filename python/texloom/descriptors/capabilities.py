@@ -1,0 +1,31 @@
+"""What a descriptor may offer beyond its features. Ask with `isinstance`, never by name."""
+
+from collections.abc import Mapping
+from typing import Protocol, Self, runtime_checkable
+
+from texloom.arrays import Array, Floats
+from texloom.images.stack import Image
+
+Panel = Array | Mapping[str, Array]
+"""Bars (1-D), a heat map (2-D), a picture (height × width × 3, 8-bit or 0..1), or named curves."""
+
+
+@runtime_checkable
+class HasDistance(Protocol):
+    def distance(self, first: Floats, second: Floats) -> Floats:
+        """The distance from each row of `first` to each row of `second`, as a matrix."""
+
+
+@runtime_checkable
+class HasPicture(Protocol):
+    def panels(self, image: Image) -> Mapping[str, Panel]:
+        """What the descriptor sees in a prepared image, by title."""
+
+
+@runtime_checkable
+class Mergeable(Protocol):
+    def merged_with(self, other: Self) -> Self | None:
+        """An unfitted setting whose features include those of both, if there is one.
+
+        Fitted on the same images, features of the same name must have the same values.
+        """

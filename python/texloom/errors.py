@@ -1,0 +1,37 @@
+"""What users can get wrong. The command line prints these without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class TexloomError(ValueError):
+    """A problem with the input, whose message says what to do about it."""
+
+
+class ImageError(TexloomError):
+    """One image cannot be read or described; the others may be fine."""
+
+    def __init__(self, reason: str, image: str | None = None) -> None:
+        super().__init__(f"{image}: {reason}" if image else reason)
+        self.reason = reason
+        self.image = image
+
+
+class ParameterError(TexloomError):
+    """A component was given an unknown parameter, or a bad value for one."""
+
+    def __init__(self, message: str, parameter: str | None = None) -> None:
+        super().__init__(message)
+        self.parameter = parameter
+
+
+class RangeWarning(UserWarning):
+    """Most of an image lies outside the descriptor's value range, and was clipped."""
+
+
+def unknown_name(what: str, name: object, known: Iterable[str]) -> str:
+    """A message for a misspelt name, with the nearest valid one, or else all of them."""
+    known = list(known)
+    nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+    return f"unknown {what} {name!r}; {hint}" if known else f"unknown {what} {name!r}"

@@ -1,0 +1,1 @@
+"""From files and arrays to the 8-bit layers and mask that descriptors see."""

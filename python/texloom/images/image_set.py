@@ -1,0 +1,208 @@
+"""A user's images, as paths or arrays, read ahead on other threads in bounded memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import PIL.Image
+
+from texloom.arrays import Array, Integers
+from texloom.errors import ImageError, TexloomError
+from texloom.files import PathLike
+from texloom.images.read import from_pillow, read_image
+from texloom.images.stack import Stack
+
+T = TypeVar("T")
+Source = PathLike | Array | PIL.Image.Image | Callable[[], Array]
+"""An image, its file, or a function that loads it."""
+
+_STACK_BYTES = 1 << 20
+_READ_AHEAD_BYTES = 64 << 20
+_MOST_FILES_A_TASK = 32
+
+
+class ImageSet:
+    """Images that can be gone through several times, each with a name for messages.
+
+    Descriptors take one wherever they take a list. With `on_error`, an image that cannot be read
+    or described is passed to that function and left out, where it would otherwise raise;
+    `kept` then says which images the rows belong to. Decoded files are remembered between passes,
+    up to `memory` bytes.
+    """
+
+    def __init__(
+        self,
+        images: Iterable[Source] | Array,
+        *,
+        names: Sequence[str] | None = None,
+        on_error: Callable[[ImageError], object] | None = None,
+        memory: int = 256 << 20,
+    ) -> None:
+        self.sources = _sources(images)
+        self.skipped: dict[int, ImageError] = {}
+        self._names, self._on_error, self._room = names, on_error, memory
+        self._decoded: dict[int, Stack] = {}
+
+    @classmethod
+    def of(cls, images: "Images") -> Self:
+        return images if isinstance(images, cls) else cls(images)  # type: ignore[arg-type]
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    @property
+    def kept(self) -> Integers:
+        return np.delete(np.arange(len(self)), list(self.skipped))
+
+    def name(self, index: int) -> str:
+        if self._names is not None:
+            return self._names[index]
+        source = self.sources[index]
+        return os.fspath(source) if isinstance(source, str | os.PathLike) else f"image {index}"
+
+    def reject(self, indices: Iterable[int], error: ImageError) -> None:
+        """Leave these images out from now on or, without `on_error`, raise for the first."""
+        for index in indices:
+            named = ImageError(error.reason, self.name(index))
+            if self._on_error is None:
+                raise named from error.__cause__
+            if self.skipped.setdefault(index, named) is named:
+                self._on_error(named)
+
+    def require_some(self) -> None:
+        if len(self.skipped) == len(self):
+            raise TexloomError("none of the images can be used" if len(self) else "no images given")
+
+    def map(self, work: Callable[[Stack], T], threads: int = 1) -> Iterator[T]:
+        """Yield `work` of each raw stack, in order. An `ImageError` from it rejects the stack."""
+        for outcomes in self._tasks(work, threads):
+            for indices, outcome in outcomes:
+                if isinstance(outcome, ImageError):
+                    self.reject(indices, outcome)
+                else:
+                    yield outcome
+
+    def _tasks(
+        self, work: Callable[[Stack], T], threads: int
+    ) -> Iterator[list[tuple[range, T | ImageError]]]:
+        largest = 0
+
+        def do(runs: list[range]) -> list[tuple[range, T | ImageError]]:
+            nonlocal largest
+            outcomes: list[tuple[range, T | ImageError]] = []
+            for run in runs:
+                try:
+                    stack = self._stack(run)
+                    largest = max(largest, stack.pixels.nbytes)
+                    outcomes.append((run, work(stack)))
+                except ImageError as error:
+                    outcomes.append((run, error))
+            return outcomes
+
+        runs = self._runs()
+        if threads == 1 or len(self) == 1:
+            yield from (do([run]) for run in runs)
+            return
+        with ThreadPoolExecutor(threads) as pool:
+            ahead: deque[Future[list[tuple[range, T | ImageError]]]] = deque()
+            try:
+                # Until one image's size is known, read one at a time.
+                while task := [run for _, run in zip(range(_task_size(largest)), runs)]:  # noqa: B905
+                    ahead.append(pool.submit(do, task))
+                    while len(ahead) > (largest and min(2 * threads, _READ_AHEAD_BYTES // largest)):
+                        yield ahead.popleft().result()
+                while ahead:
+                    yield ahead.popleft().result()
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _runs(self) -> Iterator[range]:
+        """Consecutive images that can share a stack. Only 8-bit arrays do, because for other
+        types the conversion depends on each image's own values."""
+        sources, start = self.sources, 0
+        while start < len(sources):
+            if start in self.skipped:
+                start += 1
+                continue
+            first, stop = sources[start], start + 1
+            if isinstance(first, np.ndarray) and first.dtype == np.uint8 and first.size:
+                end = min(len(sources), start + _STACK_BYTES // first.size)
+                if isinstance(sources, np.ndarray):
+                    stop = max(stop, end)
+                elif type(first) is np.ndarray:
+                    while stop < end and _alike(sources[stop], first):
+                        stop += 1
+                if self.skipped:
+                    stop = next((i for i in range(start, stop) if i in self.skipped), stop)
+            yield range(start, stop)
+            start = stop
+
+    def _stack(self, run: range) -> Stack:
+        if run.start in self._decoded:
+            return self._decoded[run.start]
+        source = self.sources[run.start]
+        stack = Stack.of(_load(source), run.start)
+        if len(run) > 1:
+            pixels = np.asanyarray(self.sources[run.start : run.stop])
+            return Stack(pixels.reshape(len(run), *stack.pixels.shape[1:]), indices=run)
+        if not isinstance(source, np.ndarray) and stack.pixels.nbytes <= self._room:
+            # The allowance for the objects themselves matters when the files are tiny.
+            self._room -= stack.pixels.nbytes + 1000
+            self._decoded[run.start] = stack
+        return stack
+
+
+Images = Iterable[Source] | Array | ImageSet
+"""Paths or arrays of any sizes, or a stack of images × height × width × bands."""
+
+
+def _sources(images: Any) -> Sequence[Any] | Array:
+    if isinstance(images, str | os.PathLike | PIL.Image.Image):
+        raise TexloomError(
+            "expected a list of images: for one image, pass [image] or call describe(image); "
+            "for a folder, pass texloom.find_images(folder)"
+        )
+    if not isinstance(images, np.ndarray) or images.dtype.kind in "OU":
+        return list(np.ravel(images) if _is_column(images) else images)
+    if images.ndim == 3:
+        raise TexloomError(
+            f"an array of shape {images.shape} is ambiguous: for one colour image, pass [image] "
+            "or call describe(image); for a stack of grey images, pass images[..., None]"
+        )
+    if images.ndim != 4:
+        raise TexloomError(
+            f"expected a list of images or a 4-D stack, not an array of shape {images.shape}: "
+            "for one image, pass [image] or call describe(image)"
+        )
+    return images
+
+
+def _is_column(images: Any) -> bool:
+    """A one-column table of paths, as a ColumnTransformer hands over."""
+    return getattr(images, "shape", ())[1:] == (1,)
+
+
+def _load(source: Source) -> Array:
+    if isinstance(source, np.ndarray):
+        return np.asarray(source) if isinstance(source, np.matrix) else source
+    if isinstance(source, str | os.PathLike):
+        return read_image(source)
+    if isinstance(source, PIL.Image.Image):
+        return from_pillow(source)
+    if callable(source):
+        return source()
+    try:
+        return np.asarray(source)
+    except ValueError as error:
+        raise ImageError(f"it is neither a path nor an array ({error})") from None
+
+
+def _alike(image: object, first: Array) -> bool:
+    return type(image) is np.ndarray and image.shape == first.shape and image.dtype == first.dtype
+
+
+def _task_size(largest: int) -> int:
+    return min(_MOST_FILES_A_TASK, _STACK_BYTES // largest + 1) if largest else 1

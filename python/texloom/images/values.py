@@ -1,0 +1,102 @@
+"""From values of any type to 256 levels. Large images are walked in pieces, to bound memory."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+import numpy as np
+
+from texloom.arrays import Array, Floats, Levels, Mask
+
+Depth = Literal["8-bit", "16-bit", "integer", "float"]
+
+_PIECE = 1 << 20
+_TAIL = 0.001
+
+WHITES: dict[Depth, tuple[int, ...]] = {
+    "8-bit": (255,),
+    "16-bit": (65535, 255),
+    "integer": (255, 65535),
+    "float": (1, 255, 65535),
+}
+"""What level 255 can become when an 8-bit picture is stored at each depth, the likeliest first."""
+
+
+def depth_of(values: Array) -> Depth:
+    kind, size = values.dtype.kind, values.dtype.itemsize
+    if kind in "bu" and size <= 2:
+        return "8-bit" if size == 1 else "16-bit"
+    return "float" if kind == "f" else "integer"
+
+
+def measured(pixels: Array, valid: Mask | None) -> Iterator[Floats]:
+    """The values of a stack's valid pixels, in flat pieces."""
+    for rows in _pieces(pixels):
+        piece = pixels[:, rows] if valid is None else pixels[:, rows][valid[:, rows]]
+        yield piece.astype(np.float64).ravel()
+
+
+def possible_whites(pixels: Array, valid: Mask | None) -> tuple[int, ...]:
+    """Those of the depth's `WHITES` for which every valid value is k × white / 255."""
+    depth = depth_of(pixels)
+    whites = WHITES[depth]
+    if depth == "8-bit":
+        return whites
+    slack = max(1e-4, 128 * float(np.finfo(pixels.dtype).eps)) if depth == "float" else 1e-4
+
+    def on_grid(levels: Floats) -> bool:
+        return bool((np.abs(levels - np.rint(levels).clip(0, 255)) <= slack).all())
+
+    for values in measured(pixels, valid):
+        with np.errstate(over="ignore"):
+            whites = tuple(white for white in whites if on_grid(values * (255 / white)))
+        if not whites:
+            break
+    return whites
+
+
+def robust_range(pieces: Iterable[Floats], count: int) -> tuple[float, float]:
+    """The 0.1st and 99.9th percentiles of `count` values, or their extremes if those meet.
+
+    Exact, and in one pass that keeps only the two tails.
+    """
+    position = _TAIL * (count - 1)
+    kept = min(count, math.floor(position) + 2)
+    # The second tail holds negated values, so that both keep their smallest.
+    tails, cutoffs = [[np.empty(0)], [np.empty(0)]], [np.inf, np.inf]
+    sizes = [0, 0]
+    for values in pieces:
+        for side, signed in enumerate((values, -values)):
+            tails[side].append(signed[signed < cutoffs[side]])
+            sizes[side] += tails[side][-1].size
+            if sizes[side] > 2 * kept:
+                smallest = np.partition(np.concatenate(tails[side]), kept - 1)[:kept]
+                tails[side], sizes[side], cutoffs[side] = [smallest], kept, smallest[-1]
+    lows, highs = (np.sort(np.concatenate(tail))[:kept] for tail in tails)
+    low, high = (np.interp(position, np.arange(kept), tail) for tail in (lows, -highs))
+    if low >= high:
+        low, high = lows[0], -highs[0]
+    return float(low), float(high if high > low else low + max(1, abs(low)))
+
+
+def quantise(pixels: Array, valid: Mask | None, low: float, high: float) -> tuple[Levels, Mask]:
+    """Spread low..high over the levels. Also says which images lie mostly outside it."""
+    levels = np.empty(pixels.shape, np.uint8)
+    outside = np.zeros(len(pixels), np.int64)
+    for rows in _pieces(pixels):
+        piece = pixels[:, rows].astype(np.float64)
+        if valid is not None:
+            piece[~valid[:, rows]] = low
+        piece -= low
+        with np.errstate(over="ignore"):
+            piece *= 255 / (high - low)
+        np.rint(piece, out=piece)
+        levels[:, rows] = inside = piece.clip(0, 255)
+        outside += (inside != piece).reshape(len(pixels), -1).sum(axis=1)
+    total = pixels[0].size if valid is None else valid.sum(axis=(1, 2)) * pixels.shape[3]
+    return levels, 2 * outside > total
+
+
+def _pieces(pixels: Array) -> Iterator[slice]:
+    rows = max(1, _PIECE // pixels[:, 0].size)
+    return (slice(top, top + rows) for top in range(0, pixels.shape[1], rows))

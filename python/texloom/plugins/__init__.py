@@ -1,0 +1,1 @@
+"""The hooks through which every component is registered, and the registry behind them."""

@@ -1,0 +1,52 @@
+"""texloom's own components, offered through the same hooks as anyone's."""
+
+from texloom.plugins.hooks import Offer, hookimpl
+
+DEFAULT_DESCRIPTOR = "multilayer_cn"
+DEFAULT_CLASSIFIER = "lda"
+
+
+@hookimpl
+def texloom_descriptors() -> Offer:
+    return {
+        "ring_cn": "texloom.descriptors.ring_cn:RingCN",
+        "multilayer_cn": "texloom.descriptors.multilayer_cn:MultilayerCN",
+        "gray_cn": "texloom.descriptors.gray_cn:GrayCN",
+        "multiscale_cn": "texloom.descriptors.multiscale_cn:MultiscaleCN",
+        "edge_region": "texloom.descriptors.edge_region:EdgeRegion",
+        "fuzzy_entropy": "texloom.descriptors.fuzzy_entropy:FuzzyEntropy",
+        "glcm": "texloom.descriptors.cooccurrence:GLCM",
+        "haralick": "texloom.descriptors.cooccurrence:Haralick",
+        "lbp": "texloom.descriptors.lbp:LBP",
+        "hog": "texloom.descriptors.hog:HOG",
+        "color_stats": "texloom.descriptors.first_order:ColorStats",
+        "histogram_stats": "texloom.descriptors.first_order:HistogramStats",
+        "patches": "texloom.descriptors.patches:Patches",
+        "mrsar": "texloom.descriptors.mrsar:MRSAR",
+        "sgf": "texloom.descriptors.sgf:SGF",
+        "concat": "texloom.descriptors.concat:Concat",
+    }
+
+
+@hookimpl
+def texloom_reducers() -> Offer:
+    return {
+        "none": "texloom.reducers.none:NoReduction",
+        "pca": "texloom.reducers.pca:PCA",
+        "isomap": "texloom.reducers.isomap:Isomap",
+        "lle": "texloom.reducers.lle:LLE",
+        "laplacian_eigenmaps": "texloom.reducers.laplacian_eigenmaps:LaplacianEigenmaps",
+    }
+
+
+@hookimpl
+def texloom_classifiers() -> Offer:
+    return {
+        "lda": "texloom.classifiers.lda:LDA",
+        "knn": "texloom.classifiers.knn:KNN",
+        "minkowski": "texloom.classifiers.minkowski:Minkowski",
+        "naive_bayes": "texloom.classifiers.standard:NaiveBayes",
+        "decision_tree": "texloom.classifiers.standard:DecisionTree",
+        "mlp": "texloom.classifiers.standard:MLP",
+        "svm": "texloom.classifiers.standard:SVM",
+    }

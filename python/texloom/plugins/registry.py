@@ -1,0 +1,136 @@
+"""Components by name. A plugin that fails is recorded with its reason, and stops nothing else."""
+
+from __future__ import annotations
+
+import functools
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import metadata
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import pluggy
+
+from texloom.errors import ParameterError, TexloomError, unknown_name
+from texloom.plugins import builtin, hooks
+
+if TYPE_CHECKING:
+    from texloom.descriptors.base import Descriptor
+
+Kind = Literal["descriptor", "reducer", "classifier"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A component that a plugin offers."""
+
+    kind: Kind
+    name: str
+    plugin: str
+    target: type | str
+
+    def load(self) -> type:
+        try:
+            target = self.target
+            loaded = pkgutil.resolve_name(target) if isinstance(target, str) else target
+            _require_kind(loaded, self.kind)
+        except Exception as error:
+            raise TexloomError(
+                f"the {self.kind} {self.name!r} of {self.plugin} failed to load: {_reason(error)}"
+            ) from error
+        return loaded
+
+
+@dataclass
+class Registry:
+    entries: dict[Kind, dict[str, Entry]] = field(default_factory=lambda: {k: {} for k in KINDS})
+    problems: list[tuple[str, str]] = field(default_factory=list)
+    """Each a plugin's name, and what went wrong with it."""
+
+    def add(self, name: str, plugin: object) -> None:
+        """Register a module or object that implements hooks. A name stays with its first owner."""
+        # A manager for each plugin, so that one plugin's exception cannot hide another's offer.
+        manager = pluggy.PluginManager("texloom")
+        manager.add_hookspecs(hooks)
+        manager.register(plugin, name)
+        manager.check_pending()
+        for kind, entries in self.entries.items():
+            for offer in getattr(manager.hook, f"texloom_{kind}s")():
+                for key, target in offer.items():
+                    entry = Entry(kind, key, name, target)
+                    if (first := entries.setdefault(key, entry)) != entry:
+                        taken = f"the {kind} name {key!r} is taken by {first.plugin}"
+                        self.problems.append((name, taken))
+
+
+@functools.cache
+def installed() -> Registry:
+    """The built-in components, then those of the installed packages."""
+    registry = Registry()
+    registry.add("texloom", builtin)
+    for point in sorted(metadata.entry_points(group="texloom"), key=lambda point: point.name):
+        name = point.dist.name if point.dist else point.name
+        try:
+            registry.add(name, point.load())
+        except (Exception, SystemExit) as error:
+            registry.problems.append((name, _reason(error)))
+    return registry
+
+
+def lookup(kind: Kind, name: str) -> type:
+    registry = installed()
+    entries = registry.entries[kind]
+    if name not in entries:
+        failed = "".join(f" (plugin {plugin}: {why})" for plugin, why in registry.problems)
+        raise TexloomError(unknown_name(kind, name, entries) + failed)
+    return entries[name].load()
+
+
+def identify(component: type) -> tuple[Kind, str]:
+    """The kind and name under which a class is registered."""
+    for entries in installed().entries.values():
+        for entry in entries.values():
+            lazy = isinstance(entry.target, str)
+            named = lazy and str(entry.target).endswith(f":{component.__qualname__}")
+            if entry.target is component or (named and entry.load() is component):
+                return entry.kind, entry.name
+    raise TexloomError(f"{component.__qualname__} is not registered by any plugin")
+
+
+def create(kind: Kind, name: str, parameters: Mapping[str, Any]) -> Any:
+    from texloom.component import build
+
+    try:
+        return build(lookup(kind, name), parameters)
+    except ParameterError as error:
+        raise ParameterError(f"{name}: {error}", error.parameter) from None
+
+
+def descriptor(name: str = builtin.DEFAULT_DESCRIPTOR, /, **parameters: Any) -> Descriptor:
+    """The descriptor of that name, unfitted. Bad parameters are refused at once."""
+    return create("descriptor", name, parameters)
+
+
+def reducer(name: str, /, **parameters: Any) -> Any:
+    """The reducer of that name, an unfitted scikit-learn transformer."""
+    return create("reducer", name, parameters)
+
+
+def classifier(name: str = builtin.DEFAULT_CLASSIFIER, /, **parameters: Any) -> Any:
+    """The classifier of that name, an unfitted scikit-learn classifier."""
+    return create("classifier", name, parameters)
+
+
+def _require_kind(component: object, kind: Kind) -> None:
+    from sklearn.base import BaseEstimator
+
+    from texloom.descriptors.base import Descriptor
+
+    base = Descriptor if kind == "descriptor" else BaseEstimator
+    if not (isinstance(component, type) and issubclass(component, base)):
+        raise TypeError(f"{component!r} is not a subclass of {base.__name__}")
+
+
+def _reason(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
