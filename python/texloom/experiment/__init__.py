@@ -1,0 +1,1 @@
+"""Experiments: comparing descriptors, reducers and classifiers on labelled images."""

@@ -1,0 +1,153 @@
+"""What a run returns: plain data, from which every output file is made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from texloom.arrays import Array, Floats, Integers
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Data:
+    """A data set as it was scored. A sample is an image or a tile; skipped ones are not listed."""
+
+    name: str
+    protocol: str
+    """leave_one_out, k_fold, holdout, split or retrieval."""
+    protocol_parameters: dict[str, Any] = field(default_factory=dict)
+    names: list[str] = field(repr=False)
+    labels: Array = field(repr=False)
+    """A string for each sample."""
+    groups: Integers = field(repr=False)
+    """A number for each sample. Samples that share one were never parted by a fold."""
+    load: Callable[[int], Array] | None = field(default=None, repr=False)
+    """A sample's raw pixels, as `read_image` gives them; `None` for a set without images."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    """The reason for each input that was left out, by name."""
+    duplicates: list[list[str]] = field(default_factory=list)
+    """The names of each set of identical samples."""
+    fingerprint: str = ""
+    """A hash of the pixels, labels and groups."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences that a reader of the scores needs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """One descriptor, reducer or classifier of a result."""
+
+    name: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """All of them, defaults included. One that is tuned is ``{"tune": [values]}``."""
+    label: str
+    """The name with the parameters that the spec gave: ``pca(n_components=5)``."""
+    family: str
+    """The label without the grid's parameters, which a grid's members share."""
+    grid: dict[str, Any] = field(default_factory=dict)
+    """This member's value of each parameter that the spec gave as a grid."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fold:
+    """One split's outcome. Under leave-one-out, each group has one."""
+
+    test: Integers
+    """The places, in `Data.names`, of the tested samples or the queries."""
+    predicted: Array
+    """A label for each; in retrieval, that of the nearest indexed sample."""
+    train_size: int
+    repeat: int = 0
+    """Folds of one repeat test no sample twice."""
+    retrieved: Floats | None = None
+    """In retrieval, the share of its class's indexed samples that each query found."""
+    tuned: dict[str, Any] = field(default_factory=dict)
+    """The values that tuning chose, by names such as ``classifier.n_neighbors``."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result:
+    """One descriptor, reducer and classifier on one data set."""
+
+    data: Data = field(repr=False)
+    descriptor: Setting
+    reducer: Setting
+    classifier: Setting | None
+    """`None` in retrieval."""
+    folds: list[Fold] = field(default_factory=list, repr=False)
+    """Empty if it failed. All the results of a data set have the same splits, in the same order."""
+    error: str | None = None
+    feature_count: int | None = None
+    seconds_per_image: float | None = None
+    """What the descriptor took when its features were computed, even if they were cached since."""
+    seconds: float = 0.0
+    """Spent on fitting and predicting, over all folds."""
+    features: Callable[[], Floats] | None = field(default=None, repr=False)
+    """Gives the descriptor's table, a row for each sample, before any reducer. For pictures only:
+    it is calibrated as for the first fold."""
+
+    @property
+    def settings(self) -> dict[str, Setting]:
+        parts = {"descriptor": self.descriptor, "reducer": self.reducer}
+        return parts if self.classifier is None else {**parts, "classifier": self.classifier}
+
+    @property
+    def label(self) -> str:
+        return " + ".join(s.label for s in self.settings.values() if s.name != "none")
+
+    @property
+    def family(self) -> str:
+        """The label that results share if they differ only in grid values."""
+        return " + ".join(s.family for s in self.settings.values() if s.name != "none")
+
+    @property
+    def grid(self) -> dict[str, Any]:
+        """The grid values, by names such as ``reducer.n_components``."""
+        return {f"{kind}.{k}": v for kind, s in self.settings.items() for k, v in s.grid.items()}
+
+    @property
+    def tested(self) -> Integers:
+        """The places of the tested samples, fold after fold; repeats test some again."""
+        return np.concatenate([fold.test for fold in self.folds])
+
+    @property
+    def truth(self) -> Array:
+        return self.data.labels[self.tested]
+
+    @property
+    def predicted(self) -> Array:
+        return np.concatenate([fold.predicted for fold in self.folds])
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share of right predictions; `None` in retrieval, or if it failed."""
+        if not self.folds or self.classifier is None:
+            return None
+        return float(np.mean(self.predicted == self.truth))
+
+    @property
+    def retrieval_rate(self) -> float | None:
+        shares = [fold.retrieved for fold in self.folds if fold.retrieved is not None]
+        return float(np.concatenate(shares).mean()) if shares else None
+
+    @property
+    def score(self) -> float | None:
+        """The accuracy or the retrieval rate."""
+        return self.retrieval_rate if self.classifier is None else self.accuracy
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Results:
+    """A whole run."""
+
+    results: list[Result]
+    """In the spec's order: by data set, descriptor, reducer, then classifier."""
+    datasets: list[Data]
+    spec: dict[str, Any]
+    """With every default filled in. As YAML, it repeats the run."""
+    versions: dict[str, str]
+    title: str = "Experiment"
+
+    def of(self, data: Data) -> list[Result]:
+        return [result for result in self.results if result.data is data]
