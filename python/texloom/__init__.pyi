@@ -1,6 +1,7 @@
 from . import classifiers as classifiers
 from . import descriptors as descriptors
 from . import reducers as reducers
+from . import testing as testing
 from ._core import __version__ as __version__
 from .component import Component as Component
 from .component import Several as Several
@@ -15,6 +16,7 @@ from .images.image_set import ImageSet as ImageSet
 from .images.read import read_image as read_image
 from .images.stack import Image as Image
 from .images.stack import Stack as Stack
+from .pictures import draw as draw
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.registry import classifier as classifier
 from .plugins.registry import descriptor as descriptor

@@ -1,0 +1,70 @@
+"""Drawing what a descriptor sees."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.base import clone
+
+from texloom.arrays import Array
+from texloom.descriptors.base import Descriptor
+from texloom.descriptors.capabilities import HasPicture, Panel
+from texloom.images.image_set import Source
+from texloom.images.stack import Image
+
+_PANEL_INCHES = 3.2
+_LONGEST_SIDE = 2048
+_MOST_BARS = 128
+_MOST_LEGEND_ENTRIES = 10
+
+
+def draw(image: Source, descriptor: Descriptor) -> Figure:
+    """A matplotlib figure of the image, as prepared, and of what the descriptor finds in it.
+
+    An unfitted descriptor is fitted, as a copy, on this image alone. One that has no picture of
+    its own shows its features. With ``channels="each"``, the first layer stands for all.
+    """
+    if not hasattr(descriptor, "calibration_"):
+        descriptor = clone(descriptor).fit([image])
+    ready = descriptor.ready()
+    prepared = ready.prepare_image(image)
+    seen = next(iter(ready._seen([prepared.stack()])[0]))
+    found = ready.panels(seen) if isinstance(ready, HasPicture) else None
+    panels = {"image": _picture(seen), **(found or {"features": ready.describe(image)})}
+
+    rows = math.ceil(len(panels) / 4)
+    columns = math.ceil(len(panels) / rows)
+    figure = Figure(figsize=(_PANEL_INCHES * columns, _PANEL_INCHES * rows), layout="constrained")
+    for place, (title, panel) in enumerate(panels.items(), start=1):
+        axes = figure.add_subplot(rows, columns, place)
+        axes.set_title(title, fontsize=10, parse_math=False)
+        _draw_panel(axes, panel)
+    return figure
+
+
+def _picture(image: Image) -> Array:
+    """The first three layers as colour, or the first as grey; masked pixels are transparent."""
+    colors = image.pixels[..., [0, 1, 2] if image.pixels.shape[2] >= 3 else [0, 0, 0]]
+    return colors if image.valid is None else np.dstack([colors, image.valid * np.uint8(255)])
+
+
+def _draw_panel(axes: Axes, panel: Panel) -> None:
+    axes.tick_params(labelsize=8)
+    axes.spines[["top", "right"]].set_visible(False)
+    if isinstance(panel, Mapping):
+        for name, curve in panel.items():
+            axes.plot(curve, label=name, linewidth=1.2)
+        if len(panel) <= _MOST_LEGEND_ENTRIES:
+            axes.legend(fontsize=7, frameon=False)
+    elif panel.ndim == 1 and len(panel) <= _MOST_BARS:
+        axes.bar(np.arange(len(panel)), panel)
+    elif panel.ndim == 1:
+        axes.stairs(panel, fill=True)
+    else:
+        step = math.ceil(max(panel.shape[:2]) / _LONGEST_SIDE)
+        shown = axes.imshow(panel[::step, ::step], cmap="magma")
+        axes.set_axis_off()
+        if panel.ndim == 2:
+            axes.figure.colorbar(shown, ax=axes, shrink=0.7).ax.tick_params(labelsize=8)
