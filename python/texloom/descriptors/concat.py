@@ -1,0 +1,159 @@
+"""Several descriptors as one."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+from sklearn.base import clone
+
+from texloom.arrays import Floats
+from texloom.descriptors.base import Descriptor
+from texloom.descriptors.capabilities import HasPicture, Panel
+from texloom.errors import ParameterError, TexloomError
+from texloom.images.calibration import Calibration
+from texloom.images.stack import Image, Stack
+from texloom.plugins import registry
+
+MAX_MEMBERS = 64
+
+
+def _member(written: object) -> Descriptor:
+    """A descriptor, from itself or from the forms that a spec uses."""
+    match written:
+        case Descriptor():
+            return written.validated()
+        case str():
+            return registry.descriptor(written)
+        case Mapping() if len(written) == 1:
+            ((name, parameters),) = written.items()
+            if isinstance(parameters, Mapping | None):
+                return registry.create("descriptor", name, parameters or {})
+    raise ValueError("each should be a descriptor, its name, or {name: {parameter: value}}")
+
+
+class Concat(Descriptor):
+    """The features of several descriptors, side by side.
+
+    The images are read, masked and given a value range once, for all the members. Each member
+    then takes its own bands, colour space and channels of them, and learns what it needs. A
+    feature's name starts with its member's: ``lbp_``, and ``lbp2_`` for a second ``lbp``.
+
+    Parameters
+    ----------
+    descriptors
+        The members: descriptors, names, or ``{name: {parameter: value}}``. By default, the four
+        that Nsimba and Levada combine.
+    color_space
+        Applies to the members that leave theirs as "rgb".
+    """
+
+    descriptors: Annotated[
+        Sequence[Annotated[Any, BeforeValidator(_member)]],
+        Field(min_length=1, max_length=MAX_MEMBERS),
+    ] = ("glcm", "haralick", "hog", "lbp")
+
+    def check(self) -> None:
+        super().check()
+        if any(member.value_range is not None for member in self.descriptors):
+            message = "set value_range on the concat, not on its members: they share one"
+            raise ParameterError(message, "descriptors")
+
+    @property
+    def supports_masks(self) -> bool:  # type: ignore[override]
+        return all(member.supports_masks for member in self.descriptors)
+
+    @property
+    def needs_fit(self) -> bool:
+        return any(member.needs_fit for member in self.descriptors)
+
+    @property
+    def smallest(self) -> int:
+        return max(member.smallest for member in self.descriptors)
+
+    def calibrate(self, batches: Iterable[list[Stack]]) -> None:
+        self.members_ = self._unfitted_members()
+        for member in self.members_:
+            member.calibration_ = member._unfitted_calibration()
+            member.calibrate(_AsSeenBy(member, batches))
+
+    def prepare(self, stack: Stack) -> Stack:
+        prepared = super().prepare(stack)
+        # One pixel shows whether the members can take these bands, while the image has a name.
+        for member in self.members_:
+            member.calibration_.prepare(Stack(prepared.pixels[:1, :1, :1]))
+        return prepared
+
+    def measure(self, image: Image) -> Floats:
+        return self.measure_all([image.stack()])[0]
+
+    def measure_all(self, stacks: Sequence[Stack]) -> Floats:
+        return np.hstack([m.rows([m.prepare(stack) for stack in stacks]) for m in self._members()])
+
+    def feature_names(self, layers: Sequence[str]) -> list[str]:
+        return [
+            f"{prefix}_{name}"
+            for prefix, member in zip(self._prefixes(), self._members(), strict=True)
+            for name in member._names(member.calibration_.layer_names() or layers)
+        ]
+
+    def panels(self, image: Image) -> dict[str, Panel]:
+        return {
+            f"{prefix}: {title}": panel
+            for prefix, member in zip(self._prefixes(), self._members(), strict=True)
+            if isinstance(member, HasPicture)
+            for title, panel in member.panels(
+                next(iter(member._seen([member.prepare(image.stack())])[0]))
+            ).items()
+        }
+
+    def get_state(self) -> dict[str, Any]:
+        state = super().get_state()
+        if "members_" in state:
+            state["members_"] = [member.get_state() for member in self.members_]
+        return state
+
+    def set_state(self, state: Mapping[str, Any]) -> Self:
+        super().set_state(state)
+        if "members_" in state:
+            pairs = zip(self.validated()._unfitted_members(), state["members_"], strict=True)
+            self.members_ = [member.set_state(learned) for member, learned in pairs]
+        return self
+
+    def _unfitted_calibration(self) -> Calibration:
+        return Calibration(self.bands, value_range=self.value_range)
+
+    def _unfitted_members(self) -> list[Descriptor]:
+        members = [clone(member).set_params(n_jobs=self.n_jobs) for member in self.descriptors]
+        for member in members:
+            if member.color_space == "rgb":
+                member.color_space = self.color_space
+        return members
+
+    def _members(self) -> list[Descriptor]:
+        """The fitted members, following a change of `n_jobs` since `fit`."""
+        for member in self.members_:
+            member.n_jobs = self.n_jobs
+        return self.members_
+
+    def _prefixes(self) -> Iterator[str]:
+        seen = Counter[str]()
+        for member in self.members_:
+            try:
+                name = registry.identify(type(member))[1]
+            except TexloomError:
+                name = type(member).__name__.lower()
+            seen[name] += 1
+            yield name if seen[name] == 1 else f"{name}{seen[name]}"
+
+
+@dataclass
+class _AsSeenBy:
+    member: Descriptor
+    batches: Iterable[list[Stack]]
+
+    def __iter__(self) -> Iterator[list[Stack]]:
+        for stacks in self.batches:
+            yield self.member._seen([self.member.prepare(stack) for stack in stacks])
