@@ -10,6 +10,7 @@ import imagecodecs
 import numpy as np
 import PIL.ExifTags
 import PIL.Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from texloom.arrays import Array
 from texloom.errors import ImageError
@@ -38,8 +39,9 @@ def read_image(path: PathLike) -> Array:
                 return read_tiff(file)
             if signature[:2] in (b"P2", b"P3", b"P5", b"P6"):
                 return _netpbm(file)
-            with PIL.Image.open(file) as image:
-                return from_pillow(image)
+            # `open` would apply Pillow's own size limit, which cameras' JPEGs have outgrown.
+            opener = JpegImageFile if signature[:3] == b"\xff\xd8\xff" else PIL.Image.open
+            return np.require(from_pillow(opener(file)), requirements="W")
     except ImageError as error:
         raise ImageError(error.reason, str(path)) from None
     except PIL.UnidentifiedImageError:
@@ -63,8 +65,7 @@ def from_pillow(image: PIL.Image.Image) -> Array:
         pixels = np.asarray(image)
     else:
         pixels = np.asarray(image.convert("RGB"))
-    # Pillow's arrays are read-only.
-    return upright(pixels, orientation).copy()
+    return upright(pixels, orientation)
 
 
 def _png(data: bytes) -> Array:

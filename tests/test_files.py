@@ -1,0 +1,51 @@
+import csv
+
+import numpy as np
+import pytest
+
+from texloom import TexloomError, state
+from texloom.files import atomic, refuse_overwriting, write_csv
+
+
+def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
+    def rows():
+        yield [2]
+        raise KeyboardInterrupt
+
+    write_csv(tmp_path / "a.csv", ["x"], [[1]])
+    with pytest.raises(KeyboardInterrupt):
+        write_csv(tmp_path / "a.csv", ["x"], rows())
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["x\n1\n"]
+
+
+def test_a_folder_is_not_replaced(tmp_path):
+    with pytest.raises(TexloomError, match="not a regular file"), atomic(tmp_path):
+        pass
+
+
+def test_an_input_is_recognised_under_another_name(tmp_path):
+    (tmp_path / "a").touch()
+    (tmp_path / "b").symlink_to("a")
+    with pytest.raises(TexloomError, match="also an input"):
+        refuse_overwriting(tmp_path / "b", [tmp_path / "a"])
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
+    write_csv(tmp_path / "a.csv", ["=h"], [["=1+1", "@x", "-2+3", "-1", -1.5, "a=b"]])
+    rows = list(csv.reader((tmp_path / "a.csv").read_text().splitlines()))
+    assert rows == [["'=h"], ["'=1+1", "'@x", "'-2+3", "-1", "-1.5", "a=b"]]
+
+
+def test_saved_state_keeps_arrays_and_notices_damage():
+    saved = state.to_bytes({"a": [np.arange(3, dtype=np.int16), 0.1], "b": np.array(["é"])})
+    tree = state.from_bytes(saved, "x")
+    np.testing.assert_array_equal(tree["a"][0], np.arange(3, dtype=np.int16), strict=True)
+    assert (tree["a"][1], tree["b"].tolist()) == (0.1, ["é"])
+    for damaged in (saved[:-30], saved.replace(b"0.1", b"0.2")):
+        with pytest.raises(TexloomError, match="x is damaged"):
+            state.from_bytes(damaged, "x")
+
+
+def test_objects_cannot_be_saved():
+    with pytest.raises(TypeError, match="only JSON values"):
+        state.to_bytes({"a": np.array([None])})
