@@ -1,0 +1,1 @@
+from .lda import LDA as LDA

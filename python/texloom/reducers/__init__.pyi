@@ -1,0 +1,1 @@
+from .none import NoReduction as NoReduction

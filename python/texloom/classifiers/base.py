@@ -1,0 +1,67 @@
+"""The classifiers' contract with scikit-learn, written once."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import column_or_1d
+
+from texloom.arrays import Array, Floats, Integers
+from texloom.errors import TexloomError
+from texloom.estimator import TableEstimator
+
+
+class Classifier(ClassifierMixin, TableEstimator):
+    """A classifier that predicts its most probable class: the first of them, on a tie."""
+
+    def predict(self, X: ArrayLike) -> Array:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """A row an image, and a column for each of `classes_`."""
+        raise NotImplementedError
+
+    def _examples(self, X: ArrayLike, y: ArrayLike | None) -> tuple[Floats, Integers]:
+        """The checked rows, and each one's place in `classes_`, which this sets."""
+        if y is None:
+            raise TexloomError("a classifier requires y to be passed, but the target y is None")
+        rows, labels = self._training_rows(X), _one_each(y, "labels")
+        if labels.dtype.kind == "f" and not (np.isfinite(labels).all() and all(labels % 1 == 0)):
+            raise TexloomError("Unknown label type: labels must name classes, not be continuous")
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        _require_length(codes, len(rows), "labels")
+        return rows, codes
+
+
+def group_codes(groups: ArrayLike | None, count: int) -> Integers:
+    """Groups numbered from 0, by default a row each. It takes two to hold one out."""
+    names = np.arange(count) if groups is None else _one_each(groups, "groups")
+    _require_length(names, count, "groups")
+    codes = np.unique(names, return_inverse=True)[1]
+    if not codes.any():
+        raise TexloomError("leave-one-out needs two or more images, in different groups")
+    return codes
+
+
+def class_means(rows: Floats, codes: Integers) -> Floats:
+    """A row for each class. Every code up to the largest must occur."""
+    sizes = np.bincount(codes)
+    in_order = rows[np.argsort(codes, kind="stable")]
+    return np.stack([part.mean(axis=0) for part in np.split(in_order, sizes.cumsum()[:-1])])
+
+
+def softmax(scores: Floats) -> Floats:
+    odds = np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True), -700))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def _one_each(values: ArrayLike, what: str) -> Array:
+    try:
+        return column_or_1d(values, warn=True)
+    except ValueError as error:
+        raise TexloomError(f"{what}: {error}") from None
+
+
+def _require_length(values: Array, count: int, what: str) -> None:
+    if len(values) != count:
+        raise TexloomError(f"there are {count} rows of features, but {len(values)} {what}")

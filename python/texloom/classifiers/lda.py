@@ -1,0 +1,136 @@
+"""Linear discriminant analysis, the default classifier."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from texloom.arrays import Array, Floats, Integers
+from texloom.classifiers.base import Classifier, group_codes, softmax
+from texloom.classifiers.ridge import Trial
+from texloom.classifiers.scatter import HeldOut, Scatter, Span
+from texloom.estimator import scaling
+
+Ridge = Literal["auto"] | Annotated[float, Field(ge=0, le=1e6)]
+
+_LEAST_RIDGE = 1e-9
+"""Keeps the scatter invertible where one feature is a sum of others."""
+
+_LARGEST_DOWNDATE = 256
+"""Rows. To hold out a larger group, fitting again is quicker."""
+
+_FEW_GROUPS = 100
+_REFIT_BUDGET = 3e9
+"""Groups × rows × coordinates²: about two seconds."""
+
+
+class LDA(Classifier):
+    """Linear discriminant analysis with equal priors, and a ridge that it chooses itself.
+
+    Features are standardised, and `ridge` is added to the diagonal of their pooled within-class
+    covariance. A row belongs to the class whose mean is nearest in that Mahalanobis distance.
+    Constant features are ignored; features may outnumber rows, and a class may have one row.
+
+    Parameters
+    ----------
+    ridge
+        "auto" takes the value from 1e-6 to 100 whose leave-one-out probabilities on the training
+        rows have the least Brier score, and tempers `predict_proba` to match them. With a number
+        the probabilities are the Gaussian model's own. 0 is classical LDA, as in Scabini et al.
+    """
+
+    ridge: Ridge = "auto"
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn the classes. Rows of one group, or else equal rows, are held out together while
+        the ridge is chosen, so that it suits new sources and not more tiles of the known ones."""
+        ridge = self.validated().ridge
+        rows, codes = self._examples(X, y)
+        self.centre_, scale = scaling(rows)
+        span = Span((rows - self.centre_)[:, scale > 0] * scale[scale > 0])
+        scatter = Scatter(span.rows, codes)
+        sources = _copies(rows) if groups is None else group_codes(groups, len(rows))
+        self.ridge_, sharpness = _settle(ridge, scatter, sources)
+        coefficients, intercepts = scatter.discriminants(self.ridge_)
+        self.weights_ = np.zeros((len(self.classes_), rows.shape[1]))
+        self.weights_[:, scale > 0] = span.lifted(coefficients) * scale[scale > 0] * sharpness
+        self.offsets_ = intercepts * sharpness
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Log-probabilities up to a constant; of two classes, the second's log-odds alone."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        return softmax(self._scores(X))
+
+    def leave_one_out(
+        self, features: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None
+    ) -> Array:
+        """Each row's label, as predicted from the rows outside its group, at the cost of one fit.
+
+        Features are scaled once, without labels. Under "auto", a small set has its ridge chosen
+        afresh without each group. In a large one, where a group weighs little, a group's ridge is
+        chosen by the held-out losses of the other groups.
+        """
+        ready = self.validated()
+        rows, codes = ready._examples(features, labels)
+        sources = group_codes(groups, len(rows))
+        centre, scale = scaling(rows)
+        rows = Span((rows - centre)[:, scale > 0] * scale[scale > 0]).rows
+
+        sizes = np.bincount(sources)
+        few = len(sizes) <= _FEW_GROUPS and len(sizes) * rows.size * rows.shape[1] <= _REFIT_BUDGET
+        refitted = (sizes > _LARGEST_DOWNDATE) | few
+        predicted = np.empty_like(codes)
+        if not refitted.all():
+            predicted = _downdated(ready.ridge, Scatter(rows, codes), _in_parts(sources))
+        for group in np.flatnonzero(refitted):
+            predicted[sources == group] = _refitted(ready.ridge, rows, codes, sources, group)
+        return ready.classes_[predicted]
+
+    def _scores(self, X: ArrayLike) -> Floats:
+        return (self._new_rows(X) - self.centre_) @ self.weights_.T + self.offsets_
+
+
+def _settle(ridge: Ridge, scatter: Scatter, groups: Integers) -> tuple[float, float]:
+    """The ridge as a number, and the factor that turns its discriminants into log-odds."""
+    codes = scatter.codes
+    if ridge != "auto":
+        return max(ridge, _LEAST_RIDGE), float(len(codes))
+    if len(np.unique(groups * len(scatter.means) + codes)) == len(scatter.means):
+        # Every class has one source, so only its rows can stand in for new ones.
+        groups = np.arange(len(codes))
+    return Trial(scatter, _in_parts(groups)).best()
+
+
+def _downdated(ridge: Ridge, scatter: Scatter, groups: Integers) -> Integers:
+    if ridge == "auto":
+        return Trial(scatter, groups).held_out_predictions()
+    return HeldOut(scatter, groups).discriminants(max(ridge, _LEAST_RIDGE)).argmax(axis=1)
+
+
+def _refitted(
+    ridge: Ridge, rows: Floats, codes: Integers, groups: Integers, group: int
+) -> Integers:
+    kept = groups != group
+    classes, known = np.unique(codes[kept], return_inverse=True)
+    scatter = Scatter(rows[kept], known)
+    coefficients, intercepts = scatter.discriminants(_settle(ridge, scatter, groups[kept])[0])
+    return classes[(rows[~kept] @ coefficients.T + intercepts).argmax(axis=1)]
+
+
+def _copies(rows: Floats) -> Integers:
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(row.tobytes(), len(first)) for row in rows])
+
+
+def _in_parts(groups: Integers) -> Integers:
+    """The groups, numbered from 0, with those that are too large to downdate cut into parts."""
+    order = np.argsort(groups, kind="stable")
+    rank = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    parts = np.empty_like(groups)
+    parts[order] = np.cumsum(rank % _LARGEST_DOWNDATE == 0) - 1
+    return parts

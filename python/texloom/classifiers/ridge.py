@@ -1,0 +1,81 @@
+"""Choosing `lda`'s ridge from its training rows, by leave-one-out over a ladder of values."""
+
+import numpy as np
+
+from texloom.arrays import Floats, Integers
+from texloom.classifiers.scatter import HeldOut, Scatter
+
+LADDER = np.logspace(-6, 2, 17)
+
+_RIVALS = 4
+"""A row's loss weighs its own class against this many others, the best scoring."""
+
+_SHARPNESS = np.geomspace(1 / 32, 1, 11)
+
+
+class Trial:
+    """Every ridge of the ladder, tried on each row with the row's group held out.
+
+    Accuracy moves in steps and is noisy, so the loss is the Brier score of the held-out
+    probabilities. Those of plain LDA are far too sure, the more so the smaller the ridge, so each
+    ridge is judged at the sharpness (inverse temperature) that suits it best.
+    """
+
+    def __init__(self, scatter: Scatter, groups: Integers) -> None:
+        held_out, codes = HeldOut(scatter, groups), scatter.codes
+        self.groups = groups
+        self.ridges = _telling_ridges(scatter)
+        self.predictions = np.empty((len(self.ridges), len(codes)), np.intp)
+        self._sharpness = np.empty((len(self.ridges), len(_SHARPNESS)))
+        self._losses = np.empty((*self._sharpness.shape, len(codes)))
+        for rung, ridge in enumerate(self.ridges):
+            scores = held_out.discriminants(ridge)
+            self.predictions[rung] = scores.argmax(axis=1)
+            self._sharpness[rung], self._losses[rung] = _brier(scores, codes)
+        self._prior = _prior(self.ridges, scatter)[:, None]
+
+    def best(self) -> tuple[float, float]:
+        """The ridge, and the factor that turns its discriminants into log-odds."""
+        total = self._losses.sum(axis=2) + self._prior
+        rung, step = np.unravel_index(total.argmin(), total.shape)
+        return float(self.ridges[rung]), float(self._sharpness[rung, step])
+
+    def held_out_predictions(self) -> Integers:
+        """Each row's prediction, at the ridge that the losses of the other groups choose."""
+        own = np.apply_along_axis(lambda loss: np.bincount(self.groups, loss), 2, self._losses)
+        others = (own.sum(axis=2, keepdims=True) - own).min(axis=1) + self._prior
+        return self.predictions[others.argmin(axis=0)[self.groups], np.arange(len(self.groups))]
+
+
+def _telling_ridges(scatter: Scatter) -> Floats:
+    """The ladder, less the rungs so far below the whole spectrum that they act as the next does."""
+    floor = scatter.spectrum.min(initial=np.inf) / len(scatter.codes) / 30
+    return LADDER[min(np.searchsorted(LADDER, floor), len(LADDER) - 1) :]
+
+
+def _prior(ridges: Floats, scatter: Scatter) -> Floats:
+    """A loss worth a fraction of one error, which decides where the rows say little."""
+    return 0.01 * np.log10(ridges / (10 / len(scatter.codes))) ** 2
+
+
+def _brier(scores: Floats, codes: Integers) -> tuple[Floats, Floats]:
+    """Some sharpnesses, and each row's loss at each. A row with no class to find has no loss."""
+    everyone = np.arange(len(codes))
+    own = scores[everyone, codes]
+    others = scores.copy()
+    others[everyone, codes] = -np.inf
+    rivals = np.sort(others, axis=1)[:, -_RIVALS:].T
+    judged = np.isfinite(own) & np.isfinite(rivals[-1])
+    losses = np.zeros((len(_SHARPNESS), len(codes)))
+    leads = rivals[:, judged] - own[judged]
+    typical = np.median(np.abs(leads[-1])) if judged.any() else 0
+    if typical == 0:
+        return np.full(len(_SHARPNESS), float(len(codes))), losses
+    # However clean n rows look, they cannot justify typical odds far beyond a power of n.
+    sharpness = _SHARPNESS * 3 * np.log1p(judged.sum()) / typical
+    top = np.maximum(leads[-1], 0)
+    odds = np.exp(np.maximum(sharpness[:, None, None] * (leads - top), -50))
+    wrong = odds.sum(axis=1)
+    total = wrong + np.exp(np.maximum(-sharpness[:, None] * top, -50))
+    losses[:, judged] = (wrong**2 + (odds**2).sum(axis=1)) / total**2
+    return sharpness, losses

@@ -1,0 +1,81 @@
+"""What reducers and classifiers share: checked tables, scaling, and two ways to be saved."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from texloom.arrays import Array, Floats
+from texloom.component import Component
+from texloom.errors import TexloomError
+
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Neighbours = Annotated[int, Field(ge=1, le=10_000)]
+
+
+class TableEstimator(Component):
+    """A component that works on a table of finite features, a row an image."""
+
+    def _training_rows(self, X: ArrayLike) -> Floats:
+        return self._checked(X, reset=True)
+
+    def _new_rows(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return self._checked(X, reset=False)
+
+    def _checked(self, X: ArrayLike, reset: bool) -> Floats:
+        try:
+            rows = validate_data(
+                self, X, reset=reset, dtype=np.float64, order="C", ensure_all_finite=False
+            )
+        except ValueError as error:
+            raise TexloomError(str(error)) from None
+        if not np.isfinite(rows).all():
+            row, column = np.argwhere(~np.isfinite(rows))[0]
+            raise TexloomError(
+                f"features must not be NaN or infinite, but row {row}, column {column} is "
+                f"{rows[row, column]}; leave that image or feature out"
+            )
+        return rows
+
+    def get_state(self) -> dict[str, Any]:
+        return {name: _storable(value) for name, value in super().get_state().items()}
+
+
+class Refitted(TableEstimator):
+    """A component that is saved as its training rows, and fitted again when it is loaded.
+
+    Its parameters hold its seed. `fit` must call `_remember`.
+    """
+
+    def _remember(self, rows: Floats, labels: Array | None = None) -> None:
+        self._training = {"rows": rows.copy(), "labels": _storable(labels)}
+
+    def get_state(self) -> dict[str, Any]:
+        return dict(getattr(self, "_training", {}))
+
+    def set_state(self, state: Mapping[str, Any]) -> Self:
+        return self.fit(state["rows"], state["labels"]) if state else self
+
+
+def scaling(rows: Floats, standardize: bool = True) -> tuple[Floats, Floats]:
+    """`centre` and `scale`, such that ``(rows - centre) * scale`` has unit variance.
+
+    A feature that is constant, but for rounding, gets the scale 0: nothing was learned about it,
+    so it can have no say about a new row. Without `standardize`, the pair changes nothing.
+    """
+    if not standardize:
+        return np.zeros(rows.shape[1]), np.ones(rows.shape[1])
+    centre, spread = rows.mean(axis=0), rows.std(axis=0)
+    varies = spread > 1e-11 * np.abs(centre)
+    return centre, np.divide(1, spread, out=np.zeros_like(spread), where=varies)
+
+
+def _storable(value: Any) -> Any:
+    """pandas hands over names as arrays of objects, which only pickle could save."""
+    if isinstance(value, np.ndarray) and value.dtype.hasobject:
+        return np.array(value.tolist())
+    return value

@@ -1,0 +1,20 @@
+"""The reducer that reduces nothing."""
+
+from typing import Self
+
+from numpy.typing import ArrayLike
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+
+from texloom.arrays import Floats
+from texloom.estimator import TableEstimator
+
+
+class NoReduction(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
+    """Passes the features on as they are."""
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        self._training_rows(X)
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        return self._new_rows(X)
