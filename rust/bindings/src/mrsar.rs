@@ -1,5 +1,15 @@
-use pyo3::prelude::*;
+//! Multiresolution simultaneous autoregressive models.
 
-pub fn register(_: &Bound<PyModule>) -> PyResult<()> {
-    Ok(())
+use pyo3::prelude::*;
+use texloom_core::mrsar::Mrsar;
+
+use crate::kernel::Kernel;
+
+#[pyfunction]
+fn mrsar(distances: Vec<usize>, window: usize, step: usize) -> PyResult<Kernel> {
+    Kernel::new(Mrsar::new(distances, window, step))
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(mrsar, module)?)
 }
