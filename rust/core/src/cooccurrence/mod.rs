@@ -1,1 +1,102 @@
+//! Grey-level co-occurrence matrices, and Haralick's features of them.
 
+mod haralick;
+mod matrix;
+#[cfg(test)]
+mod oracle;
+
+pub use haralick::{FEATURES, Sums, closeness};
+pub use matrix::quantise;
+
+use crate::lattice::Offset;
+use crate::{Context, Error, Image, Kernel, Result};
+use haralick::Marginals;
+use matrix::Matrix;
+
+/// What is kept of a matrix.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Summary {
+    Matrix,
+    Haralick,
+}
+
+pub struct Cooccurrence {
+    summary: Summary,
+    levels: usize,
+    distances: Vec<usize>,
+    average: bool,
+}
+
+/// The offsets at 0°, 45°, 90° and 135°, anticlockwise from the right. Pairs are unordered, so
+/// each is given as the one that leads forward.
+pub fn directions(distance: usize) -> [Offset; 4] {
+    let step = distance as isize;
+    [(0, 1), (1, -1), (1, 0), (1, 1)].map(|(dy, dx)| Offset { dy: dy * step, dx: dx * step })
+}
+
+impl Cooccurrence {
+    pub fn new(
+        summary: Summary,
+        levels: usize,
+        distances: Vec<usize>,
+        average: bool,
+    ) -> Result<Self> {
+        if !(2..=256).contains(&levels) || distances.contains(&0) {
+            return Err(Error::Invalid("levels must be 2 to 256, and distances positive".into()));
+        }
+        Ok(Self { summary, levels, distances, average })
+    }
+
+    fn features_per_matrix(&self) -> usize {
+        match self.summary {
+            Summary::Matrix => self.levels * self.levels,
+            Summary::Haralick => FEATURES,
+        }
+    }
+
+    fn rows_per_distance(&self) -> usize {
+        if self.average { 1 } else { 4 }
+    }
+
+    /// Empties the matrix, and adds `weight` times its summary to `row`.
+    fn summarise(&self, matrix: &mut Matrix, weight: f64, row: &mut [f64]) {
+        match self.summary {
+            Summary::Matrix => {
+                let share = weight / (2 * matrix.pairs()) as f64;
+                matrix.drain(|difference, first, counts| {
+                    for (low, &count) in (first..).zip(counts) {
+                        let high = low + difference;
+                        row[low * self.levels + high] += share * f64::from(count);
+                        row[high * self.levels + low] += share * f64::from(count);
+                    }
+                });
+            }
+            Summary::Haralick => {
+                let mut marginals = Marginals::default();
+                matrix.drain(|difference, first, counts| marginals.add(difference, first, counts));
+                let features = marginals.sums(self.levels).features();
+                row.iter_mut().zip(features).for_each(|(sum, value)| *sum += weight * value);
+            }
+        }
+    }
+}
+
+impl Kernel for Cooccurrence {
+    fn features(&self) -> usize {
+        self.distances.len() * self.rows_per_distance() * self.features_per_matrix()
+    }
+
+    fn describe(&self, image: Image, context: &Context, row: &mut [f64]) -> Result<()> {
+        let (length, rows) = (self.features_per_matrix(), self.rows_per_distance());
+        let mut matrix = Matrix::take(self.levels);
+        for (&distance, row) in self.distances.iter().zip(row.chunks_mut(rows * length)) {
+            for (direction, offset) in directions(distance).into_iter().enumerate() {
+                matrix.count(image, offset, context)?;
+                let row = &mut row[direction % rows * length..][..length];
+                self.summarise(&mut matrix, rows as f64 / 4.0, row);
+            }
+        }
+        matrix.release();
+        Ok(())
+    }
+}

@@ -1,0 +1,144 @@
+//! Haralick's features, as a function of integer sums that a sliding window can keep up to date.
+
+use crate::first_order::information::{Logs, UNIT};
+
+pub const FEATURES: usize = 13;
+
+/// Sums over the unordered pairs `(i, j)`, and over the counts `n` of four histograms of them.
+///
+/// A pair counts once in the histograms of `i + j` and `|i − j|`. It counts twice in that of the
+/// levels (at `i` and at `j`) and in the matrix (at `(i, j)` and at `(j, i)`).
+#[derive(Debug, Clone, Default)]
+pub struct Sums {
+    pub pairs: u64,
+    /// `Σ (i + j)`.
+    pub levels: u64,
+    /// `Σ (i² + j²)`.
+    pub squared_levels: u64,
+    /// `Σ |i − j|`.
+    pub differences: u64,
+    /// `Σ (i − j)²`.
+    pub squared_differences: u64,
+    /// The sum of [`closeness`].
+    pub closeness: u128,
+    /// `Σ n²` over the matrix.
+    pub matrix_squares: u64,
+    /// `Σ n log₂ n`, from [`Logs`], over each histogram.
+    pub matrix_logs: u128,
+    pub level_logs: u128,
+    pub sum_logs: u128,
+    pub difference_logs: u128,
+}
+
+/// `1 / (1 + difference²)`, in [`UNIT`]s.
+pub fn closeness(difference: u8) -> u64 {
+    static TABLE: [u64; 256] = {
+        let (mut table, mut difference) = ([0; 256], 0);
+        while difference < 256 {
+            table[difference] = UNIT / (1 + difference * difference) as u64;
+            difference += 1;
+        }
+        table
+    };
+    TABLE[usize::from(difference)]
+}
+
+impl Sums {
+    /// In Haralick's order. There must be at least one pair.
+    pub fn features(&self) -> [f64; FEATURES] {
+        let logs = Logs::default();
+        let (pairs, total) = (self.pairs as f64, 2.0 * self.pairs as f64);
+        // Variances are formed in integers, times the square of their total, so nothing cancels.
+        let product = |first: u64, second: u64| i128::from(first) * i128::from(second);
+        let variance =
+            product(2 * self.pairs, self.squared_levels) - product(self.levels, self.levels);
+        let spread = product(self.pairs, self.squared_differences);
+        let covariance = variance - 2 * spread;
+        let entropy = logs.entropy(2 * self.pairs, self.matrix_logs);
+        let level_entropy = logs.entropy(2 * self.pairs, self.level_logs);
+        // The matrix is symmetric, so Haralick's HXY1 and HXY2 are both twice HX.
+        let information = (2.0 * level_entropy - entropy).max(0.0);
+        let flat = variance == 0;
+        [
+            self.matrix_squares as f64 / (total * total),
+            self.squared_differences as f64 / pairs,
+            if flat { 1.0 } else { covariance as f64 / variance as f64 },
+            variance as f64 / (total * total),
+            self.closeness as f64 / (pairs * UNIT as f64),
+            self.levels as f64 / pairs,
+            (variance - spread) as f64 / (pairs * pairs),
+            logs.entropy(self.pairs, self.sum_logs),
+            entropy,
+            (spread - product(self.differences, self.differences)) as f64 / (pairs * pairs),
+            logs.entropy(self.pairs, self.difference_logs),
+            if flat { 0.0 } else { -information / level_entropy },
+            (-(-2.0 * information).exp_m1()).sqrt(),
+        ]
+    }
+}
+
+/// Gathers a whole matrix into [`Sums`].
+pub struct Marginals {
+    logs: Logs,
+    levels: [u32; 256],
+    /// The even sums, then the odd ones, so that a diagonal adds to consecutive bins.
+    sums: [[u32; 256]; 2],
+    differences: [u32; 256],
+    matrix_squares: u64,
+    matrix_logs: u128,
+}
+
+impl Default for Marginals {
+    fn default() -> Self {
+        Self {
+            logs: Logs::default(),
+            levels: [0; 256],
+            sums: [[0; 256]; 2],
+            differences: [0; 256],
+            matrix_squares: 0,
+            matrix_logs: 0,
+        }
+    }
+}
+
+impl Marginals {
+    /// Adds the pairs `(low, low + difference)`, for `low` from `first` on.
+    #[inline(always)]
+    pub fn add(&mut self, difference: usize, first: usize, counts: &[u32]) {
+        let add_to = |bins: &mut [u32]| {
+            bins[..counts.len()].iter_mut().zip(counts).for_each(|(bin, count)| *bin += count);
+        };
+        add_to(&mut self.levels[first..]);
+        add_to(&mut self.levels[first + difference..]);
+        add_to(&mut self.sums[difference % 2][first + difference / 2..]);
+        self.differences[difference] += counts.iter().sum::<u32>();
+        // In the symmetric matrix a count is doubled on the diagonal, and stands twice off it.
+        let (doubled, twice) = (u32::from(difference == 0), u32::from(difference > 0));
+        let cells = counts.iter().map(|&count| u64::from(count << doubled));
+        self.matrix_squares += cells.clone().map(|cell| cell * cell).sum::<u64>() << twice;
+        self.matrix_logs += cells.map(|cell| self.logs.of(cell)).sum::<u128>() << twice;
+    }
+
+    pub fn sums(&self, levels: usize) -> Sums {
+        let mut sums = Sums {
+            matrix_squares: self.matrix_squares,
+            matrix_logs: self.matrix_logs,
+            level_logs: self.logs.sum(&self.levels[..levels]),
+            sum_logs: self.sums.iter().map(|half| self.logs.sum(&half[..levels])).sum(),
+            difference_logs: self.logs.sum(&self.differences[..levels]),
+            ..Sums::default()
+        };
+        for (value, (&at, &apart)) in
+            (0u64..).zip(self.levels[..levels].iter().zip(&self.differences))
+        {
+            let (at, apart) = (u64::from(at), u64::from(apart));
+            sums.pairs += apart;
+            sums.levels += at * value;
+            sums.squared_levels += at * value * value;
+            sums.differences += apart * value;
+            sums.squared_differences += apart * value * value;
+            sums.closeness += u128::from(apart) * u128::from(closeness(value as u8));
+        }
+        sums
+    }
+}

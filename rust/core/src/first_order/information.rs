@@ -1,0 +1,45 @@
+//! Entropy from `Σ n log₂ n` over a histogram's counts.
+//!
+//! The sum is in fixed point, so it is the same in any order, and a window can take a count out of
+//! it again without drift.
+
+use std::sync::LazyLock;
+
+/// The fixed-point 1. Sums for up to 2¹⁷ counts fit in 64 bits.
+pub const UNIT: u64 = 1 << 42;
+
+const TABULATED: usize = 4096;
+
+/// Gives `n log₂ n` in [`UNIT`]s.
+#[derive(Clone, Copy)]
+pub struct Logs(&'static [u64; TABULATED]);
+
+impl Default for Logs {
+    fn default() -> Self {
+        static TABLE: LazyLock<[u64; TABULATED]> =
+            LazyLock::new(|| std::array::from_fn(|count| computed(count as u64) as u64));
+        Self(&TABLE)
+    }
+}
+
+impl Logs {
+    #[inline]
+    pub fn of(self, count: u64) -> u128 {
+        self.0.get(count as usize).map_or_else(|| computed(count), |&known| known.into())
+    }
+
+    pub fn sum<T: Copy + Into<u64>>(self, counts: &[T]) -> u128 {
+        counts.iter().map(|&count| self.of(count.into())).sum()
+    }
+
+    /// The entropy in bits of `total` counts whose logs add up to `sum`: exactly 0 for one bin.
+    pub fn entropy(self, total: u64, sum: u128) -> f64 {
+        self.of(total).saturating_sub(sum) as f64 / (total as f64 * UNIT as f64)
+    }
+}
+
+#[cold]
+fn computed(count: u64) -> u128 {
+    let count = count.max(1) as f64;
+    (count * count.log2() * UNIT as f64).round() as u128
+}
