@@ -1,0 +1,155 @@
+//! Pixels laid out so that an offset on the lattice is one step along a flat array.
+
+use std::ops::Range;
+
+use crate::Image;
+use crate::lattice::Offset;
+
+/// A tile has a multiple of this many places, so that no vector loop needs a tail.
+pub(super) const PLACES_MULTIPLE: usize = 256;
+
+/// A rectangle inside an image.
+#[derive(Debug, Clone, Copy)]
+pub struct Region {
+    pub top: usize,
+    pub left: usize,
+    pub height: usize,
+    pub width: usize,
+}
+
+/// A layer as two planes of signed levels. A missing pixel is the highest level in both, so it is
+/// never below another, and borders and masks cost the comparisons nothing.
+#[derive(Default, Clone)]
+pub(super) struct Layer {
+    pub upright: Vec<i8>,
+    pub inverted: Vec<i8>,
+}
+
+/// A region of an image, or several windows interleaved. Its rows follow each other with gutters
+/// between them, and margins before and after. Loading again reuses the memory.
+#[derive(Default)]
+pub struct Tile {
+    pub(super) layers: Vec<Layer>,
+    /// −1 where a plane has a pixel, else 0.
+    pub(super) present: Vec<i8>,
+    /// For each place, −1 if it has no vertex, else 0.
+    pub(super) absent: Vec<i8>,
+    /// The index, in a plane, of place 0.
+    pub(super) origin: usize,
+    row_step: usize,
+    column_step: usize,
+}
+
+impl Tile {
+    /// Takes a region's pixels as vertices, whose neighbours may lie up to `reach` outside it.
+    pub fn load_region(&mut self, image: Image, region: Region, reach: usize) {
+        let Region { top, left, height, width } = region;
+        let gutter = if width == image.width { reach } else { 2 * reach };
+        self.clear(image.layers, height, width + gutter, 1, reach);
+        let columns = left.saturating_sub(reach)..image.width.min(left + width + reach);
+        for y in top.saturating_sub(reach)..image.height.min(top + height + reach) {
+            let start = self.origin + y * self.row_step + columns.start - self.place(top, left);
+            let pixels = &image.row(y)[columns.start * image.layers..columns.end * image.layers];
+            for (index, layer) in self.layers.iter_mut().enumerate() {
+                let levels = &mut layer.upright[start..][..columns.len()];
+                if image.layers == 1 {
+                    levels.iter_mut().zip(pixels).for_each(|(to, &from)| *to = from as i8);
+                } else {
+                    let pairs = levels.iter_mut().zip(pixels.chunks_exact(image.layers));
+                    pairs.for_each(|(to, from)| *to = from[index] as i8);
+                }
+            }
+            let present = &mut self.present[start..][..columns.len()];
+            match image.valid_row(y).map(|valid| &valid[columns.clone()]) {
+                Some(valid) => present.iter_mut().zip(valid).for_each(|(to, &v)| *to = -(v as i8)),
+                None => present.fill(-1),
+            }
+        }
+        self.finish(height, width);
+    }
+
+    /// Takes square windows, each a network of its own. `corners` are their first pixels, as
+    /// `y * image.width + x`. A pixel of window `i` comes `i` places after that of window 0.
+    pub fn load_windows(&mut self, image: Image, corners: &[usize], side: usize, reach: usize) {
+        self.clear(image.layers, side, side + reach, corners.len(), reach);
+        let starts: Vec<_> = corners.iter().map(|corner| corner * image.layers).collect();
+        for (y, x) in (0..side).flat_map(|y| (0..side).map(move |x| (y, x))) {
+            let (start, shift) = (self.origin + self.place(y, x), y * image.width + x);
+            for (index, layer) in self.layers.iter_mut().enumerate() {
+                let pixels = &image.pixels[shift * image.layers + index..];
+                let pairs = layer.upright[start..].iter_mut().zip(&starts);
+                pairs.for_each(|(to, &from)| *to = pixels[from] as i8);
+            }
+            let present = &mut self.present[start..][..corners.len()];
+            match image.valid {
+                Some(valid) => {
+                    let pairs = present.iter_mut().zip(corners);
+                    pairs.for_each(|(to, corner)| *to = -(valid[corner + shift] as i8));
+                }
+                None => present.fill(-1),
+            }
+        }
+        self.finish(side, side);
+    }
+
+    /// Where, among the tile's degrees, the vertex at a row and column stands.
+    pub fn place(&self, y: usize, x: usize) -> usize {
+        y * self.row_step + x * self.column_step
+    }
+
+    /// The places of the first `width` columns of a row.
+    pub fn row(&self, y: usize, width: usize) -> Range<usize> {
+        self.place(y, 0)..self.place(y, width)
+    }
+
+    /// For each place, how much brighter the target layer is at `offset` than the source layer is
+    /// there; 0 if it is not brighter, or if either pixel is missing.
+    pub fn rises(&self, source: usize, target: usize, offset: Offset, rises: &mut Vec<u8>) {
+        let sources = &self.layers[source].inverted[self.origin..];
+        let targets = &self.layers[target].inverted[self.neighbour(offset)..];
+        let places = sources.iter().zip(targets).zip(&self.absent);
+        rises.clear();
+        rises.extend(
+            places.map(|((&from, &to), &absent)| (from.max(to).wrapping_sub(to) & !absent) as u8),
+        );
+    }
+
+    /// The index, in a plane, of place 0's neighbour.
+    pub(super) fn neighbour(&self, Offset { dy, dx }: Offset) -> usize {
+        let step = dy * self.row_step as isize + dx * self.column_step as isize;
+        self.origin.wrapping_add_signed(step)
+    }
+
+    fn clear(&mut self, layers: usize, rows: usize, columns: usize, depth: usize, reach: usize) {
+        (self.row_step, self.column_step) = (columns * depth, depth);
+        self.origin = self.place(reach, reach);
+        let places = self.place(rows, 0).next_multiple_of(PLACES_MULTIPLE);
+        let length = places + 2 * self.origin;
+        self.absent.clear();
+        self.absent.resize(places, -1);
+        self.present.clear();
+        self.present.resize(length, 0);
+        self.layers.resize(layers, Layer::default());
+        for layer in &mut self.layers {
+            layer.upright.resize(length, 0);
+            layer.inverted.resize(length, 0);
+        }
+    }
+
+    /// Turns the raw levels in the upright planes into both planes, and marks the vertices.
+    fn finish(&mut self, height: usize, width: usize) {
+        for Layer { upright, inverted } in &mut self.layers {
+            for ((upright, inverted), &present) in
+                upright.iter_mut().zip(inverted).zip(&self.present)
+            {
+                *inverted = (*upright & present) ^ i8::MAX;
+                *upright = (*upright | !present) ^ i8::MIN;
+            }
+        }
+        for y in 0..height {
+            let row = self.row(y, width);
+            let present = &self.present[self.origin + row.start..];
+            self.absent[row].iter_mut().zip(present).for_each(|(to, &from)| *to = !from);
+        }
+    }
+}
