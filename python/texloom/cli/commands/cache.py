@@ -1,0 +1,32 @@
+"""``texloom cache``."""
+
+import json
+import time
+from typing import Annotated, Literal
+
+import typer
+
+from texloom.cli.app import app
+from texloom.cli.console import printable
+
+
+@app.command("cache")
+def cache_command(
+    action: Annotated[Literal["list", "clear"], typer.Argument(help="What to do.")] = "list",
+) -> None:
+    """List the cached features, or clear them. TEXLOOM_CACHE moves the cache."""
+    from rich.filesize import decimal
+
+    from texloom import cache
+
+    if action == "clear":
+        print(printable(f"{cache.folder()}: {decimal(cache.clear())} freed"))
+        return
+    entries = cache.entries()
+    rows, size = sum(entry.images for entry in entries), sum(entry.size for entry in entries)
+    print(printable(f"{cache.folder()}: {rows:,} rows of features, {decimal(size)}"))
+    for entry in entries:
+        used = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.used))
+        given = {name: value for name, value in entry.parameters.items() if value is not None}
+        what = f"{entry.descriptor} {json.dumps(given)}"
+        print(printable(f"{used}  {entry.images:9,} images  {decimal(entry.size):>9}  {what}"))
