@@ -1,0 +1,255 @@
+"""A folder of images as labelled samples, in groups that a fair test keeps whole."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import joblib
+import numpy as np
+from xxhash import xxh3_128
+
+from texloom import fingerprints
+from texloom.arrays import Array, Integers
+from texloom.datasets import feature_table
+from texloom.datasets.groups import alike, join
+from texloom.datasets.labels import FOLDER, Rule, What, assign
+from texloom.datasets.names import Finder, listing
+from texloom.datasets.pixels import Size
+from texloom.datasets.samples import Sample, read_samples
+from texloom.errors import ImageError, TexloomError, unknown_name
+from texloom.files import PathLike
+from texloom.images.find import find_images
+from texloom.images.image_set import ImageSet
+from texloom.progress import Progress, silent
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Samples that can all be read, each with a label and a group."""
+
+    root: Path
+    files: list[str]
+    """Every file that was found, relative to `root`. `Sample.file` counts in these."""
+    samples: list[Sample]
+    labels: Array
+    groups: Integers
+    """Samples share a number if the given groups, a source image or equal pixels link them."""
+    duplicates: list[list[str]]
+    skipped: dict[str, str]
+    notes: list[str]
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    @property
+    def names(self) -> list[str]:
+        return [sample.name for sample in self.samples]
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the samples' pixels, labels and groups."""
+        digest = xxh3_128(json.dumps([self.labels.tolist(), self.groups.tolist()]).encode())
+        digest.update(b"".join(sample.digest for sample in self.samples))
+        return digest.hexdigest()
+
+    def images(
+        self,
+        places: Iterable[int] | None = None,
+        on_error: Callable[[ImageError], object] | None = None,
+    ) -> ImageSet:
+        """Some samples, by default all, for a descriptor."""
+        chosen = self.samples if places is None else [self.samples[place] for place in places]
+        sources = [sample.source for sample in chosen if sample.source is not None]
+        if len(sources) < len(chosen):
+            raise TexloomError(f"{self.root} is a table of features, and has no images to describe")
+        return ImageSet(sources, names=[s.name for s in chosen], on_error=on_error, memory=0)
+
+    def load(self, place: int) -> Array:
+        """One sample's pixels."""
+        source = self.images([place]).sources[0]
+        return source() if callable(source) else source
+
+
+def load_dataset(
+    path: PathLike,
+    *,
+    labels: Rule | None = None,
+    groups: Rule | None = None,
+    classes: Sequence[str] | None = None,
+    masks: PathLike | None = None,
+    resize: Size | None = None,
+    tiles: int | None = None,
+    on_error: Callable[[ImageError], object] | None = None,
+    n_jobs: int | None = None,
+    progress: Progress = silent,
+) -> Dataset:
+    """Label, read and group the images under `path`, or the rows of a table of features.
+
+    `labels` and `groups` are ``"folder"``, a pattern on the file's name, a CSV file, or lists of
+    files by value. `classes` keeps only those. A file that cannot be read or has no label, and a
+    label without a file, go to `on_error` and into `Dataset.skipped`.
+    """
+    root, skipped = Path(path), dict[str, str]()
+
+    def skip(error: ImageError) -> None:
+        skipped[str(error.image)] = error.reason
+        if on_error:
+            on_error(error)
+
+    table = feature_table.read_feature_table(root) if is_feature_table(root) else None
+    names = table.names if table else _image_names(root, masks)
+    finder = Finder(names, None if table else root)
+    label_of = _assign(labels or FOLDER, finder, "label", range(len(names)), skip)
+    notes = []
+    if isinstance(labels, Mapping) and (unlisted := len(names) - len(label_of)):
+        notes.append(f"{unlisted} of the {len(names)} images are not listed, and were not used.")
+    places = _of_classes(label_of, classes)
+    group_of = _assign(groups, finder, "group", places, skip) if groups else {}
+    places = [place for place in places if not groups or place in group_of]
+
+    if table:
+        if masks or resize or tiles:
+            raise TexloomError(f"{root} is a table of features: it has no pixels to mask or cut")
+        digests = {place: fingerprints.of_arrays(table.rows[place]) for place in places}
+        samples = [Sample(names[p], p, digest, digest) for p, digest in digests.items()]
+    else:
+        mask_of = _find_masks(Path(masks), finder, places, skip) if masks else {}
+        files = {place: root / names[place] for place in places if not masks or place in mask_of}
+        samples = list(
+            read_samples(
+                files,
+                names,
+                masks=mask_of,
+                resize=resize,
+                tiles=tiles,
+                on_error=skip,
+                threads=joblib.effective_n_jobs(n_jobs or -1),
+                progress=progress,
+            )
+        )
+    sample_labels = [label_of[sample.file] for sample in samples]
+    if len(found := sorted(set(sample_labels))) < 2:
+        has = f"only the class {found[0]!r}" if found else "no image that can be used"
+        raise TexloomError(f"{root} has {has}; two classes are needed")
+
+    # Blank tiles are alike by chance, and would chain unrelated images into one group.
+    copies = alike(None if sample.is_flat_tile else sample.digest for sample in samples)
+    sets = copies + alike(group_of.get(sample.file) for sample in samples)
+    if tiles and not groups:
+        sets += _by_source(samples, sample_labels, notes)
+    numbers = join(len(samples), sets)
+    duplicates = [[samples[place].name for place in same] for same in copies]
+    notes += _notes(samples, sample_labels, numbers, copies)
+    return Dataset(
+        root, names, samples, np.array(sample_labels), numbers, duplicates, skipped, notes
+    )
+
+
+def is_feature_table(path: Path) -> bool:
+    return path.suffix.lower() in feature_table.SUFFIXES and not path.is_dir()
+
+
+def _image_names(root: Path, masks: PathLike | None) -> list[str]:
+    if not root.is_dir():
+        raise TexloomError(f"{root}: {'not a folder' if root.exists() else 'no such folder'}")
+    names = [file.relative_to(root).as_posix() for file in find_images(root)]
+    if masks and (inner := Path(masks).resolve()).is_relative_to(root.resolve()):
+        prefix = inner.relative_to(root.resolve())
+        names = [name for name in names if not Path(name).is_relative_to(prefix)]
+        if not names:
+            raise TexloomError(f"{root} holds only the masks; give them a folder of their own")
+    return names
+
+
+def _assign(
+    rule: Rule,
+    finder: Finder,
+    what: What,
+    places: Iterable[int],
+    skip: Callable[[ImageError], None],
+) -> dict[int, str]:
+    found = assign(rule, finder, what)
+    for name, where in found.missing.items():
+        skip(ImageError(f"there is no such image ({where})", name))
+    # Lists of labels are a way to choose images.
+    if what == "group" or not isinstance(rule, Mapping):
+        for place in places:
+            if place not in found.values:
+                skip(ImageError(f"it has no {what}: {found.lack}", finder.names[place]))
+    return found.values
+
+
+def _of_classes(label_of: Mapping[int, str], classes: Sequence[str] | None) -> list[int]:
+    known = dict.fromkeys(label_of.values())
+    for name in classes or ():
+        if name not in known:
+            raise TexloomError(unknown_name("class", name, known))
+    return sorted(place for place, label in label_of.items() if not classes or label in classes)
+
+
+def _find_masks(
+    folder: Path, images: Finder, places: Sequence[int], skip: Callable[[ImageError], None]
+) -> dict[int, Path]:
+    """A mask has its image's path or name, in any format, perhaps followed by ``_mask``."""
+    masks = Finder(_image_names(folder, None))
+    found: dict[int, Path] = {}
+    owners: dict[int, str] = {}
+    for place in places:
+        name = images.names[place]
+        mask = masks.find(name, f"the mask in {folder}")
+        if mask is None:
+            mask = masks.find(f"{name.rpartition('.')[0]}_mask", f"the mask in {folder}")
+        if mask is None:
+            skip(ImageError(f"it has no mask in {folder}", name))
+        elif owners.setdefault(mask, name) != name:
+            raise TexloomError(
+                f"the mask {masks.names[mask]} could be that of {owners[mask]} or of {name}; "
+                f"give {folder} the same subfolders as the images"
+            )
+        else:
+            found[place] = folder / masks.names[mask]
+    return found
+
+
+def _by_source(samples: list[Sample], labels: list[str], notes: list[str]) -> list[list[int]]:
+    """Each image's tiles, unless it is the only one of its class."""
+    sources: dict[str, set[bytes]] = defaultdict(set)
+    for sample, label in zip(samples, labels, strict=True):
+        sources[label].add(sample.file_digest)
+    lone = [label for label, digests in sources.items() if len(digests) == 1]
+    if len(lone) < len(sources):
+        notes.append("The tiles of one image were kept together, in training or in testing.")
+    if lone:
+        which = "Every class has" if len(lone) == len(sources) else f"{listing(lone)}: each has"
+        notes.append(
+            f"{which} one source image, so its tiles were both trained on and tested. "
+            "That flatters every method."
+        )
+    return alike(
+        sample.file_digest if len(sources[label]) > 1 else None
+        for sample, label in zip(samples, labels, strict=True)
+    )
+
+
+def _notes(
+    samples: list[Sample], labels: list[str], groups: Integers, copies: list[list[int]]
+) -> list[str]:
+    def named(sets: list[list[int]]) -> str:
+        return listing([" = ".join(samples[place].name for place in same[:4]) for same in sets], 4)
+
+    notes = []
+    if copies:
+        notes.append(f"Duplicate images were held out together: {named(copies)}.")
+    if torn := [same for same in copies if len({labels[place] for place in same}) > 1]:
+        notes.append(f"Some duplicates have different labels: {named(torn)}.")
+    groups_of: dict[str, set[int]] = defaultdict(set)
+    for label, group in zip(labels, groups.tolist(), strict=True):
+        groups_of[label].add(group)
+    if lone := [label for label, numbers in groups_of.items() if len(numbers) == 1]:
+        notes.append(
+            "A class of only one image or group cannot be both learned and tested, and is never "
+            f"predicted right: {listing(lone, 50)}."
+        )
+    return notes

@@ -1,0 +1,108 @@
+"""What a data set does to an image before any descriptor sees it: mask, resize, cut."""
+
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+
+from texloom import fingerprints
+from texloom.arrays import Array, Mask
+from texloom.errors import ImageError
+from texloom.images import values
+from texloom.images.decoded import check_size
+from texloom.images.read import read_image
+
+Size = int | tuple[int, int]
+"""The shorter side, or the width and height."""
+
+
+def left_out(pixels: Array) -> Mask:
+    """Height × width: the pixels that are masked or NaN in any band."""
+    missing = np.ma.getmaskarray(pixels)
+    if pixels.dtype.kind == "f":
+        missing = missing | ~np.isfinite(np.ma.getdata(pixels))
+    return np.asarray(missing.any(axis=2)) if missing.ndim == 3 else missing
+
+
+def valid_share(pixels: Array) -> float:
+    if pixels.dtype.kind != "f" and not np.ma.is_masked(pixels):
+        return 1.0
+    return 1 - float(left_out(pixels).mean())
+
+
+def with_mask(pixels: Array, file: Path) -> Array:
+    """Leave out the pixels at which the mask is black or transparent."""
+    try:
+        mask = np.ma.filled(read_image(file), 0)
+    except ImageError as error:
+        raise ImageError(f"its mask {file}: {error.reason}") from None
+    if mask.shape[:2] != pixels.shape[:2]:
+        sizes = [f"{array.shape[1]} × {array.shape[0]}" for array in (pixels, mask)]
+        raise ImageError(f"it is {sizes[0]}, and its mask {file} is {sizes[1]}")
+    return _masked(pixels, ~np.atleast_3d(mask).any(axis=2))
+
+
+def resized(pixels: Array, size: Size) -> Array:
+    """Bicubic, at the image's own depth. A pixel that draws on a masked one is masked."""
+    height, width = pixels.shape[:2]
+    if isinstance(size, int):
+        scale = size / min(height, width)
+        size = (round(width * scale), round(height * scale))
+    if size == (width, height):
+        return pixels
+    check_size(size[1], size[0], pixels[0, 0].size)
+
+    def resample(planes: Array) -> Array:
+        images = (PIL.Image.fromarray(plane) for plane in np.moveaxis(planes, 2, 0))
+        return np.dstack([image.resize(size, PIL.Image.Resampling.BICUBIC) for image in images])
+
+    missing = left_out(pixels)
+    data = np.atleast_3d(np.ma.getdata(pixels))
+    data = data * np.uint8(255) if data.dtype == bool else data
+    if missing.any():
+        data = np.where(missing[..., None], data.dtype.type(0), data)
+    if data.dtype == np.uint8:
+        result = resample(data)
+    elif whites := values.possible_whites(data[None], None):
+        # An 8-bit picture stored deeper must stay one, or its value range would change.
+        step = whites[0] / 255
+        result = resample(np.rint(data / step).astype(np.uint8)) * step
+    else:
+        result = resample(data.astype(np.float32))
+    if result.dtype != data.dtype and data.dtype.kind in "iu":
+        limits = np.iinfo(data.dtype)
+        result = np.rint(result).clip(limits.min, limits.max)
+    result = result.astype(data.dtype, copy=False).reshape(size[1], size[0], *pixels.shape[2:])
+    if not missing.any():
+        return result
+    return _masked(result, resample(missing[..., None].astype(np.float32))[..., 0] != 0)
+
+
+def tile_corners(pixels: Array, side: int) -> list[tuple[int, int]]:
+    """The top and left of each whole tile, in reading order."""
+    height, width = pixels.shape[:2]
+    if side > min(height, width):
+        raise ImageError(f"it is {width} × {height}, smaller than a tile of {side} × {side}")
+    tops, lefts = (range(0, length - side + 1, side) for length in (height, width))
+    return [(top, left) for top in tops for left in lefts]
+
+
+def picture_digest(pixels: Array) -> bytes:
+    """Equal for copies of one picture, in whichever format, depth or number of grey bands."""
+    pixels = np.atleast_3d(pixels)
+    first = pixels[..., :1]
+    if pixels.shape[2] == 3 and (pixels[0] == first[0]).all() and (pixels == first).all():
+        pixels = first
+    if pixels.dtype == bool:
+        pixels = pixels * np.uint8(255)
+    elif pixels.dtype != np.uint8 and not np.ma.is_masked(pixels) and valid_share(pixels) == 1:
+        for white in values.possible_whites(pixels[None], None)[:1]:
+            pixels = np.rint(pixels * (255 / white)).astype(np.uint8)
+    return fingerprints.of_arrays(pixels)
+
+
+def _masked(pixels: Array, missing: Mask) -> Array:
+    if not missing.any():
+        return pixels
+    spread = missing[..., None] if pixels.ndim == 3 else missing
+    return np.ma.MaskedArray(np.ma.getdata(pixels), np.ma.getmaskarray(pixels) | spread)

@@ -1,0 +1,106 @@
+"""Reading a data set's files once, to check, cut and hash them."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from texloom.arrays import Array
+from texloom.datasets import pixels as operations
+from texloom.datasets.pixels import Size
+from texloom.errors import ImageError, TexloomError
+from texloom.images.image_set import ImageSet
+from texloom.images.read import read_image
+from texloom.images.stack import Stack
+from texloom.progress import Progress
+
+MAX_TILES = 1_000_000
+
+_MEMORY = 512 << 20
+_LEAST_VALID_SHARE_OF_A_TILE = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """An image, or a tile of one."""
+
+    name: str
+    file: int
+    """The place of the file that it came from."""
+    digest: bytes
+    file_digest: bytes
+    source: Array | Callable[[], Array] | None = None
+    """The pixels while memory allows, and then a function that reads them again."""
+    shape: tuple[int, ...] = ()
+    """Height, width, bands."""
+    is_8_bit: bool = False
+    is_flat_tile: bool = False
+
+
+def read_samples(
+    files: Mapping[int, Path],
+    names: Sequence[str],
+    *,
+    masks: Mapping[int, Path],
+    resize: Size | None,
+    tiles: int | None,
+    on_error: Callable[[ImageError], object],
+    threads: int,
+    progress: Progress,
+) -> Iterator[Sample]:
+    """The samples of the files, which are keyed by their places in `names`."""
+    places = list(files)
+
+    def read(place: int) -> Array:
+        image = read_image(files[place])
+        if place in masks:
+            image = operations.with_mask(image, masks[place])
+        return image if resize is None else operations.resized(image, resize)
+
+    # A file's tiles are asked for one after another.
+    read_again = functools.lru_cache(4)(read) if tiles else read
+
+    def crop(place: int, window: tuple[slice, ...]) -> Array:
+        return read_again(place)[window]
+
+    def cut(stack: Stack) -> tuple[int, Array, bytes, list[tuple[str, tuple[slice, ...], bytes]]]:
+        image = stack.pixels[0, ..., 0] if stack.layers == 1 else stack.pixels[0]
+        digest = operations.picture_digest(image)
+        pieces = _tiles(image, tiles) if tiles else [("", (slice(None),), digest)]
+        if not pieces or not operations.valid_share(image):
+            raise ImageError("its mask leaves nothing to measure")
+        return stack.indices[0], image, digest, pieces
+
+    loaders = [functools.partial(read, place) for place in places]
+    images = ImageSet(loaders, names=[names[p] for p in places], on_error=on_error, memory=0)
+    room, count = _MEMORY, 0
+    for index, image, file_digest, pieces in images.map(cut, threads):
+        place, room = places[index], room - image.nbytes
+        if tiles and (count := count + len(pieces)) > MAX_TILES:
+            raise TexloomError(f"that makes over {MAX_TILES:,} tiles, the limit; use larger ones")
+        for suffix, window, digest in pieces:
+            piece = image[window]
+            yield Sample(
+                names[place] + suffix,
+                place,
+                digest,
+                file_digest,
+                piece if room >= 0 else functools.partial(crop, place, window),
+                np.atleast_3d(piece).shape,
+                piece.dtype == np.uint8,
+                bool(tiles and (piece[0] == piece[0, 0]).all() and (piece == piece[0, 0]).all()),
+            )
+        progress("reading images", index + 1, len(places))
+
+
+def _tiles(image: Array, side: int) -> list[tuple[str, tuple[slice, ...], bytes]]:
+    if (image.shape[0] // side) * (image.shape[1] // side) > MAX_TILES:
+        raise ImageError(f"it makes over {MAX_TILES:,} tiles, the limit; use larger ones")
+    pieces: list[tuple[str, tuple[slice, ...], bytes]] = []
+    for top, left in operations.tile_corners(image, side):
+        window = (slice(top, top + side), slice(left, left + side))
+        if operations.valid_share(image[window]) >= _LEAST_VALID_SHARE_OF_A_TILE:
+            pieces.append((f"#x{left}y{top}", window, operations.picture_digest(image[window])))
+    return pieces
