@@ -6,9 +6,10 @@ from typing import Annotated, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from texloom.arrays import Array, Floats
+from texloom.arrays import Array, Floats, Integers
 from texloom.component import Component
 from texloom.errors import TexloomError
 
@@ -45,20 +46,31 @@ class TableEstimator(Component):
         return {name: _storable(value) for name, value in super().get_state().items()}
 
 
-class Refitted(TableEstimator):
-    """A component that is saved as its training rows, and fitted again when it is loaded.
+class Refitted(Component):
+    """A plain scikit-learn estimator, saved as its training rows and fitted again when loaded.
 
-    Its parameters hold its seed. `fit` must call `_remember`.
+    Any `random_state` that it leaves open is set to 0, so that both fits agree.
     """
 
-    def _remember(self, rows: Floats, labels: Array | None = None) -> None:
-        self._training = {"rows": rows.copy(), "labels": _storable(labels)}
+    estimator: Any
 
-    def get_state(self) -> dict[str, Any]:
-        return dict(getattr(self, "_training", {}))
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        fresh = clone(self.estimator)
+        unset = [name for name, value in fresh.get_params().items() if value is None]
+        fresh.set_params(**{name: 0 for name in unset if name.endswith("random_state")})
+        self.rows_ = np.array(X, dtype=np.float64)
+        self.labels_ = None if y is None else _storable(np.array(y))
+        self._fitted = fresh.fit(self.rows_.copy(), self.labels_)
+        return self
 
     def set_state(self, state: Mapping[str, Any]) -> Self:
-        return self.fit(state["rows"], state["labels"]) if state else self
+        return self.fit(state["rows_"], state["labels_"]) if state else self
+
+    def __getattr__(self, name: str) -> Any:
+        """`transform`, `predict`, `classes_` and so on, as far as the fitted estimator has them."""
+        if name.startswith("_") or "_fitted" not in vars(self):
+            raise AttributeError(name)
+        return getattr(self._fitted, name)
 
 
 def scaling(rows: Floats, standardize: bool = True) -> tuple[Floats, Floats]:
@@ -72,6 +84,22 @@ def scaling(rows: Floats, standardize: bool = True) -> tuple[Floats, Floats]:
     centre, spread = rows.mean(axis=0), rows.std(axis=0)
     varies = spread > 1e-11 * np.abs(centre)
     return centre, np.divide(1, spread, out=np.zeros_like(spread), where=varies)
+
+
+def in_blocks(rows: Array) -> list[Array]:
+    """The rows in parts, so that their distances to the training rows take bounded memory."""
+    return [rows[start : start + 512] for start in range(0, len(rows), 512)]
+
+
+def nearest(distances: Floats, count: int) -> tuple[Integers, Floats]:
+    """The columns of each row's least distances, in order, and those distances."""
+    if count == 1:
+        columns = distances.argmin(axis=1)[:, None]
+    else:
+        chosen = np.sort(distances.argpartition(count - 1, axis=1)[:, :count], axis=1)
+        order = np.take_along_axis(distances, chosen, axis=1).argsort(axis=1, kind="stable")
+        columns = np.take_along_axis(chosen, order, axis=1)
+    return columns, np.take_along_axis(distances, columns, axis=1)
 
 
 def _storable(value: Any) -> Any:

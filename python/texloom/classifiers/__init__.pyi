@@ -1,1 +1,9 @@
+from .capabilities import LeavesOneOut as LeavesOneOut
+from .capabilities import TakesDistance as TakesDistance
+from .knn import KNN as KNN
 from .lda import LDA as LDA
+from .minkowski import Minkowski as Minkowski
+from .standard import MLP as MLP
+from .standard import SVM as SVM
+from .standard import DecisionTree as DecisionTree
+from .standard import NaiveBayes as NaiveBayes

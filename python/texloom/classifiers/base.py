@@ -1,5 +1,7 @@
 """The classifiers' contract with scikit-learn, written once."""
 
+from typing import Any, Self
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
@@ -7,7 +9,7 @@ from sklearn.utils.validation import column_or_1d
 
 from texloom.arrays import Array, Floats, Integers
 from texloom.errors import TexloomError
-from texloom.estimator import TableEstimator
+from texloom.estimator import TableEstimator, in_blocks, scaling
 
 
 class Classifier(ClassifierMixin, TableEstimator):
@@ -31,6 +33,30 @@ class Classifier(ClassifierMixin, TableEstimator):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         _require_length(codes, len(rows), "labels")
         return rows, codes
+
+
+class Scaled(Classifier):
+    """A classifier of standardised features, whose fitted state is plain arrays."""
+
+    standardize: bool = True
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        ready = self.validated()
+        rows, codes = self._examples(X, y)
+        self.centre_, self.scale_ = scaling(rows, ready.standardize)
+        return self.set_state(ready._learn((rows - self.centre_) * self.scale_, codes))
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        rows = (self._new_rows(X) - self.centre_) * self.scale_
+        ready = self.validated()
+        return np.vstack([ready._probabilities(block) for block in in_blocks(rows)])
+
+    def _learn(self, rows: Floats, codes: Integers) -> dict[str, Any]:
+        """The fitted state, by attribute."""
+        raise NotImplementedError
+
+    def _probabilities(self, rows: Floats) -> Floats:
+        raise NotImplementedError
 
 
 def group_codes(groups: ArrayLike | None, count: int) -> Integers:

@@ -1,0 +1,27 @@
+"""The nearest class mean."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from scipy.spatial.distance import cdist
+
+from texloom.arrays import Floats, Integers
+from texloom.classifiers.base import Scaled, class_means, softmax
+
+
+class Minkowski(Scaled):
+    """The class whose mean is nearest in the Minkowski distance of order `p`.
+
+    The classifier of Favorskaya and Zhukovskaya (inferred). Its probabilities are the shares of
+    the inverse squared distances: they rank the classes, and are not calibrated.
+    """
+
+    p: Annotated[float, Field(ge=1, le=16)] = 2.0
+
+    def _learn(self, rows: Floats, codes: Integers) -> dict[str, Any]:
+        return {"means_": class_means(rows, codes)}
+
+    def _probabilities(self, rows: Floats) -> Floats:
+        distances = cdist(rows, self.means_, "minkowski", p=self.p)
+        return softmax(-2 * np.log(np.clip(distances, 1e-300, 1e300)))

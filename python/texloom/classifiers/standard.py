@@ -1,0 +1,186 @@
+"""scikit-learn's standard classifiers.
+
+scikit-learn trains each one. What it learned is kept as plain arrays, and applied here, so that a
+saved model loads at once and predicts the same under any later scikit-learn. The trainers are
+imported on use, since predicting does without them.
+"""
+
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+from sklearn.exceptions import ConvergenceWarning
+
+from texloom.arrays import Floats, Integers
+from texloom.classifiers.base import Scaled, softmax
+from texloom.errors import TexloomError
+from texloom.estimator import Seed
+
+_PRECOMPUTED_ROWS, _PRECOMPUTED_WIDTH = 4000, 32
+"""For tables this short and wide, one matrix product beats libsvm's own kernel loop."""
+
+Positive = Annotated[float, Field(gt=0, le=1e9)]
+Layers = Annotated[
+    Sequence[Annotated[int, Field(ge=1, le=4096)]],
+    Field(min_length=1, max_length=8),
+    BeforeValidator(lambda sizes: sizes if isinstance(sizes, list) else [sizes]),
+]
+
+
+class NaiveBayes(Scaled):
+    """Gaussian naive Bayes: within a class, each feature is an independent normal variable.
+
+    `var_smoothing` is the share of the largest variance that is added to every variance.
+    """
+
+    var_smoothing: Annotated[float, Field(ge=1e-30, le=1e9)] = 1e-9
+
+    def _learn(self, rows: Floats, codes: Integers) -> dict[str, Any]:
+        from sklearn.naive_bayes import GaussianNB
+
+        model = _trained(GaussianNB(var_smoothing=self.var_smoothing), rows, codes)
+        # Variances are 0 only if no feature varies at all, and then any value will do.
+        variances = np.where(model.var_ > 0, model.var_, 1)
+        offsets = np.log(model.class_prior_) - np.log(variances).sum(axis=1) / 2
+        return {"means_": model.theta_, "variances_": variances, "offsets_": offsets}
+
+    def _probabilities(self, rows: Floats) -> Floats:
+        classes = zip(self.means_, self.variances_, strict=True)
+        squares = np.column_stack([(rows - mean) ** 2 @ (1 / spread) for mean, spread in classes])
+        return softmax(self.offsets_ - squares / 2)
+
+
+class DecisionTree(Scaled):
+    """A classification tree (CART), grown until its leaves are pure unless it is limited."""
+
+    criterion: Literal["gini", "entropy"] = "gini"
+    max_depth: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    min_samples_leaf: Annotated[int, Field(ge=1, le=1_000_000)] = 1
+    random_state: Seed = 0
+
+    def _learn(self, rows: Floats, codes: Integers) -> dict[str, Any]:
+        from sklearn.tree import DecisionTreeClassifier
+
+        tree = _trained(DecisionTreeClassifier(**_own_parameters(self)), rows, codes).tree_
+        return {
+            "children_": np.column_stack([tree.children_left, tree.children_right]),
+            "features_": tree.feature.copy(),
+            "thresholds_": tree.threshold.copy(),
+            "shares_": tree.value[:, 0].copy(),
+        }
+
+    def _probabilities(self, rows: Floats) -> Floats:
+        # The thresholds were chosen between single-precision values.
+        values, nodes = rows.clip(-1e38, 1e38).astype(np.float32), np.zeros(len(rows), np.intp)
+        # A child comes after its parent, and a leaf's children are -1.
+        while len(moving := np.flatnonzero(self.children_[nodes].min(axis=1) > nodes)):
+            at = nodes[moving]
+            right = values[moving, self.features_[at]] > self.thresholds_[at]
+            nodes[moving] = self.children_[at, right.astype(np.intp)]
+        return self.shares_[nodes]
+
+
+class MLP(Scaled):
+    """A multilayer perceptron of rectified units, trained by Adam for `max_iter` epochs at most.
+
+    `alpha` is the L2 penalty.
+    """
+
+    hidden_layer_sizes: Layers = (100,)
+    alpha: Annotated[float, Field(ge=0, le=1e9)] = 1e-4
+    learning_rate_init: Annotated[float, Field(gt=0, le=10)] = 1e-3
+    max_iter: Annotated[int, Field(ge=1, le=100_000)] = 500
+    random_state: Seed = 0
+
+    def _learn(self, rows: Floats, codes: Integers) -> dict[str, Any]:
+        from sklearn.neural_network import MLPClassifier
+
+        _require_two_classes(codes)
+        model = _trained(MLPClassifier(**_own_parameters(self)), rows, codes)
+        return {"weights_": model.coefs_, "biases_": model.intercepts_, "n_iter_": model.n_iter_}
+
+    def _probabilities(self, rows: Floats) -> Floats:
+        for weights, biases in zip(self.weights_, self.biases_, strict=True):
+            scores = rows @ weights + biases
+            rows = np.maximum(scores, 0)
+        # Two classes have one output: the log-odds of the second.
+        return softmax(np.pad(scores, ((0, 0), (len(self.classes_) - scores.shape[1], 0))))
+
+
+class SVM(Scaled):
+    """A support vector machine for each pair of classes; the class with most wins is chosen.
+
+    `gamma`, the RBF kernel's, is by default 1 / (features × their variance). The probabilities
+    follow each class's margin in its worst contest: they rank classes, and are not calibrated.
+    """
+
+    C: Positive = 1.0
+    kernel: Literal["rbf", "linear"] = "rbf"
+    gamma: Literal["scale"] | Positive = "scale"
+
+    def _learn(self, rows: Floats, codes: Integers) -> dict[str, Any]:
+        from sklearn.svm import SVC
+
+        _require_two_classes(codes)
+        gamma = 1 / (rows.shape[1] * rows.var() or 1) if self.gamma == "scale" else self.gamma
+        model = SVC(C=self.C, kernel=self.kernel, gamma=gamma)
+        if len(rows) <= _PRECOMPUTED_ROWS and rows.shape[1] >= _PRECOMPUTED_WIDTH:
+            _trained(model.set_params(kernel="precomputed"), self._kernel(rows, rows, gamma), codes)
+        else:
+            _trained(model, rows, codes)
+        # scikit-learn turns the signs round when there are two classes.
+        sign = -1 if len(model.classes_) == 2 else 1
+        return {
+            "gamma_": float(gamma),
+            "support_": rows[model.support_],
+            "support_counts_": model.n_support_,
+            "duals_": sign * model.dual_coef_,
+            "intercepts_": sign * model.intercept_,
+        }
+
+    def _probabilities(self, rows: Floats) -> Floats:
+        count, ends = len(self.classes_), self.support_counts_.cumsum()[:-1]
+        kernels = np.split(self._kernel(rows, self.support_, self.gamma_), ends, axis=1)
+        duals = np.split(self.duals_, ends, axis=1)
+        # pulls[:, i] is what class i's support vectors add to its contest with each other class.
+        pulls = np.stack([k @ dual.T for k, dual in zip(kernels, duals, strict=True)], axis=1)
+        first, second = np.triu_indices(count, 1)
+        margins = np.full((len(rows), count, count), np.inf)
+        ahead = pulls[:, first, second - 1] + pulls[:, second, first] + self.intercepts_
+        margins[:, first, second], margins[:, second, first] = ahead, -ahead
+        winner = np.arange(count) == (margins > 0).sum(axis=2).argmax(axis=1)[:, None]
+        worst = margins.min(axis=2)
+        return softmax(2 * np.minimum(worst, worst[winner][:, None] - 1e-9 * ~winner))
+
+    def _kernel(self, first: Floats, second: Floats, gamma: float) -> Floats:
+        products = first @ second.T
+        if self.kernel == "linear":
+            return products
+        squares = (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * products
+        return np.exp(-gamma * np.maximum(squares, 0))
+
+
+def _own_parameters(classifier: Scaled) -> dict[str, Any]:
+    return {k: v for k, v in classifier.get_params().items() if k != "standardize"}
+
+
+def _trained(model: Any, rows: Floats, codes: Integers) -> Any:
+    with warnings.catch_warnings():
+        # The number of epochs is a budget, and a class of one image is no mistake.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        # scikit-learn's perceptron answers Ctrl-C with this warning, and a half-trained model.
+        warnings.filterwarnings("error", "Training interrupted")
+        try:
+            return model.fit(rows, codes)
+        except UserWarning as warning:
+            if isinstance(warning.__context__, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
+            raise
+
+
+def _require_two_classes(codes: Integers) -> None:
+    if not codes.any():
+        raise TexloomError("the training images are of one class, and it takes two")
