@@ -24,7 +24,7 @@ def against_numpy(name, side):
     ours = partial(texloom.descriptor(name, n_jobs=1).describe, gray)
     theirs, share = partial(REFERENCES[name].describe, gray), 1.0
     if name == "sgf" and side > 512:
-        # All thresholds take over a minute, so an even sample of them is timed and scaled up.
+        # All thresholds take most of a minute, so an even sample of them is timed and scaled up.
         thresholds = sgf.THRESHOLDS[8::17]
         theirs, share = partial(sgf.curves, gray, None, thresholds), len(thresholds) / 255
     else:
@@ -45,8 +45,10 @@ def at_scale(name):
     small = large.reshape(64, 32, 64, 32).swapaxes(1, 2).reshape(-1, 32, 32, 1)
     small = np.resize(small, (BATCH, 32, 32, 1))
     one, every = (texloom.descriptor(name, n_jobs=jobs) for jobs in (1, -1))
+    medium = large.reshape(16, 128, 16, 128).swapaxes(1, 2).reshape(-1, 128, 128, 1)
     best = race(
         {
+            "medium": partial(one.transform, medium),
             "batch": partial(one.transform, small),
             "one": partial(one.describe, large),
             "every": partial(every.describe, large),
@@ -54,7 +56,13 @@ def at_scale(name):
         seconds=0.5,
     )
     speed_up = f"{best['one'] / best['every']:.1f}× on {every.threads}"
-    return f"`{name}`", duration(best["batch"] / BATCH), duration(best["every"]), speed_up
+    return (
+        f"`{name}`",
+        duration(best["batch"] / BATCH),
+        duration(best["medium"] / len(medium)),
+        duration(best["every"]),
+        speed_up,
+    )
 
 
 if __name__ == "__main__":
@@ -64,6 +72,6 @@ if __name__ == "__main__":
         (against_numpy(name, side) for name in names for side in (128, 2048)),
     )
     table(
-        ["", "An image of 10,000, 32 × 32, one thread", "2048 × 2048, all cores", "Speed-up"],
+        ["", "32 × 32, in a batch", "128 × 128, in a batch", "2048 × 2048, all cores", "Speed-up"],
         map(at_scale, names),
     )

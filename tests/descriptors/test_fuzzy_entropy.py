@@ -12,9 +12,8 @@ def fuzzy(**parameters):
     return texloom.descriptor("fuzzy_entropy", **parameters)
 
 
-@pytest.mark.parametrize("parameters", [{}, {"clusters": 3, "channels": "each"}])
-def test_it_conforms(parameters):
-    check_descriptor(fuzzy(**parameters))
+def test_other_parameters_conform():
+    check_descriptor(fuzzy(clusters=3, length=5, tail=2))
 
 
 @pytest.mark.parametrize("masked", [False, True])

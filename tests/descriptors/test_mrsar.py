@@ -12,9 +12,8 @@ def mrsar(**parameters):
     return texloom.descriptor("mrsar", **parameters)
 
 
-@pytest.mark.parametrize("parameters", [{}, {"distances": 1, "window": 7, "channels": "each"}])
-def test_it_conforms(parameters):
-    check_descriptor(mrsar(**parameters))
+def test_other_parameters_conform():
+    check_descriptor(mrsar(distances=1, window=7, step=3))
 
 
 @pytest.mark.parametrize("masked", [False, True])

@@ -14,9 +14,8 @@ def sgf(**parameters):
     return texloom.descriptor("sgf", **parameters)
 
 
-@pytest.mark.parametrize("parameters", [{}, {"counts": "total", "channels": "each"}])
-def test_it_conforms(parameters):
-    check_descriptor(sgf(**parameters))
+def test_other_parameters_conform():
+    check_descriptor(sgf(counts="total"))
 
 
 @pytest.mark.parametrize(("counts", "masked"), [("per_pixel", True), ("total", False)])

@@ -63,7 +63,7 @@ class SGF(GrayDescriptor, KernelDescriptor):
         threshold = 1 + int(np.argmax(np.sum(list(regions.values())[:2], axis=0)))
         ones = (image.pixels[..., 0] >= threshold).astype(np.float32)
         return {
-            f"Ones at threshold {threshold}, which has the most regions": np.where(
+            f"Ones at threshold {threshold} (most regions)": np.where(
                 True if image.valid is None else image.valid, ones, np.nan
             ),
             "Regions by threshold": regions,

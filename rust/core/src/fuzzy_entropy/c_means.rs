@@ -30,11 +30,11 @@ pub fn partition(histogram: &[u64; 256], clusters: usize, context: &Context) -> 
     let mut centres: Vec<f64> = (0..clusters).map(|k| mean + half_width * middle(k)).collect();
 
     let levels: Vec<u8> = (0..=255).filter(|&level| histogram[usize::from(level)] > 0).collect();
-    let mut bins = vec![[[0.0; LANES]; 2]; levels.len().div_ceil(LANES)];
+    let mut bins = vec![Bin::default(); levels.len().div_ceil(LANES)];
     for (index, &level) in levels.iter().enumerate() {
-        let [values, counts] = &mut bins[index / LANES];
-        values[index % LANES] = level.into();
-        counts[index % LANES] = histogram[usize::from(level)] as f64;
+        let bin = &mut bins[index / LANES];
+        bin.levels[index % LANES] = level.into();
+        bin.counts[index % LANES] = histogram[usize::from(level)] as f64;
     }
     let memberships = dispatch!(context.simd, simd => converge(simd, &bins, &mut centres));
     let memberships = memberships.chunks_exact(bins.len());
@@ -45,54 +45,97 @@ pub fn partition(histogram: &[u64; 256], clusters: usize, context: &Context) -> 
 
 /// Moves and sorts the centres, and returns the memberships by cluster and bin.
 #[simd]
-fn converge<S: Simd>(simd: S, bins: &[[Lanes; 2]], centres: &mut [f64]) -> Vec<Lanes> {
+fn converge<S: Simd>(simd: S, bins: &[Bin], centres: &mut [f64]) -> Vec<Lanes> {
     let mut memberships = vec![[0.0; LANES]; centres.len() * bins.len()];
-    let mut totals = vec![[0.0; LANES]; bins.len()];
     for _ in 0..MOST_ITERATIONS {
-        assign(simd, bins, centres, &mut totals, &mut memberships);
         let mut moved: f64 = 0.0;
-        for (centre, grades) in centres.iter_mut().zip(memberships.chunks_exact(bins.len())) {
-            let [mut mass, mut moment] = [f64x4::splat(simd, 0.0); 2];
-            for (&[levels, counts], &grade) in bins.iter().zip(grades) {
-                let grade = f64x4::load_array(simd, grade);
-                let weight = grade * grade * f64x4::load_array(simd, counts);
-                mass += weight;
-                moment += weight * f64x4::load_array(simd, levels);
+        if let [dark, bright] = centres {
+            // Two clusters need one division a level, and nothing kept in between.
+            let mut means = [Mean::new(simd), Mean::new(simd)];
+            for bin in bins {
+                let squares =
+                    [bin.squared_distance(simd, *dark), bin.squared_distance(simd, *bright)];
+                let inverse = 1.0 / (squares[0] + squares[1]);
+                means[0].add(simd, bin, squares[1] * inverse);
+                means[1].add(simd, bin, squares[0] * inverse);
             }
-            // Lane by lane, so that the order of additions is the same at every SIMD level.
-            let mean = moment.as_slice().iter().sum::<f64>() / mass.as_slice().iter().sum::<f64>();
-            moved = moved.max((mean - *centre).abs());
-            *centre = mean;
+            moved = means[0].replace(dark).max(means[1].replace(bright));
+        } else {
+            assign(simd, bins, centres, &mut memberships);
+            for (centre, grades) in centres.iter_mut().zip(memberships.chunks_exact(bins.len())) {
+                let mut mean = Mean::new(simd);
+                for (bin, &grade) in bins.iter().zip(grades) {
+                    mean.add(simd, bin, f64x4::load_array(simd, grade));
+                }
+                moved = moved.max(mean.replace(centre));
+            }
         }
         if moved < TOLERANCE {
             break;
         }
     }
     centres.sort_by(f64::total_cmp);
-    assign(simd, bins, centres, &mut totals, &mut memberships);
+    assign(simd, bins, centres, &mut memberships);
     memberships
 }
 
 #[inline(always)]
-fn assign<S: Simd>(
-    simd: S,
-    bins: &[[Lanes; 2]],
-    centres: &[f64],
-    totals: &mut [Lanes],
-    memberships: &mut [Lanes],
-) {
-    totals.fill([0.0; LANES]);
+fn assign<S: Simd>(simd: S, bins: &[Bin], centres: &[f64], memberships: &mut [Lanes]) {
+    let mut totals = [f64x4::splat(simd, 0.0); 256 / LANES];
     for (&centre, grades) in centres.iter().zip(memberships.chunks_exact_mut(bins.len())) {
-        for ((&[levels, _], grade), total) in bins.iter().zip(grades).zip(&mut *totals) {
-            let offset = f64x4::load_array(simd, levels) - centre;
-            let closeness = 1.0 / (offset * offset + SOFTENING);
+        for ((bin, grade), total) in bins.iter().zip(grades).zip(&mut totals) {
+            let closeness = 1.0 / bin.squared_distance(simd, centre);
             closeness.store_array(grade);
-            (f64x4::load_array(simd, *total) + closeness).store_array(total);
+            *total += closeness;
         }
     }
     for grades in memberships.chunks_exact_mut(bins.len()) {
-        for (grade, &total) in grades.iter_mut().zip(&*totals) {
-            (f64x4::load_array(simd, *grade) / f64x4::load_array(simd, total)).store_array(grade);
+        for (grade, &total) in grades.iter_mut().zip(&totals) {
+            (f64x4::load_array(simd, *grade) / total).store_array(grade);
         }
+    }
+}
+
+/// Some levels and their counts; spare lanes count 0.
+#[derive(Clone, Default)]
+struct Bin {
+    levels: Lanes,
+    counts: Lanes,
+}
+
+impl Bin {
+    #[inline(always)]
+    fn squared_distance<S: Simd>(&self, simd: S, centre: f64) -> f64x4<S> {
+        let offset = f64x4::load_array(simd, self.levels) - centre;
+        offset * offset + SOFTENING
+    }
+}
+
+/// The mean level, weighted by squared membership.
+struct Mean<S: Simd> {
+    mass: f64x4<S>,
+    moment: f64x4<S>,
+}
+
+impl<S: Simd> Mean<S> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        Self { mass: f64x4::splat(simd, 0.0), moment: f64x4::splat(simd, 0.0) }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, simd: S, bin: &Bin, grade: f64x4<S>) {
+        let weight = grade * grade * f64x4::load_array(simd, bin.counts);
+        self.mass += weight;
+        self.moment += weight * f64x4::load_array(simd, bin.levels);
+    }
+
+    /// Puts `centre` at the mean, and returns how far it moved.
+    #[inline(always)]
+    fn replace(&self, centre: &mut f64) -> f64 {
+        // Lane by lane, so that the order of additions is the same at every SIMD level.
+        let mean =
+            self.moment.as_slice().iter().sum::<f64>() / self.mass.as_slice().iter().sum::<f64>();
+        (std::mem::replace(centre, mean) - mean).abs()
     }
 }

@@ -11,7 +11,7 @@ pub const CLUSTERS_AT_ONCE: usize = 16;
 /// Entropies are integer multiples of this, so that sums are exact; 2²⁹ of them fit in `i64`.
 pub const UNIT: f64 = 1.0 / (1u64 << 34) as f64;
 
-const RUNS_AT_ONCE: usize = 8;
+const RUNS_AT_ONCE: usize = 6;
 
 pub struct Grades {
     /// By level and cluster: its place in the order of membership.
@@ -25,10 +25,12 @@ impl Grades {
         let mut ranks = [[0; CLUSTERS_AT_ONCE]; 256];
         let mut entropy = vec![[0; 256]; memberships.len()];
         for (cluster, grades) in memberships.iter().enumerate() {
-            let mut order: Vec<_> = grades.iter().zip(levels).collect();
-            // The stable sort is quick on memberships, which rise and fall in a few long stretches.
-            order.sort_by_key(|(grade, _)| grade.to_bits());
-            for (rank, (&grade, &level)) in order.into_iter().enumerate() {
+            // A key is a membership, which sorts as its bits do, with the index as its last byte.
+            let keys = grades.iter().zip(0..).map(|(grade, index)| grade.to_bits() & !0xff | index);
+            let mut order: Vec<u64> = keys.collect();
+            order.sort_unstable();
+            for (rank, index) in order.into_iter().map(|key| usize::from(key as u8)).enumerate() {
+                let (level, grade) = (levels[index], grades[index]);
                 ranks[usize::from(level)][cluster] = rank as u8;
                 let term = |share: f64| if share > 0.0 { -share * share.ln() } else { 0.0 };
                 entropy[cluster][rank] = ((term(grade) + term(1.0 - grade)) / UNIT + 0.5) as i64;
@@ -69,7 +71,7 @@ pub fn add_tile<S: Simd>(
 ) {
     let (image, length) = (tile.image, stops[stops.len() - 1]);
     let directions = [(1, length, 1), (length, 1, image.width)];
-    let mut starts = Vec::new();
+    let mut starts = Vec::with_capacity(tile.rows.len() * tile.columns.len() / length);
     for ((down, across, stride), totals) in directions.into_iter().zip(totals) {
         for y in (0..tile.rows.len() / down).map(|index| tile.rows.start + index * down) {
             let (first, kept) = (y * image.width + tile.columns.start, starts.len());
@@ -84,30 +86,34 @@ pub fn add_tile<S: Simd>(
             }
             totals.runs += (starts.len() - kept) as u64;
         }
-        for starts in starts.chunks(RUNS_AT_ONCE) {
+        let (groups, rest) = starts.as_chunks::<RUNS_AT_ONCE>();
+        for starts in groups {
             add_runs(simd, image.pixels, starts, stride, grades, stops, totals);
+        }
+        for &start in rest {
+            add_runs(simd, image.pixels, &[start], stride, grades, stops, totals);
         }
         starts.clear();
     }
 }
 
 #[inline(always)]
-fn add_runs<S: Simd>(
+fn add_runs<S: Simd, const RUNS: usize>(
     simd: S,
     pixels: &[u8],
-    starts: &[usize],
+    starts: &[usize; RUNS],
     stride: usize,
     grades: &Grades,
     stops: &[usize],
     totals: &mut Totals,
 ) {
-    // Slices of one length share a bounds check. Spare places repeat the last run, uncounted.
+    // Slices of one length share a bounds check.
     let span = (stops[stops.len() - 1] - 1) * stride + 1;
-    let mut runs = [&[][..]; RUNS_AT_ONCE];
-    for (index, run) in runs.iter_mut().enumerate() {
-        *run = &pixels[starts[index.min(starts.len() - 1)]..][..span];
+    let mut runs = [&[][..]; RUNS];
+    for (run, &start) in runs.iter_mut().zip(starts) {
+        *run = &pixels[start..][..span];
     }
-    let mut least = [u8x16::splat(simd, u8::MAX); RUNS_AT_ONCE];
+    let mut least = [u8x16::splat(simd, u8::MAX); RUNS];
     let mut at = 0;
     for (&stop, sums) in stops.iter().zip(&mut totals.entropy) {
         while at < stop * stride {
@@ -117,11 +123,10 @@ fn add_runs<S: Simd>(
             }
             at += stride;
         }
-        let mut ranks = [[0; CLUSTERS_AT_ONCE]; RUNS_AT_ONCE];
+        let mut ranks = [[0; CLUSTERS_AT_ONCE]; RUNS];
         least.iter().zip(&mut ranks).for_each(|(least, ranks)| least.store_array(ranks));
         for (cluster, (sum, entropy)) in sums.iter_mut().zip(&grades.entropy).enumerate() {
-            let counted = ranks.iter().take(starts.len());
-            *sum += counted.map(|ranks| entropy[usize::from(ranks[cluster])]).sum::<i64>();
+            *sum += ranks.iter().map(|ranks| entropy[usize::from(ranks[cluster])]).sum::<i64>();
         }
     }
 }

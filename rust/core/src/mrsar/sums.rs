@@ -29,7 +29,9 @@ pub fn most_across(whole: usize) -> usize {
 }
 
 /// Each product's sum over a window's height, for each group of `step` columns.
-type Columns = [[i32; STRIDE]; PRODUCTS];
+#[derive(Clone)]
+#[repr(align(32))]
+struct Columns([[i32; STRIDE]; PRODUCTS]);
 
 pub struct WindowSums<'a> {
     tile: &'a Tile,
@@ -39,6 +41,8 @@ pub struct WindowSums<'a> {
     /// The groups in a phase of `pixels`, and those of them that windows reach.
     pitch: usize,
     groups: usize,
+    /// Where each of the first columns is in a row of `pixels`.
+    places: Vec<usize>,
     rows_added: usize,
     /// Of the phases that a window has in its last, partial group; of the others; and of all.
     columns: Vec<Columns>,
@@ -76,8 +80,9 @@ impl<'a> WindowSums<'a> {
             // The default step is worth a loop that the compiler can vectorise.
             if step == 2 { pack(&line, 2, row) } else { pack(&line, step, row) }
         }
-        let columns = vec![[[0; STRIDE]; PRODUCTS]; 3];
-        Self { tile, pixels, pitch, groups, rows_added: 0, columns }
+        let places = (0..step + 2 * distance).map(|x| x % step * pitch + x / step).collect();
+        let columns = vec![Columns([[0; STRIDE]; PRODUCTS]); 3];
+        Self { tile, pixels, pitch, groups, places, rows_added: 0, columns }
     }
 
     /// Moves down to a row of windows.
@@ -90,7 +95,9 @@ impl<'a> WindowSums<'a> {
                 self.add_row(simd, y, phase);
             }
         }
-        let [head, tail, all] = &mut self.columns[..] else { unreachable!("there are three") };
+        let [Columns(head), Columns(tail), Columns(all)] = &mut self.columns[..] else {
+            unreachable!("there are three")
+        };
         for group in (0..self.groups.min(STRIDE - LANES + 1)).step_by(LANES) {
             for k in 0..PRODUCTS {
                 let sum = load(simd, &head[k], group) + load(simd, &tail[k], group);
@@ -106,8 +113,8 @@ impl<'a> WindowSums<'a> {
         const HELD: usize = 7;
         let end = first + self.tile.window / self.tile.step;
         let mut sums = [[0; LANES]; PRODUCTS];
-        let heads = self.columns[0].as_chunks::<HELD>().0;
-        let alls = self.columns[2].as_chunks::<HELD>().0;
+        let heads = self.columns[0].0.as_chunks::<HELD>().0;
+        let alls = self.columns[2].0.as_chunks::<HELD>().0;
         for ((sums, head), all) in sums.chunks_exact_mut(HELD).zip(heads).zip(alls) {
             let mut held = [i32x8::splat(simd, 0); HELD];
             for group in first..end {
@@ -128,12 +135,11 @@ impl<'a> WindowSums<'a> {
         let columns = &mut self.columns[usize::from(phase >= window % step)];
         let mut lines = [&[][..]; 9];
         for (index, line) in lines.iter_mut().enumerate() {
-            let (y, x) = (y + index / 3 * distance, phase + index % 3 * distance);
-            let start = (y * step + x % step) * self.pitch + x / step;
+            let row = (y + index / 3 * distance) * step * self.pitch;
+            let start = row + self.places[phase + index % 3 * distance];
             *line = self.pixels[start..][..self.groups].as_chunks::<LANES>().0;
         }
         let zero = i16x16::splat(simd, 0);
-        let signs: i16x16<S> = i32x8::splat(simd, -1 << 16 | 1).bitcast();
         for chunk in 0..(self.groups / LANES).min(STRIDE / LANES) {
             let mut square = [zero; 9];
             for (pixel, line) in square.iter_mut().zip(lines) {
@@ -147,17 +153,29 @@ impl<'a> WindowSums<'a> {
             for variable in &mut variables {
                 *variable &= whole;
             }
-            for i in 0..=ONE {
-                let signed = variables[i] * signs;
-                for (j, &other) in variables.iter().enumerate() {
-                    if j <= i {
-                        let sums = &mut columns[product(i, j)].as_chunks_mut().0[chunk];
-                        let change = signed.pairwise_dot_product(other);
-                        (i32x8::load_array_ref(simd, sums) + change).store_array(sums);
-                    }
-                }
-            }
+            add_products::<S, 0>(simd, &variables, columns, chunk);
+            add_products::<S, 1>(simd, &variables, columns, chunk);
+            add_products::<S, 2>(simd, &variables, columns, chunk);
+            add_products::<S, 3>(simd, &variables, columns, chunk);
+            add_products::<S, 4>(simd, &variables, columns, chunk);
+            add_products::<S, ONE>(simd, &variables, columns, chunk);
         }
+    }
+}
+
+/// Those of variable `I` with itself and the ones before it.
+#[inline(always)]
+fn add_products<S: Simd, const I: usize>(
+    simd: S,
+    variables: &[i16x16<S>; ONE + 1],
+    columns: &mut Columns,
+    chunk: usize,
+) {
+    let signs: i16x16<S> = i32x8::splat(simd, -1 << 16 | 1).bitcast();
+    let signed = variables[I] * signs;
+    for (j, &other) in variables[..=I].iter().enumerate() {
+        let sums = &mut columns.0[product(I, j)].as_chunks_mut().0[chunk];
+        (i32x8::load_array_ref(simd, sums) + signed.pairwise_dot_product(other)).store_array(sums);
     }
 }
 

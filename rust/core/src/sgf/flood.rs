@@ -48,14 +48,13 @@ pub struct Relief {
 
 impl Relief {
     /// `histogram` counts the levels after any inversion. Only the levels in `band` are told apart.
-    #[inline(always)]
-    pub fn new<S: Simd>(
-        _: S,
+    pub fn new(
         image: Image,
         inverted: bool,
         histogram: &[u64; 256],
         band: Range<usize>,
-    ) -> Self {
+        context: &Context,
+    ) -> Result<Self> {
         let (flip, lowest, end) =
             (if inverted { 255 } else { 0 }, band.start as u8, band.end as u8);
         let cell = |level: u8| if level ^ flip < end { (level ^ flip).max(lowest) } else { WALL };
@@ -64,7 +63,13 @@ impl Relief {
         let (height, stride) =
             if turned { (image.width, image.height + 1) } else { (image.height, image.width + 1) };
         let mut cells = vec![WALL; (height + 2) * stride];
+        let rows_between_checks = (PIXELS_BETWEEN_CHECKS as usize).div_ceil(image.width);
+        let mut next_check = rows_between_checks;
         for y in 0..image.height {
+            if y == next_check {
+                context.check()?;
+                next_check += rows_between_checks;
+            }
             if turned {
                 for x in (0..image.width).filter(|&x| image.has(y as isize, x as isize)) {
                     cells[(x + 1) * stride + y] = cell(image.at(y, x, 0));
@@ -86,17 +91,12 @@ impl Relief {
         let pixels = (image.height * image.width) as f64;
         let scale = (1u64 << 60) as f64 / (pixels * pixels.sqrt());
         let totals = Totals { regions: [0; 256], irregularity: [0; 256], area, scale };
-        Self { cells, stride, shore: Shore::new(&area), totals }
-    }
-
-    #[inline(always)]
-    pub fn flood<S: Simd>(self, simd: S, context: &Context) -> Result<Totals> {
-        flood(simd, self, context)
+        Ok(Self { cells, stride, shore: Shore::new(&area), totals })
     }
 }
 
 #[simd]
-fn flood<S: Simd>(simd: S, relief: Relief, context: &Context) -> Result<Totals> {
+pub fn flood<S: Simd>(simd: S, relief: Relief, context: &Context) -> Result<Totals> {
     let Relief { mut cells, stride, mut shore, mut totals } = relief;
     let height = cells.len() / stride - 2;
     // Multiplying by it divides any u32 by the stride.

@@ -10,7 +10,7 @@ use std::ops::Range;
 use fearless_simd::dispatch;
 
 use crate::{Context, Error, Image, Kernel, Result};
-use flood::{Relief, Totals};
+use flood::{Relief, flood};
 
 /// Levels 1 to 255: a pixel is a one if it is at least as bright.
 pub const THRESHOLDS: usize = 255;
@@ -49,9 +49,8 @@ impl Kernel for Curves {
         };
         let jobs = jobs(true, &ones).chain(jobs(false, &zeros)).collect();
         let floods = context.map(jobs, |(inverted, histogram, band)| {
-            let totals: Totals = dispatch!(context.simd, simd => {
-                Relief::new(simd, image, inverted, histogram, band.clone()).flood(simd, context)
-            })?;
+            let relief = Relief::new(image, inverted, histogram, band.clone(), context)?;
+            let totals = dispatch!(context.simd, simd => flood(simd, relief, context))?;
             Ok((inverted, band, totals))
         })?;
 
