@@ -15,7 +15,8 @@ pub use networks::{Networks, Scratch};
 pub use tally::tally;
 pub use tile::{Region, Tile};
 
-use crate::lattice::Offset;
+use crate::lattice::{Offset, disc};
+use crate::{Error, Result};
 
 /// Stands, among degrees, for a place that has no vertex. Every degree is smaller.
 pub const ABSENT: u8 = u8::MAX;
@@ -29,6 +30,14 @@ pub const MAX_RADIUS: f64 = 9.0;
 pub struct Link {
     pub offset: Offset,
     pub differences: RangeInclusive<i16>,
+}
+
+/// The offsets within a radius that degrees can be counted for, the centre among them.
+pub fn neighbourhood(radius: f64) -> Result<Vec<Offset>> {
+    if !(1.0..=MAX_RADIUS).contains(&radius) {
+        return Err(Error::Invalid(format!("the radius must be from 1 to {MAX_RADIUS}")));
+    }
+    Ok(disc(radius))
 }
 
 /// The largest difference of levels that passes a test which all smaller ones pass too, or −256.

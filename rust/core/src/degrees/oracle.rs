@@ -4,7 +4,6 @@ use fastrand::Rng;
 
 use super::*;
 use crate::Image;
-use crate::lattice::disc;
 use crate::testing::{Sample, contexts};
 
 fn degrees(image: Image, links: &[Link], (source, target): (usize, usize)) -> Vec<u8> {

@@ -102,16 +102,17 @@ impl Tile {
         self.place(y, 0)..self.place(y, width)
     }
 
-    /// For each place, how much brighter the target layer is at `offset` than the source layer is
-    /// there; 0 if it is not brighter, or if either pixel is missing.
-    pub fn rises(&self, source: usize, target: usize, offset: Offset, rises: &mut Vec<u8>) {
-        let sources = &self.layers[source].inverted[self.origin..];
-        let targets = &self.layers[target].inverted[self.neighbour(offset)..];
-        let places = sources.iter().zip(targets).zip(&self.absent);
-        rises.clear();
-        rises.extend(
-            places.map(|((&from, &to), &absent)| (from.max(to).wrapping_sub(to) & !absent) as u8),
-        );
+    /// For each place, the absolute difference between the source layer there and the target layer
+    /// at `offset`; 0 if either pixel is missing.
+    pub fn differences(&self, (source, target): (usize, usize), offset: Offset, out: &mut Vec<u8>) {
+        let neighbour = self.neighbour(offset);
+        let sources = self.layers[source].upright[self.origin..].iter().zip(&self.absent);
+        let targets =
+            self.layers[target].upright[neighbour..].iter().zip(&self.present[neighbour..]);
+        out.clear();
+        out.extend(sources.zip(targets).map(|((&from, &absent), (&to, &present))| {
+            from.abs_diff(to) & (present & !absent) as u8
+        }));
     }
 
     /// The index, in a plane, of place 0's neighbour.

@@ -1,9 +1,9 @@
 //! Backes et al.'s network of a grey image: statistics of the degrees at a series of thresholds.
 
-use crate::degrees::{Link, MAX_RADIUS, Networks, largest_difference};
+use crate::degrees::{Link, Networks, largest_difference, neighbourhood};
 use crate::histogram::Distribution;
-use crate::lattice::{Offset, disc};
-use crate::{Context, Error, Image, Kernel, Result};
+use crate::lattice::Offset;
+use crate::{Context, Image, Kernel, Result};
 
 pub struct GrayNetwork {
     pub networks: Networks,
@@ -12,9 +12,6 @@ pub struct GrayNetwork {
 impl GrayNetwork {
     /// With `signed`, a weight takes the earlier pixel's level minus the later's, in raster order.
     pub fn new(radius: f64, thresholds: &[f64], signed: bool) -> Result<Self> {
-        if !(1.0..=MAX_RADIUS).contains(&radius) {
-            return Err(Error::Invalid(format!("the radius must be from 1 to {MAX_RADIUS}")));
-        }
         let squared = radius * radius;
         let link = |offset: Offset, threshold: f64| {
             let length = offset.squared_length() as f64;
@@ -28,7 +25,7 @@ impl GrayNetwork {
             };
             Link { offset, differences }
         };
-        let mut offsets = disc(radius);
+        let mut offsets = neighbourhood(radius)?;
         offsets.retain(|offset| offset.squared_length() > 0);
         let links = |&threshold| offsets.iter().map(|&offset| link(offset, threshold)).collect();
         Ok(Self { networks: Networks::new(&thresholds.iter().map(links).collect::<Vec<_>>())? })

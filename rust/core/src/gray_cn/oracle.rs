@@ -1,6 +1,7 @@
 //! The network as the paper builds it: a list of weighted edges, cut at each threshold.
 
 use super::*;
+use crate::lattice::disc;
 use crate::testing::{Sample, assert_describes};
 
 fn describe(image: Image, r: f64, thresholds: &[f64], signed: bool) -> Option<Vec<f64>> {
