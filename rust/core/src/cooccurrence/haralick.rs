@@ -112,13 +112,19 @@ impl Marginals {
         add_to(&mut self.levels[first + difference..]);
         add_to(&mut self.sums[difference % 2][first + difference / 2..]);
         self.differences[difference] += counts.iter().sum::<u32>();
+        let squares: u64 = counts.iter().map(|&count| u64::from(count).pow(2)).sum();
         // In the symmetric matrix a count is doubled on the diagonal, and stands twice off it.
-        let (doubled, twice) = (u32::from(difference == 0), u32::from(difference > 0));
-        let cells = counts.iter().map(|&count| u64::from(count << doubled));
-        self.matrix_squares += cells.clone().map(|cell| cell * cell).sum::<u64>() << twice;
-        self.matrix_logs += cells.map(|cell| self.logs.of(cell)).sum::<u128>() << twice;
+        if difference == 0 {
+            self.matrix_squares += 4 * squares;
+            self.matrix_logs +=
+                counts.iter().map(|&count| self.logs.of(2 * u64::from(count))).sum::<u128>();
+        } else {
+            self.matrix_squares += 2 * squares;
+            self.matrix_logs += 2 * self.logs.sum(counts);
+        }
     }
 
+    #[inline(always)]
     pub fn sums(&self, levels: usize) -> Sums {
         let mut sums = Sums {
             matrix_squares: self.matrix_squares,

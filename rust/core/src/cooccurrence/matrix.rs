@@ -9,11 +9,14 @@ use fearless_simd_macros::simd;
 use crate::lattice::Offset;
 use crate::{Context, Error, Image, Result};
 
-/// Any `u16` is a cell, so counting needs no bounds check.
-const CELLS: usize = 1 << 16;
 const PAIRS_PER_RUN: usize = 1 << 12;
 const PAIRS_PER_JOB: usize = 1 << 18;
 const COPIES: usize = 4;
+const MOST_COPIED: usize = 64 * 64;
+/// Keeps a cell's copies from lying whole pages apart, which processors mistake for one address.
+const STAGGER: usize = 200;
+/// Any `u16` in any copy is a cell, so counting needs no bounds check.
+const LENGTH: usize = (1 << 16) + COPIES * (MOST_COPIED + STAGGER);
 
 thread_local! {
     /// An empty matrix, kept because clearing one costs more than counting a small image.
@@ -30,7 +33,7 @@ pub fn quantise(value: u8, levels: u16) -> u16 {
 /// images gather, lie together in memory.
 pub struct Matrix {
     levels: usize,
-    counts: Box<[u32; CELLS]>,
+    counts: Box<[u32; LENGTH]>,
     /// The cells of the latest run of pairs.
     run: Vec<u16>,
     /// Whether `run` lists every pair, and is quicker to go through than the cells.
@@ -42,7 +45,7 @@ impl Matrix {
     /// An empty matrix.
     pub fn take(levels: usize) -> Self {
         let spare = SPARE.take().unwrap_or_else(|| {
-            let counts = vec![0; CELLS].try_into().expect("the length is CELLS");
+            let counts = vec![0; LENGTH].try_into().expect("the length is LENGTH");
             Self { levels, counts, run: Vec::new(), sparse: false, pairs: 0 }
         });
         Self { levels, ..spare }
@@ -134,24 +137,30 @@ impl Matrix {
         // With few levels neighbours often share a cell, and each increment would wait for the
         // last, so they take turns among copies of the matrix.
         let cells = self.cells();
-        let copied = cells <= 1 << 12 && starts.len() >= 4 * cells;
-        let spacing = if copied { cells as u16 } else { 0 };
+        let copied = cells <= MOST_COPIED && starts.len() >= 4 * cells;
+        let spacing = cells + STAGGER;
         for start in starts.clone().step_by(PAIRS_PER_RUN) {
             self.run.resize(PAIRS_PER_RUN.min(starts.end - start), 0);
             dispatch!(simd, simd => find_cells(simd, self, image, offset, start));
-            let (groups, rest) = self.run.as_chunks::<COPIES>();
-            for group in groups {
-                for (copy, cell) in (0..).zip(group) {
-                    self.counts[usize::from(cell + copy * spacing)] += 1;
-                }
-            }
-            rest.iter().for_each(|&cell| self.counts[usize::from(cell)] += 1);
+            tally(&self.run, if copied { spacing } else { 0 }, &mut self.counts);
         }
         if copied {
-            let (first, others) = self.counts[..COPIES * cells].split_at_mut(cells);
-            others.chunks_mut(cells).for_each(|copy| move_counts(copy, first));
+            let (first, others) = self.counts[..COPIES * spacing].split_at_mut(spacing);
+            others.chunks_mut(spacing).for_each(|copy| move_counts(copy, first));
         }
     }
+}
+
+#[inline(never)]
+fn tally(run: &[u16], spacing: usize, counts: &mut [u32; LENGTH]) {
+    let spacing = spacing.min(MOST_COPIED + STAGGER);
+    let (groups, rest) = run.as_chunks::<{ 2 * COPIES }>();
+    for group in groups {
+        for (place, &cell) in group.iter().enumerate() {
+            counts[usize::from(cell) + place % COPIES * spacing] += 1;
+        }
+    }
+    rest.iter().for_each(|&cell| counts[usize::from(cell)] += 1);
 }
 
 fn gap(image: Image, offset: Offset) -> usize {

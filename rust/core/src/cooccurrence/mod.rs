@@ -8,6 +8,9 @@ mod oracle;
 pub use haralick::{FEATURES, Sums, closeness};
 pub use matrix::quantise;
 
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+
 use crate::lattice::Offset;
 use crate::{Context, Error, Image, Kernel, Result};
 use haralick::Marginals;
@@ -59,7 +62,7 @@ impl Cooccurrence {
     }
 
     /// Empties the matrix, and adds `weight` times its summary to `row`.
-    fn summarise(&self, matrix: &mut Matrix, weight: f64, row: &mut [f64]) {
+    fn summarise(&self, matrix: &mut Matrix, weight: f64, simd: Level, row: &mut [f64]) {
         match self.summary {
             Summary::Matrix => {
                 let share = weight / (2 * matrix.pairs()) as f64;
@@ -72,13 +75,21 @@ impl Cooccurrence {
                 });
             }
             Summary::Haralick => {
-                let mut marginals = Marginals::default();
-                matrix.drain(|difference, first, counts| marginals.add(difference, first, counts));
-                let features = marginals.sums(self.levels).features();
+                let features = dispatch!(simd, simd => sums(simd, matrix, self.levels)).features();
                 row.iter_mut().zip(features).for_each(|(sum, value)| *sum += weight * value);
             }
         }
     }
+}
+
+#[simd]
+fn sums<S: Simd>(_: S, matrix: &mut Matrix, levels: usize) -> Sums {
+    let mut marginals = Marginals::default();
+    matrix.drain(
+        #[inline(always)]
+        |difference, first, counts| marginals.add(difference, first, counts),
+    );
+    marginals.sums(levels)
 }
 
 impl Kernel for Cooccurrence {
@@ -93,7 +104,7 @@ impl Kernel for Cooccurrence {
             for (direction, offset) in directions(distance).into_iter().enumerate() {
                 matrix.count(image, offset, context)?;
                 let row = &mut row[direction % rows * length..][..length];
-                self.summarise(&mut matrix, rows as f64 / 4.0, row);
+                self.summarise(&mut matrix, rows as f64 / 4.0, context.simd, row);
             }
         }
         matrix.release();

@@ -28,8 +28,13 @@ impl Logs {
         self.0.get(count as usize).map_or_else(|| computed(count), |&known| known.into())
     }
 
+    #[inline(always)]
     pub fn sum<T: Copy + Into<u64>>(self, counts: &[T]) -> u128 {
-        counts.iter().map(|&count| self.of(count.into())).sum()
+        let counts = counts.iter().map(|&count| count.into());
+        if counts.clone().sum::<u64>() < TABULATED as u64 {
+            return counts.map(|count| self.0[count as usize % TABULATED]).sum::<u64>().into();
+        }
+        counts.map(|count| self.of(count)).sum()
     }
 
     /// The entropy in bits of `total` counts whose logs add up to `sum`: exactly 0 for one bin.

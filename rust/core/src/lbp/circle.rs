@@ -137,6 +137,16 @@ pub fn nearest_codes<S: Simd>(
     (pixels, stride, first): (&[u8], usize, usize),
     codes: &mut [u32],
 ) {
+    // Widening in a loop of its own lets the compiler take more pixels at a time in the other.
+    let mut bytes = [0; CODES_PER_RUN];
+    for (start, codes) in (first..).step_by(CODES_PER_RUN).zip(codes.chunks_mut(CODES_PER_RUN)) {
+        nearest_bytes(pixels, stride, start, &mut bytes[..codes.len()]);
+        codes.iter_mut().zip(&bytes).for_each(|(code, &byte)| *code = byte.into());
+    }
+}
+
+#[inline(always)]
+fn nearest_bytes(pixels: &[u8], stride: usize, first: usize, codes: &mut [u8]) {
     let length = codes.len();
     let line = |dy, dx| &pixels[moved(first, Offset { dy, dx }, stride)..][..length];
     let (north_west, north, north_east) = (line(-1, -1), line(-1, 0), line(-1, 1));
@@ -145,13 +155,13 @@ pub fn nearest_codes<S: Simd>(
     for x in 0..length {
         let rise = |line: &[u8]| i16::from(line[x]) - i16::from(centre[x]);
         let (e, n, w, s) = (rise(east), rise(north), rise(west), rise(south));
-        let bit = |rise: i16, place: u32| u16::from(rise >= 0) << place;
+        let bit = |rise: i16, place: u32| u8::from(rise >= 0) << place;
         let sides = bit(e, 0) | bit(n, 2) | bit(w, 4) | bit(s, 6);
         let corners = bit(diagonal(rise(north_east), n + e), 1)
             | bit(diagonal(rise(north_west), n + w), 3)
             | bit(diagonal(rise(south_west), s + w), 5)
             | bit(diagonal(rise(south_east), s + e), 7);
-        codes[x] = u32::from(sides | corners);
+        codes[x] = sides | corners;
     }
 }
 
