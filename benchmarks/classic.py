@@ -1,6 +1,6 @@
 """haralick, glcm, lbp, hog and the first-order statistics, against their peers.
 
-python benchmarks/classic.py [haralick] [lbp] [hog] [first_order] [batches] [large] [memory]
+python benchmarks/classic.py [haralick lbp ties hog first_order batches large memory]
 """
 
 import sys
@@ -10,6 +10,7 @@ import cv2
 import fastlbp
 import mahotas.features
 import numpy as np
+import skimage.data
 import skimage.feature
 from cp_measure.core import _haralick as cp_measure
 
@@ -91,6 +92,23 @@ def lbp():
 
     cases = (case(*circle, side) for circle in [(8, 1), (24, 3)] for side in SIDES)
     against(["scikit-image", "fastlbp"], cases)
+
+
+def ties():
+    """The share of pixels whose label is not scikit-image's, in its own sample textures."""
+
+    def share(image, points, radius):
+        inside = np.s_[radius:-radius, radius:-radius]
+        labels = texloom.descriptor("lbp", points=points, radius=radius).labels(image)[0]
+        others = skimage.feature.local_binary_pattern(image, points, radius, "uniform")
+        return f"{100 * (labels != others)[inside].mean():.3f}%"
+
+    circles = [(8, 1), (16, 2), (24, 3)]
+    images = {name: getattr(skimage.data, name)() for name in ("brick", "grass", "gravel")}
+    rows = (
+        (name, *(share(image, *circle) for circle in circles)) for name, image in images.items()
+    )
+    table(["", *map(str, circles)], rows)
 
 
 def hog():
@@ -180,6 +198,6 @@ for descriptor in descriptors:
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    parts = {f.__name__: f for f in (haralick, lbp, hog, first_order, batches, large, memory)}
+    parts = {f.__name__: f for f in (haralick, lbp, ties, hog, first_order, batches, large, memory)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -37,18 +37,12 @@ def named(name, image, **parameters):
 @pytest.mark.parametrize(
     ("name", "parameters"),
     [
-        ("glcm", {}),
-        ("haralick", {}),
         ("haralick", {"levels": 32, "distances": [1, 3], "average": False, "channels": "each"}),
-        ("lbp", {}),
         ("lbp", {"points": [8, 16], "radius": [1, 2.5], "mapping": "u2"}),
-        ("hog", {}),
-        ("patches", {}),
-        ("color_stats", {}),
-        ("histogram_stats", {}),
+        ("hog", {"orientations": 4, "cell": 3, "block": 3}),
     ],
 )
-def test_conforms(name, parameters):
+def test_other_settings_conform(name, parameters):
     check_descriptor(texloom.descriptor(name, **parameters))
 
 

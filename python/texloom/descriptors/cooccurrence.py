@@ -44,10 +44,10 @@ class _Cooccurrence(GrayDescriptor, KernelDescriptor):
         return max(self.distances) + 1
 
     def panels(self, image: Image) -> Mapping[str, Panel]:
-        stacks = self._seen([image.stack()])
-        distance = self.distances[0]
-        cells = _core.glcm(self.levels, [distance], False).describe(stacks, self.threads)[0]
-        matrices = np.sqrt(cells).reshape(len(ANGLES), self.levels, self.levels)
+        # With more levels than these, most cells are empty and the picture is black.
+        levels, distance = min(self.levels, 32), self.distances[0]
+        cells = _core.glcm(levels, [distance], False).describe([image.stack()], self.threads)
+        matrices = np.sqrt(cells).reshape(len(ANGLES), levels, levels)
         return {
             f"√p(i, j) at {angle}°, distance {distance}": matrix
             for angle, matrix in zip(ANGLES, matrices, strict=True)

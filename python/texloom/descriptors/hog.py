@@ -93,12 +93,12 @@ class HOG(GrayDescriptor, KernelDescriptor):
         return _core.hog(self.orientations, self.cell, self.block, grid)
 
     def panels(self, image: Image) -> Mapping[str, Panel]:
-        layer = next(iter(image.stack().split_layers())).stack()
+        stacks = [image.stack()]
         # Cells are widened on a large image, so that their stars can still be made out.
-        cell = max(self.cell, min(256, max(image.pixels.shape[:2]) // 32, *image.pixels.shape[:2]))
+        cell = max(self.cell, min(256, max(image.pixels.shape[:2]) // 12, *image.pixels.shape[:2]))
         rows, columns = (side // cell for side in image.pixels.shape[:2])
-        cells = _core.hog(self.orientations, cell, 1, (rows, columns)).describe([layer], 1)
-        mean = _core.hog(self.orientations, self.cell, self.block, None).describe([layer], 1)
+        cells = _core.hog(self.orientations, cell, 1, (rows, columns)).describe(stacks, 1)
+        mean = _core.hog(self.orientations, self.cell, self.block, None).describe(stacks, 1)
         return {
             f"Edges in each cell of {cell} pixels": _stars(cells.reshape(rows, columns, -1)),
             "Mean of each orientation bin": mean.reshape(-1, self.orientations).mean(axis=0),
@@ -108,7 +108,7 @@ class HOG(GrayDescriptor, KernelDescriptor):
         return [side // self.cell - self.block + 1 for side in stack.pixels.shape[1:3]]
 
 
-def _stars(cells: Floats, side: int = 17) -> Floats:
+def _stars(cells: Floats, side: int = 25) -> Floats:
     """Draws a stroke for each bin of each cell, along the edge and so across the gradient."""
     rows, columns, bins = cells.shape
     angles = (np.arange(bins)[:, None, None] + 0.5) * np.pi / bins
@@ -117,5 +117,5 @@ def _stars(cells: Floats, side: int = 17) -> Floats:
     strokes *= np.hypot(x, y) < side / 2
     picture = np.zeros((rows, side, columns, side))
     for strength, stroke in zip(np.moveaxis(cells, 2, 0), strokes, strict=True):
-        np.maximum(picture, strength[:, None, :, None] ** 2 * stroke[:, None], out=picture)
+        np.maximum(picture, strength[:, None, :, None] ** 4 * stroke[:, None], out=picture)
     return picture.reshape(rows * side, columns * side)

@@ -97,7 +97,7 @@ class LBP(GrayDescriptor, KernelDescriptor):
 
     def panels(self, image: Image) -> Mapping[str, Panel]:
         panels: dict[str, Panel] = {}
-        for (points, radius), labels in zip(self.circles, self._labels(image), strict=False):
+        for (points, radius), labels in zip(self.circles, self._labels(image), strict=True):
             circle, kept = f"P = {points}, R = {radius:g}", labels >= 0
             counts = np.bincount(labels[kept], minlength=len(self._bins(points)))
             panels[f"Each pixel's bin, {circle}"] = np.where(kept, labels, np.nan)

@@ -41,7 +41,7 @@ impl Kernel for FirstOrder {
 }
 
 /// 256 counts for each layer.
-fn histograms(image: Image, context: &Context) -> Result<Vec<u64>> {
+pub fn histograms(image: Image, context: &Context) -> Result<Vec<u64>> {
     let (area, layers) = (image.height * image.width, image.layers);
     let step = SAMPLES_PER_JOB.div_ceil(layers);
     let add = |counts: &mut Vec<u64>, job: usize| {
@@ -51,8 +51,8 @@ fn histograms(image: Image, context: &Context) -> Result<Vec<u64>> {
         match image.valid {
             None if 4 % layers == 0 => count::<4>(pixels, counts),
             None if layers == 3 => count::<3>(pixels, counts),
-            None => count_kept(pixels, std::iter::repeat(&true), counts),
-            Some(valid) => count_kept(pixels, valid[run].iter(), counts),
+            None => count_kept(pixels, std::iter::repeat(true), counts),
+            Some(valid) => count_kept(pixels, valid[run].iter().copied(), counts),
         }
         Ok(())
     };
@@ -75,8 +75,11 @@ fn count<const LANES: usize>(samples: &[u8], counts: &mut [[u64; 256]]) {
     }
 }
 
-fn count_kept<'a>(samples: &[u8], kept: impl Iterator<Item = &'a bool>, counts: &mut [[u64; 256]]) {
-    for (pixel, _) in samples.chunks_exact(counts.len()).zip(kept).filter(|&(_, &kept)| kept) {
-        counts.iter_mut().zip(pixel).for_each(|(table, &level)| table[usize::from(level)] += 1);
+fn count_kept(samples: &[u8], kept: impl Iterator<Item = bool> + Clone, counts: &mut [[u64; 256]]) {
+    let layers = counts.len();
+    for (layer, table) in counts.iter_mut().enumerate() {
+        for (pixel, kept) in samples.chunks_exact(layers).zip(kept.clone()) {
+            table[usize::from(pixel[layer])] += u64::from(kept);
+        }
     }
 }

@@ -41,7 +41,8 @@ pub fn vote<S: Simd>(simd: S, hog: &Hog, image: Image, cells: &Tile) -> Cells {
     (0..).zip(homes[..width].chunks_mut(cell)).for_each(|(column, homes)| homes.fill(column));
     let (mut dx, mut dy) = (vec![0.0; padded], vec![0.0; padded]);
     let (mut places, mut votes) = (vec![0; padded], vec![0; padded]);
-    let mut voting = vec![true; width];
+    let masked = if image.valid.is_some() { width } else { 0 };
+    let (mut voting, mut absent) = (vec![true; masked], vec![0; masked]);
     let mut sums = vec![0i64; hog.orientations() * plane];
     let mut voters = vec![(cell * cell) as f64; plane];
     for line in 0..rows * cell {
@@ -49,9 +50,17 @@ pub fn vote<S: Simd>(simd: S, hog: &Hog, image: Image, cells: &Tile) -> Cells {
         gradients(image, y, left, &mut dx[..width], &mut dy[..width]);
         if let Some(valid) = image.valid {
             find_voters(valid, image, y, left, &mut voting);
-            for x in (0..width).filter(|&x| !voting[x]) {
-                (dx[x], dy[x]) = (0.0, 0.0);
-                voters[first + homes[x] as usize] -= 1.0;
+            for (((dx, dy), absent), &votes) in
+                dx.iter_mut().zip(&mut dy).zip(&mut absent).zip(&voting)
+            {
+                (*dx, *dy) = if votes { (*dx, *dy) } else { (0.0, 0.0) };
+                *absent += u32::from(!votes);
+            }
+            if (line + 1) % cell == 0 {
+                for (voters, absent) in voters[first..].iter_mut().zip(absent.chunks(cell)) {
+                    *voters -= f64::from(absent.iter().sum::<u32>());
+                }
+                absent.fill(0);
             }
         }
         let lanes = S::f32s::LEN;
