@@ -87,11 +87,10 @@ def test_lbp_differs_from_scikit_image_only_at_exact_ties(points, radius):
 
 
 def test_scikit_image_can_lose_a_tie():
-    flats = np.arange(256, dtype=np.uint8).repeat(25).reshape(256, 5, 5)
-    assert any(
-        skimage.feature.local_binary_pattern(flat, 16, 2)[2, 2] < 2**16 - 1 for flat in flats
-    )
-    assert (texloom.descriptor("lbp", points=16, radius=2).transform(list(flats))[:, 16] == 1).all()
+    image = texture(60, 128, None, grain=4) // 8
+    codes = texloom.descriptor("lbp", points=16, radius=2, mapping="plain").labels(image)[0]
+    others = skimage.feature.local_binary_pattern(image, 16, 2)
+    assert (others < codes).any()
 
 
 @states("mahotas: LBP")

@@ -8,13 +8,14 @@ import numpy as np
 from pydantic import Field
 
 from texloom import _core
-from texloom.arrays import Floats
+from texloom.arrays import Array, Floats
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.errors import ImageError
 from texloom.images.stack import Image, Stack
 
 MAX_FEATURES = 1 << 24
+_STARS_A_SIDE = 12
 
 
 class HOG(GrayDescriptor, KernelDescriptor):
@@ -93,29 +94,36 @@ class HOG(GrayDescriptor, KernelDescriptor):
         return _core.hog(self.orientations, self.cell, self.block, grid)
 
     def panels(self, image: Image) -> Mapping[str, Panel]:
-        stacks = [image.stack()]
-        # Cells are widened on a large image, so that their stars can still be made out.
-        cell = max(self.cell, min(256, max(image.pixels.shape[:2]) // 12, *image.pixels.shape[:2]))
-        rows, columns = (side // cell for side in image.pixels.shape[:2])
-        cells = _core.hog(self.orientations, cell, 1, (rows, columns)).describe(stacks, 1)
-        mean = _core.hog(self.orientations, self.cell, self.block, None).describe(stacks, 1)
+        kernel = _core.hog(self.orientations, self.cell, self.block, None)
+        height, width = image.pixels.shape[:2]
+        side = max(self.smallest, min(height, width, max(height, width) // _STARS_A_SIDE))
+        rows, columns = height // side, width // side
+
+        def regions(plane: Array) -> Array:
+            grid = plane[: rows * side, : columns * side].reshape(rows, side, columns, side)
+            return np.ascontiguousarray(grid.swapaxes(1, 2)).reshape(-1, side, side)
+
+        valid = None if image.valid is None else regions(image.valid)
+        stacks = [image.stack(), Stack(regions(image.pixels)[..., None], valid)]
+        features = kernel.describe(stacks, self.threads)
+        bins = features.reshape(len(features), -1, self.orientations).mean(axis=1)
         return {
-            f"Edges in each cell of {cell} pixels": _stars(cells.reshape(rows, columns, -1)),
-            "Mean of each orientation bin": mean.reshape(-1, self.orientations).mean(axis=0),
+            f"Edges in squares of {side} pixels": _stars(bins[1:].reshape(rows, columns, -1)),
+            "Mean of each orientation bin": bins[0],
         }
 
     def _blocks_in(self, stack: Stack) -> list[int]:
         return [side // self.cell - self.block + 1 for side in stack.pixels.shape[1:3]]
 
 
-def _stars(cells: Floats, side: int = 25) -> Floats:
-    """Draws a stroke for each bin of each cell, along the edge and so across the gradient."""
-    rows, columns, bins = cells.shape
+def _stars(regions: Floats, side: int = 25) -> Floats:
+    """Draws a stroke for each bin of each region, along the edge and so across the gradient."""
+    rows, columns, bins = regions.shape
     angles = (np.arange(bins)[:, None, None] + 0.5) * np.pi / bins
     y, x = np.mgrid[:side, :side] - side // 2
     strokes = np.clip(1 - abs(x * np.cos(angles) + y * np.sin(angles)), 0, 1)
     strokes *= np.hypot(x, y) < side / 2
     picture = np.zeros((rows, side, columns, side))
-    for strength, stroke in zip(np.moveaxis(cells, 2, 0), strokes, strict=True):
-        np.maximum(picture, strength[:, None, :, None] ** 4 * stroke[:, None], out=picture)
+    for strength, stroke in zip(np.moveaxis(regions, 2, 0), strokes, strict=True):
+        np.maximum(picture, strength[:, None, :, None] ** 3 * stroke[:, None], out=picture)
     return picture.reshape(rows * side, columns * side)
