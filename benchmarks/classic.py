@@ -1,10 +1,12 @@
 """haralick, glcm, lbp, hog and the first-order statistics, against their peers.
 
-python benchmarks/classic.py [haralick lbp ties hog first_order batches large memory]
+python benchmarks/classic.py [haralick lbp ties hog first_order batches large memory accuracy]
 """
 
+import os
 import sys
 from functools import partial
+from pathlib import Path
 
 import cv2
 import fastlbp
@@ -12,7 +14,7 @@ import mahotas.features
 import numpy as np
 import skimage.data
 import skimage.feature
-from cp_measure.core import _haralick as cp_measure
+from cp_measure.core.numba._texture import DELTAS_2D, haralick_object
 
 import texloom
 from measure import duration, picture, race, run, table
@@ -53,7 +55,7 @@ def matrices(image, levels):
 
 
 def haralick():
-    """Peers get the image already quantised; cp-measure is called below its per-object layer."""
+    """Peers get the image already quantised; cp-measure's is its bare numba kernel."""
 
     def properties(image, levels):
         counted = matrices(image, levels)
@@ -64,7 +66,7 @@ def haralick():
         image = picture(side)
         quantised = image // (256 // levels)
         peers = [
-            partial(cp_measure.haralick, quantised, 1),
+            partial(haralick_object, quantised[None], DELTAS_2D),
             partial(mahotas.features.haralick, quantised.astype(np.intc), return_mean=True),
             partial(properties, quantised, levels),
         ]
@@ -73,6 +75,7 @@ def haralick():
     def matrix_case(image):
         return f"glcm, {len(image)}²", ours("glcm", image), [partial(matrices, image // 32, 8)]
 
+    haralick_object(picture(32)[None], DELTAS_2D)  # Compiles it.
     peers = ["cp-measure", "mahotas", "scikit-image (6 features)"]
     against(peers, (case(levels, side) for levels in (32, 256) for side in SIDES))
     against(["scikit-image"], (matrix_case(picture(side)) for side in SIDES))
@@ -196,8 +199,29 @@ for descriptor in descriptors:
     table(["Image", "Memory beyond it, for the greediest"], rows)
 
 
+def accuracy():
+    """Leave-one-out LDA without ridge, on the sets in the folder that TEXLOOM_DATA names."""
+    names = ("vistex", "outex13")
+    paths = [texloom.find_images(Path(os.environ["TEXLOOM_DATA"], name)) for name in names]
+    sets = [([*map(texloom.read_image, p)], [f.name.split("_")[0] for f in p]) for p in paths]
+    settings = SETTINGS | {
+        "haralick, distances 1 to 3": ("haralick", {"distances": [1, 2, 3]}),
+        "lbp, radii 1 to 3": ("lbp", {"points": [8, 16, 24], "radius": [1, 2, 3]}),
+    }
+
+    def score(name, parameters, images, labels):
+        features = texloom.descriptor(name, **parameters).fit_transform(images)
+        predicted = texloom.classifier("lda", ridge=0).leave_one_out(features, labels)
+        return f"{100 * np.mean(predicted == labels):.1f}"
+
+    table(["", *names], ((t, *(score(*s, *data) for data in sets)) for t, s in settings.items()))
+
+
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    parts = {f.__name__: f for f in (haralick, lbp, ties, hog, first_order, batches, large, memory)}
+    parts = {
+        f.__name__: f
+        for f in (haralick, lbp, ties, hog, first_order, batches, large, memory, accuracy)
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()
