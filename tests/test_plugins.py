@@ -114,3 +114,14 @@ def test_one_component_is_documented(cli):
 def test_help_waits_for_no_heavy_library():
     code = "import sys, texloom.cli; print({'numpy', 'sklearn', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_describe_follows_every_change_to_the_descriptor():
+    image, gabor = texture(), texloom.descriptor("gabor", wavelengths=[3], directions=1)
+    assert [len(gabor.describe(image)) for _ in range(2)] == [1, 1]
+    gabor.wavelengths.append(5)
+    assert len(gabor.describe(image)) == 2
+    assert len(gabor.set_params(directions=2).describe(image)) == 4
+    deep = image * np.uint16(9)
+    narrow = gabor.fit([deep]).describe(deep)
+    assert (gabor.fit([deep, 2 * deep]).describe(deep) < narrow).all()

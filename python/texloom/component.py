@@ -73,7 +73,7 @@ class Component(BaseEstimator):
 
     def get_state(self) -> dict[str, Any]:
         """What `fit` learned, as JSON values and numeric arrays: the attributes ending in _."""
-        return {name: value for name, value in vars(self).items() if _is_learned(name)}
+        return {name: value for name, value in vars(self).copy().items() if _is_learned(name)}
 
     def set_state(self, state: Mapping[str, Any]) -> Self:
         """Become fitted, from what `get_state` gave."""

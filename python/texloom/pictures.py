@@ -30,7 +30,7 @@ def draw(image: Source, descriptor: Descriptor) -> Figure:
         descriptor = clone(descriptor).fit([image])
     ready = descriptor.ready()
     prepared = ready.prepare_image(image)
-    seen = next(iter(ready._seen([prepared.stack()])[0]))
+    seen = next(iter(ready.as_measured([prepared.stack()])[0]))
     found = ready.panels(seen) if isinstance(ready, HasPicture) else None
     panels = {"image": _picture(seen), **(found or {"features": ready.describe(image)})}
 
@@ -55,7 +55,8 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     if isinstance(panel, Mapping):
         for name, curve in panel.items():
-            axes.plot(curve, label=name, linewidth=1.2)
+            color = f"tab:{name}" if name in ("red", "green", "blue", "gray") else None
+            axes.plot(curve, label=name, color=color, linewidth=1.2)
         if len(panel) <= _MOST_LEGEND_ENTRIES:
             axes.legend(fontsize=7, frameon=False)
     elif panel.ndim == 1 and len(panel) <= _MOST_BARS:

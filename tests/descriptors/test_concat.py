@@ -43,6 +43,9 @@ def test_names_say_which_member_gave_them():
 
 
 def test_a_members_complaint_names_the_image():
+    sized = texloom.descriptor("concat", descriptors=[{"hog": {"pooling": "concatenate"}}, "lbp"])
+    with pytest.raises(ImageError, match="image 1: it has 7 × 7 blocks"):
+        sized.fit([texture()]).transform([texture(), texture(64, 64)])
     with pytest.raises(ImageError, match="image 0: color_space 'hsv'"):
         texloom.descriptor("concat", descriptors=MEMBERS[2:]).transform([texture(bands=5)])
 

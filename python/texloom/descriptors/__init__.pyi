@@ -1,0 +1,16 @@
+from .concat import Concat as Concat
+from .cooccurrence import GLCM as GLCM
+from .cooccurrence import Haralick as Haralick
+from .edge_region import EdgeRegion as EdgeRegion
+from .first_order import ColorStats as ColorStats
+from .first_order import HistogramStats as HistogramStats
+from .fuzzy_entropy import FuzzyEntropy as FuzzyEntropy
+from .gray_cn import GrayCN as GrayCN
+from .hog import HOG as HOG
+from .lbp import LBP as LBP
+from .mrsar import MRSAR as MRSAR
+from .multilayer_cn import MultilayerCN as MultilayerCN
+from .multiscale_cn import MultiscaleCN as MultiscaleCN
+from .patches import Patches as Patches
+from .ring_cn import RingCN as RingCN
+from .sgf import SGF as SGF

@@ -3,6 +3,8 @@
 import dataclasses
 import functools
 import itertools
+import math
+import operator
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -98,13 +100,16 @@ class Descriptor(TransformerMixin, Component):
     def fit(self, images: Images, y: object = None) -> Self:
         """Calibrate on training images. Labels are accepted, for pipelines, and never looked at."""
         ready, images = self.validated(), ImageSet.of(images)
-        ready.calibration_ = ready._unfitted_calibration().fit(images, ready.threads)
+        ready.calibration_ = ready.unfitted_calibration().fit(images, ready.threads)
         ready.calibrate(_Training(ready, images))
         images.require_some()
         return self.set_state(ready.get_state())
 
     def transform(self, images: Images) -> Floats:
         """A row of float64 features for each image."""
+        alone = type(images) is list and len(images) == 1
+        if alone and (rows := self._shortcut(images[0])) is not None:  # type: ignore[index]
+            return rows
         batches = [rows for _, rows in self.transform_batches(images)]
         return (
             np.concatenate(batches) if batches else np.empty((0, len(self.get_feature_names_out())))
@@ -116,7 +121,8 @@ class Descriptor(TransformerMixin, Component):
 
     def describe(self, image: Source) -> Floats:
         """One image's features."""
-        return next(self.transform_batches(_alone(image)))[1][0]
+        rows = self._shortcut(image)
+        return (next(self.transform_batches(_alone(image)))[1] if rows is None else rows)[0]
 
     def transform_batches(self, images: Images) -> Iterator[tuple[list[int], Floats]]:
         """`transform` in bounded memory: yields the places of some images, and their rows."""
@@ -131,17 +137,17 @@ class Descriptor(TransformerMixin, Component):
         layers = ready.calibration_.layer_names()
         if layers is None:
             raise NotFittedError("the features depend on the images' bands: call fit first")
-        return np.array(ready._names(layers), dtype=object)
+        return np.array(ready.names_for(layers), dtype=object)
 
     # The steps of `transform`, for caches, maps and pictures. All but `ready` need its result.
 
     def ready(self) -> Self:
-        """A validated, calibrated copy."""
+        """A validated, calibrated copy, which is the caller's to keep or change."""
         ready = self.validated()
         if not hasattr(ready, "calibration_"):
             if ready.needs_fit:
                 raise NotFittedError(f"{type(self).__name__} learns from images: call fit first")
-            ready.calibration_ = ready._unfitted_calibration()
+            ready.calibration_ = ready.unfitted_calibration()
             ready.calibrate(())
         return ready
 
@@ -184,6 +190,17 @@ class Descriptor(TransformerMixin, Component):
         """The features of prepared images; a row is NaN where there is nothing to measure."""
         return self.measure_all(stacks)
 
+    def unfitted_calibration(self) -> Calibration:
+        return Calibration(self.bands, self.color_space, value_range=self.value_range)
+
+    def names_for(self, layers: Sequence[str]) -> list[str]:
+        """The names of the columns of `rows`."""
+        return self.feature_names(layers)
+
+    def as_measured(self, stacks: Sequence[Stack]) -> list[Stack]:
+        """Prepared images as `calibrate` and `measure_all` get them."""
+        return list(stacks)
+
     def accept(
         self, images: ImageSet, indices: list[int], rows: Floats
     ) -> tuple[list[int], Floats]:
@@ -221,15 +238,27 @@ class Descriptor(TransformerMixin, Component):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "calibration_") or not self.validated().needs_fit
 
-    def _unfitted_calibration(self) -> Calibration:
-        return Calibration(self.bands, self.color_space, value_range=self.value_range)
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_kept"}
 
-    def _names(self, layers: Sequence[str]) -> list[str]:
-        return self.feature_names(layers)
+    def _shortcut(self, image: object) -> Floats | None:
+        """One array's row without an `ImageSet`, which would cost more than a fast kernel.
 
-    def _seen(self, stacks: Sequence[Stack]) -> list[Stack]:
-        """Prepared images as `calibrate` and `measure_all` get them."""
-        return list(stacks)
+        `None` if there is anything to report: only the long way names images.
+        """
+        if type(image) is not np.ndarray:
+            return None
+        kept = vars(self).get("_kept")
+        if kept is None or not kept.stands_for(self):
+            kept = self._kept = _Kept(self)
+        try:
+            stack = kept.ready.prepare(Stack.of(image))
+        except ImageError:
+            return None
+        if stack.clipped:
+            return None
+        rows = kept.ready.rows([stack])
+        return rows if math.isfinite(rows.sum()) else None
 
 
 class GrayDescriptor(Descriptor):
@@ -246,18 +275,20 @@ class GrayDescriptor(Descriptor):
     channels: Literal["gray", "each"] = "gray"
 
     def rows(self, stacks: Sequence[Stack]) -> Floats:
-        return self.measure_all(self._seen(stacks)).reshape(sum(map(len, stacks)), -1)
+        if self.channels == "gray":
+            return self.measure_all(stacks)
+        return self.measure_all(self.as_measured(stacks)).reshape(sum(map(len, stacks)), -1)
 
-    def _unfitted_calibration(self) -> Calibration:
-        return dataclasses.replace(super()._unfitted_calibration(), gray=self.channels == "gray")
+    def unfitted_calibration(self) -> Calibration:
+        return dataclasses.replace(super().unfitted_calibration(), gray=self.channels == "gray")
 
-    def _names(self, layers: Sequence[str]) -> list[str]:
+    def names_for(self, layers: Sequence[str]) -> list[str]:
         names = self.feature_names(["gray"])
         if self.channels == "gray":
             return names
         return [f"{layer}_{name}" for layer in layers for name in names]
 
-    def _seen(self, stacks: Sequence[Stack]) -> list[Stack]:
+    def as_measured(self, stacks: Sequence[Stack]) -> list[Stack]:
         return [stack.split_layers() for stack in stacks]
 
 
@@ -276,6 +307,29 @@ class KernelDescriptor(Descriptor):
         return self.kernel(stacks[0].layers).describe(stacks, self.threads)
 
 
+class _Kept:
+    """A descriptor's ready copy, which serves until any of its attributes changes."""
+
+    def __init__(self, descriptor: Descriptor) -> None:
+        self.ready = descriptor.ready()
+        vars(descriptor).pop("_kept", None)
+        self._values = [*vars(descriptor).values(), self]
+        given = [getattr(descriptor, name) for name in descriptor.parameter_types()]
+        self._lists = [(value, value.copy()) for value in given if isinstance(value, list)]
+        items = (item for v in given for item in (v if isinstance(v, list | tuple) else [v]))
+        # Anything else could be changed in place, unnoticed.
+        self._plain = all(isinstance(item, int | float | str | None) for item in items)
+
+    def stands_for(self, descriptor: Descriptor) -> bool:
+        values = vars(descriptor).values()
+        return (
+            self._plain
+            and len(values) == len(self._values)
+            and all(map(operator.is_, values, self._values))
+            and all(now == then for now, then in self._lists)
+        )
+
+
 @dataclasses.dataclass
 class _Training:
     """The batches that `calibrate` gets. Nothing is read unless it asks."""
@@ -284,7 +338,7 @@ class _Training:
     images: ImageSet
 
     def __iter__(self) -> Iterator[list[Stack]]:
-        return map(self.descriptor._seen, self.descriptor.batches(self.images, warn=False))
+        return map(self.descriptor.as_measured, self.descriptor.batches(self.images, warn=False))
 
 
 def _alone(image: Source) -> ImageSet:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol, Self, runtime_checkable
 
-from texloom.arrays import Array, Floats
+from texloom.arrays import Array, Floats, Integers
 from texloom.images.stack import Image
 
 Panel = Array | Mapping[str, Array]
@@ -29,3 +29,10 @@ class Mergeable(Protocol):
 
         Fitted on the same images, features of the same name must have the same values.
         """
+
+
+@runtime_checkable
+class HasIndexColumns(HasDistance, Protocol):
+    @property
+    def index_columns(self) -> Integers:
+        """A few features, whose Euclidean distance finds candidates for `distance` to rank."""

@@ -74,16 +74,17 @@ class Concat(Descriptor):
         return max(member.smallest for member in self.descriptors)
 
     def calibrate(self, batches: Iterable[list[Stack]]) -> None:
-        self.members_ = self._unfitted_members()
-        for member in self.members_:
-            member.calibration_ = member._unfitted_calibration()
+        self.members_: list[Descriptor] = []
+        for member in self._unfitted_members():
+            member.calibration_ = member.unfitted_calibration()
+            self.members_.append(member)
             member.calibrate(_AsSeenBy(member, batches))
 
     def prepare(self, stack: Stack) -> Stack:
         prepared = super().prepare(stack)
-        # One pixel shows whether the members can take these bands, while the image has a name.
+        # A member must refuse an image here, while the image can be named and skipped.
         for member in self.members_:
-            member.calibration_.prepare(Stack(prepared.pixels[:1, :1, :1]))
+            member.prepare(Stack(prepared.pixels[:1]))
         return prepared
 
     def measure(self, image: Image) -> Floats:
@@ -96,7 +97,7 @@ class Concat(Descriptor):
         return [
             f"{prefix}_{name}"
             for prefix, member in zip(self._prefixes(), self._members(), strict=True)
-            for name in member._names(member.calibration_.layer_names() or layers)
+            for name in member.names_for(member.calibration_.layer_names() or layers)
         ]
 
     def panels(self, image: Image) -> dict[str, Panel]:
@@ -105,7 +106,7 @@ class Concat(Descriptor):
             for prefix, member in zip(self._prefixes(), self._members(), strict=True)
             if isinstance(member, HasPicture)
             for title, panel in member.panels(
-                next(iter(member._seen([member.prepare(image.stack())])[0]))
+                next(iter(member.as_measured([member.prepare(image.stack())])[0]))
             ).items()
         }
 
@@ -122,7 +123,7 @@ class Concat(Descriptor):
             self.members_ = [member.set_state(learned) for member, learned in pairs]
         return self
 
-    def _unfitted_calibration(self) -> Calibration:
+    def unfitted_calibration(self) -> Calibration:
         return Calibration(self.bands, value_range=self.value_range)
 
     def _unfitted_members(self) -> list[Descriptor]:
@@ -156,4 +157,4 @@ class _AsSeenBy:
 
     def __iter__(self) -> Iterator[list[Stack]]:
         for stacks in self.batches:
-            yield self.member._seen([self.member.prepare(stack) for stack in stacks])
+            yield self.member.as_measured([self.member.prepare(stack) for stack in stacks])
