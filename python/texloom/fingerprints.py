@@ -47,8 +47,8 @@ def written(value: object) -> object:
 
 def of_code(component: Component) -> str | None:
     """A hash of the code of a component and its members; `None` if some of it is in no file."""
-    kinds = dict.fromkeys(base for kind in _kinds(component) for base in kind.__mro__)
-    parts = [_of_class(kind) for kind in kinds if issubclass(kind, Component)]
+    bases = (base for kind in _kinds(component) for base in kind.__mro__)
+    parts = list(map(_of_class, dict.fromkeys(b for b in bases if Component in b.__mro__)))
     return None if None in parts else xxh3_128(b"".join(filter(None, parts))).hexdigest()
 
 

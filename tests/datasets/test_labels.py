@@ -46,6 +46,8 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("path,label\n1.png,Oak\n2.png,oak\n", "line 3: the label 'oak' is 'Oak' on line 2"),
         ("path,label\n1.png,oak, red\n", "line 2 has more cells"),
         ('path,label\n1.png,"oak\n2.png,ash\n', "line 2: check its quotes"),
+        ("path,group\n1.png,g1\n", "no column called 'label'"),
+        ("path,label\n1.png,#N/A\n", "no image has a label"),
         ("path,wood,site\n1.png,oak,x\n", "columns are path, wood, site"),
     ],
 )

@@ -115,7 +115,7 @@ def load_dataset(
         digests = {place: fingerprints.of_arrays(table.rows[place]) for place in places}
         samples = [Sample(names[p], p, digest, digest) for p, digest in digests.items()]
     else:
-        mask_of = _find_masks(Path(masks), finder, places, skip) if masks else {}
+        mask_of = find_masks(Path(masks), finder, places, skip) if masks else {}
         files = {place: root / names[place] for place in places if not masks or place in mask_of}
         samples = list(
             read_samples(
@@ -189,7 +189,7 @@ def _of_classes(label_of: Mapping[int, str], classes: Sequence[str] | None) -> l
     return sorted(place for place, label in label_of.items() if not classes or label in classes)
 
 
-def _find_masks(
+def find_masks(
     folder: Path, images: Finder, places: Sequence[int], skip: Callable[[ImageError], None]
 ) -> dict[int, Path]:
     """A mask has its image's path or name, in any format, perhaps followed by ``_mask``."""

@@ -14,8 +14,8 @@ from texloom.errors import TexloomError
 
 SUFFIXES = (".csv", ".tsv", ".npz", ".parquet")
 
-# Numbered classes in a table would give the answer away.
-_ANSWERS = ("label", "class", "category", "target", "group")
+# These columns hold numbers that are no features, and could give the answer away.
+_NOT_FEATURES = ("label", "class", "category", "target", "group", "object")
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,8 @@ def _npz(path: Path) -> tuple[list[str], Floats]:
 
 
 def _parquet(path: Path) -> tuple[list[str], Floats]:
-    try:
-        from pyarrow import parquet
-    except ImportError:
-        raise TexloomError(f"{path}: reading Parquet needs `pip install pyarrow`") from None
+    from pyarrow import parquet
+
     try:
         table = parquet.read_table(path)
         columns = [table.column(i) for i in _feature_columns(table.column_names)]
@@ -88,7 +86,9 @@ def _csv(path: Path) -> tuple[list[str], Floats]:
 
 
 def _feature_columns(headings: Sequence[str]) -> list[int]:
-    return [i for i, heading in enumerate(headings) if i and heading.casefold() not in _ANSWERS]
+    return [
+        i for i, heading in enumerate(headings) if i and heading.casefold() not in _NOT_FEATURES
+    ]
 
 
 def _number(path: Path, row: Row, column: int) -> float:

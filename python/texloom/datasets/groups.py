@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from texloom.arrays import Integers
+from texloom.arrays import Array, Integers
 
 
 def alike(keys: Iterable[Hashable | None]) -> list[list[int]]:
@@ -24,3 +24,31 @@ def join(count: int, sets: Sequence[Sequence[int]]) -> Integers:
     pairs = np.array([(same[0], other) for same in sets for other in same[1:]], int).reshape(-1, 2)
     links = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
     return connected_components(links, directed=False)[1].astype(np.intp)
+
+
+def members_of(groups: Integers) -> list[Integers]:
+    """The places of each group's samples."""
+    order = np.argsort(groups, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+
+
+def deal(
+    labels: Array, groups: Integers, folds: int, random: np.random.Generator
+) -> list[Integers]:
+    """Deal whole groups, the largest first, each to the fold that has least of its classes.
+
+    scikit-learn's StratifiedGroupKFold does much the same, but takes seconds over a thousand
+    groups, and tuning deals again inside every fold.
+    """
+    codes = np.unique(labels, return_inverse=True)[1]
+    members = members_of(groups)
+    shuffled = [members[i] for i in random.permutation(len(members))]
+    counts = np.zeros((codes.max() + 1, folds), np.intp)
+    sizes = np.zeros(folds, np.intp)
+    fold_of = np.empty(len(labels), np.intp)
+    for group in sorted(shuffled, key=lambda group: (-len(group), codes[group[0]])):
+        fold = (counts[codes[group]].sum(axis=0) * (len(labels) + 1) + sizes).argmin()
+        np.add.at(counts[:, fold], codes[group], 1)
+        sizes[fold] += len(group)
+        fold_of[group] = fold
+    return [np.flatnonzero(fold_of == fold) for fold in np.flatnonzero(sizes)]

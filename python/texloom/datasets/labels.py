@@ -25,6 +25,8 @@ _HEADINGS = {
     "label": ("label", "labels", "class", "classes", "classname", "category", "target"),
     "group": ("group", "groups", "groupid", "source", "specimen", "subject", "patient"),
 }
+_KNOWN = {name for names in _HEADINGS.values() for name in names}
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
 @dataclass
@@ -128,6 +130,8 @@ def _entries(
                 f"{where}: the {what} {value!r} is {first.cell(values)!r} on line {first.line}; "
                 "spell them alike, or rename one if they differ"
             )
+        if _SPREADSHEET_ERROR.fullmatch(value):
+            value = ""
         if value or row.cell(files):
             entries.append((where, row.cell(files) or f"(no name, line {row.line})", value))
     # A lone cell that is no file is a comment or a footer.
@@ -139,8 +143,7 @@ def _split(rows: list[Row], files: int, finder: Finder) -> tuple[Row | None, lis
     cells = (row.cell(files) for row in rows)
     first = next(i for i, cell in enumerate(cells) if is_image_name(cell) or finder.matches(cell))
     above = [i for i in range(first) if sum(map(bool, rows[i].cells)) > 1]
-    known = {name for names in _HEADINGS.values() for name in names}
-    named = [i for i in above if known & set(map(_heading, rows[i].cells))]
+    named = [i for i in above if _KNOWN & set(map(_heading, rows[i].cells))]
     if not above:
         return None, rows[first:]
     place = (named or above)[-1]
@@ -157,7 +160,7 @@ def _value_column(
         if name in headings and headings.index(name) != files:
             return headings.index(name)
     filled = {i for row in body for i, cell in enumerate(row.cells) if cell} - {files}
-    others = filled - {i for i, name in enumerate(headings) if name in _HEADINGS["label"]}
+    others = filled - {i for i, name in enumerate(headings) if name in _KNOWN}
     if column is None and len(others) == 1:
         return others.pop()
     has = f"its columns are {listing(header.cells)}" if header else "it has no header"

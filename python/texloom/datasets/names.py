@@ -65,7 +65,7 @@ def listing(names: Sequence[str], most: int = 8) -> str:
 
 def _parts(path: str) -> _Parts:
     # macOS stores an accent apart from its letter, and keyboards type them as one.
-    text = unicodedata.normalize("NFC", path).casefold().replace("\\", "/")
+    text = unicodedata.normalize("NFC", path).casefold().replace("\\", "/").replace("\xa0", " ")
     return tuple(part for part in text.split("/") if part not in ("", ".", ".."))
 
 

@@ -39,7 +39,7 @@ def with_mask(pixels: Array, file: Path) -> Array:
     if mask.shape[:2] != pixels.shape[:2]:
         sizes = [f"{array.shape[1]} × {array.shape[0]}" for array in (pixels, mask)]
         raise ImageError(f"it is {sizes[0]}, and its mask {file} is {sizes[1]}")
-    return _masked(pixels, ~np.atleast_3d(mask).any(axis=2))
+    return _masked(pixels, np.asarray(~np.atleast_3d(mask).any(axis=2)))
 
 
 def resized(pixels: Array, size: Size) -> Array:
@@ -54,7 +54,7 @@ def resized(pixels: Array, size: Size) -> Array:
 
     def resample(planes: Array) -> Array:
         images = (PIL.Image.fromarray(plane) for plane in np.moveaxis(planes, 2, 0))
-        return np.dstack([image.resize(size, PIL.Image.Resampling.BICUBIC) for image in images])
+        return np.dstack([np.asarray(i.resize(size, PIL.Image.Resampling.BICUBIC)) for i in images])
 
     missing = left_out(pixels)
     data = np.atleast_3d(np.ma.getdata(pixels))

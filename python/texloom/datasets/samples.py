@@ -18,6 +18,9 @@ from texloom.progress import Progress
 
 MAX_TILES = 1_000_000
 
+_Piece = tuple[str, tuple[slice, ...], bytes]
+"""What a sample adds to its file's name, its window in the image, and its digest."""
+
 _MEMORY = 512 << 20
 _LEAST_VALID_SHARE_OF_A_TILE = 0.5
 
@@ -65,10 +68,10 @@ def read_samples(
     def crop(place: int, window: tuple[slice, ...]) -> Array:
         return read_again(place)[window]
 
-    def cut(stack: Stack) -> tuple[int, Array, bytes, list[tuple[str, tuple[slice, ...], bytes]]]:
+    def cut(stack: Stack) -> tuple[int, Array, bytes, list[_Piece]]:
         image = stack.pixels[0, ..., 0] if stack.layers == 1 else stack.pixels[0]
         digest = operations.picture_digest(image)
-        pieces = _tiles(image, tiles) if tiles else [("", (slice(None),), digest)]
+        pieces: list[_Piece] = _tiles(image, tiles) if tiles else [("", (slice(None),), digest)]
         if not pieces or not operations.valid_share(image):
             raise ImageError("its mask leaves nothing to measure")
         return stack.indices[0], image, digest, pieces
@@ -95,10 +98,10 @@ def read_samples(
         progress("reading images", index + 1, len(places))
 
 
-def _tiles(image: Array, side: int) -> list[tuple[str, tuple[slice, ...], bytes]]:
+def _tiles(image: Array, side: int) -> list[_Piece]:
     if (image.shape[0] // side) * (image.shape[1] // side) > MAX_TILES:
         raise ImageError(f"it makes over {MAX_TILES:,} tiles, the limit; use larger ones")
-    pieces: list[tuple[str, tuple[slice, ...], bytes]] = []
+    pieces: list[_Piece] = []
     for top, left in operations.tile_corners(image, side):
         window = (slice(top, top + side), slice(left, left + side))
         if operations.valid_share(image[window]) >= _LEAST_VALID_SHARE_OF_A_TILE:

@@ -65,6 +65,6 @@ def read_rows(path: Path) -> Iterator[Row]:
 
 
 def _clean(cell: str) -> str:
-    cell = unicodedata.normalize("NFC", cell).strip()
+    cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
     # texloom's own tables put an apostrophe before what looks like a formula.
     return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell
