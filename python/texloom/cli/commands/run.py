@@ -1,0 +1,72 @@
+"""``texloom run``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from texloom.cli.app import Jobs, NoCache, app
+from texloom.cli.console import Skips, printable, progress_bar, say
+
+if TYPE_CHECKING:
+    from texloom.experiment.results import Results
+
+_MOST_ROWS = 20
+
+
+@app.command()
+def run(
+    spec: Annotated[Path, typer.Argument(metavar="SPEC", help="The experiment's YAML file.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="DIR", help="For the results and report.")
+    ],
+    data: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="The data set's folder, in place of the spec's; with several, the one above them.",
+        ),
+    ] = None,
+    jobs: Jobs = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Compare descriptors, reducers and classifiers, as a YAML spec says."""
+    from texloom import experiment
+
+    skips = Skips()
+    with progress_bar() as progress:
+        results = experiment.run(
+            spec,
+            data=data,
+            output=output,
+            n_jobs=jobs,
+            cache=not no_cache,
+            on_error=skips,
+            progress=progress,
+        )
+    print_results(results, output)
+    raise typer.Exit(1 if skips.count or any(result.error for result in results.results) else 0)
+
+
+def print_results(results: "Results", output: Path) -> None:
+    """Each data set's best scores on standard output; notes and failures on standard error."""
+    for data in results.datasets:
+        failures: dict[tuple[str, str], int] = {}
+        for result in results.of(data):
+            if result.error:
+                key = (result.family, result.error)
+                failures[key] = failures.get(key, 0) + 1
+        for (family, error), count in failures.items():
+            say(f"failed: {family}{f' ({count} settings)' if count > 1 else ''}: {error}")
+        for note in data.notes:
+            say(f"note: {note}")
+
+        size = f"{len(data.names)} images, {len(set(data.labels))} classes"
+        score = "retrieval rate" if data.protocol == "retrieval" else f"{data.protocol} accuracy"
+        print(printable(f"{data.name}: {size}, {score}"))
+        scored = [(r.score, r.label) for r in results.of(data) if r.score is not None]
+        for value, label in sorted(scored, key=lambda pair: -pair[0])[:_MOST_ROWS]:
+            print(printable(f"{value:8.2%}  {label}"))
+        if len(scored) > _MOST_ROWS:
+            print(f"{'':8}  and {len(scored) - _MOST_ROWS} more, in results.csv", flush=True)
+    say(f"report: {output / 'report.html'}")

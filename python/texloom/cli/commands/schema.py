@@ -1,0 +1,13 @@
+"""``texloom schema``."""
+
+import json
+
+from texloom.cli.app import app
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of specs, for an editor to complete and check them."""
+    from texloom.experiment.schema import json_schema
+
+    print(json.dumps(json_schema(), indent=1))

@@ -1,0 +1,9 @@
+from .outputs import summary as summary
+from .outputs import write_outputs as write_outputs
+from .results import Data as Data
+from .results import Fold as Fold
+from .results import Result as Result
+from .results import Results as Results
+from .results import Setting as Setting
+from .runner import run as run
+from .schema import json_schema as json_schema

@@ -1,0 +1,156 @@
+"""A data set's features for each split, with nothing computed twice."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from texloom import cache, fingerprints
+from texloom.arrays import Floats, Integers
+from texloom.classifiers.capabilities import Distance
+from texloom.datasets import Dataset
+from texloom.datasets.dataset import is_feature_table
+from texloom.datasets.feature_table import FeatureTable
+from texloom.descriptors.base import Descriptor
+from texloom.descriptors.capabilities import HasDistance, Mergeable
+from texloom.errors import ImageError
+from texloom.experiment.choices import Candidate
+from texloom.experiment.protocols import Split
+from texloom.progress import Progress
+
+MEMORY = 1 << 30
+"""For tables that may be wanted again. Past it, they come back from the cache."""
+
+
+class Table(NamedTuple):
+    rows: Floats
+    """One for each sample of the data set."""
+    distance: Distance | None = None
+    seconds_per_image: float | None = None
+
+
+@dataclasses.dataclass(eq=False)
+class _Bundle:
+    """A descriptor whose features include those of all its members."""
+
+    descriptor: Descriptor
+    members: list[str]
+    fitted: dict[int | None, tuple[Descriptor, str]] = dataclasses.field(default_factory=dict)
+    """By split, with the fingerprint under which splits that calibrate alike share a table."""
+    error: Exception | None = None
+
+
+class Features:
+    """`splits` is `None` where descriptors are calibrated once, on all the samples."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        candidates: Sequence[Candidate],
+        splits: Sequence[Split] | None,
+        *,
+        jobs: int,
+        use_cache: bool,
+        progress: Progress,
+    ) -> None:
+        self._dataset, self._splits = dataset, splits
+        self._jobs, self._use_cache, self.progress = jobs, use_cache, progress
+        self._bundles: dict[str, _Bundle] = {}
+        self._tables: dict[tuple[str, ...], Table] = {}
+        kinds = {(s.shape[2:], s.is_8_bit): place for place, s in enumerate(dataset.samples)}
+        self._of_each_kind = sorted(kinds.values())
+        self._is_plain = len(kinds) == 1 and dataset.samples[0].is_8_bit
+        for candidate in candidates:
+            if isinstance(candidate.estimator, Descriptor) and candidate.key not in self._bundles:
+                self._bundles[candidate.key] = self._bundle(candidate)
+
+    def is_merged(self, candidate: Candidate) -> bool:
+        return candidate.key in self._bundles and len(self._bundles[candidate.key].members) > 1
+
+    def table(self, candidate: Candidate, split: int, label: str) -> Table:
+        """Every sample's features, calibrated on the split's training samples."""
+        if isinstance(source := candidate.estimator, FeatureTable):
+            if (table := self._tables.get((candidate.key,))) is None:
+                root = None if is_feature_table(self._dataset.root) else self._dataset.root
+                table = Table(source.rows_for(self._dataset.names, root))
+            return self._keep((candidate.key,), table)
+
+        bundle = self._bundles[candidate.key]
+        if bundle.error:
+            raise bundle.error
+        try:
+            fitted, key = self._fit(bundle, split, label)
+            whole = self._keep((key,), self._tables.get((key,)) or self._describe(fitted, label))
+        except Exception as error:
+            bundle.error = error
+            raise
+        if len(bundle.members) == 1:
+            return whole
+        part = self._tables.get((key, candidate.key)) or self._part(whole, fitted, source)
+        return self._keep((key, candidate.key), part)
+
+    def _bundle(self, candidate: Candidate) -> _Bundle:
+        descriptor: Descriptor = candidate.estimator
+        side = descriptor.smallest
+        for sample in self._dataset.samples:
+            if sample.shape and min(sample.shape[:2]) < side:
+                size = f"it is {sample.shape[1]} × {sample.shape[0]}"
+                error = ImageError(f"{size}, and must be at least {side} × {side}", sample.name)
+                return _Bundle(descriptor, [candidate.key], error=error)
+        if isinstance(descriptor, Mergeable):
+            for bundle in dict.fromkeys(self._bundles.values()):
+                alike = type(bundle.descriptor) is type(descriptor) and not bundle.error
+                if alike and (merged := descriptor.merged_with(bundle.descriptor)) is not None:
+                    bundle.descriptor = merged
+                    bundle.members.append(candidate.key)
+                    return bundle
+        return _Bundle(descriptor, [candidate.key])
+
+    def _fit(self, bundle: _Bundle, split: int, label: str) -> tuple[Descriptor, str]:
+        learns = bundle.descriptor.validated().needs_fit or not self._is_plain
+        which = split if learns and self._splits else None
+        if which not in bundle.fitted:
+            places: Integers | list[int] | None = None if learns else self._of_each_kind
+            if which is not None and self._splits:
+                places = self._splits[which].training(len(self._dataset))
+            self.progress(f"{label}: calibrating", split, len(self._splits or [None]))
+            fitted = self._unfitted(bundle.descriptor).fit(self._dataset.images(places))
+            bundle.fitted[which] = fitted, fingerprints.of_setting(fitted)
+        return bundle.fitted[which]
+
+    def _describe(self, fitted: Descriptor, label: str) -> Table:
+        rows, done, seconds = np.empty(0), 0, 0.0
+        for batch in cache.batches(fitted, self._dataset.images(), cache=self._use_cache):
+            if not done:
+                rows = np.empty((len(self._dataset), batch.rows.shape[1]))
+            rows[batch.indices] = batch.rows
+            done, seconds = done + len(batch.indices), seconds + batch.seconds
+            self.progress(f"{label}: describing", done, len(rows))
+        return Table(rows, _distance(fitted), seconds / done)
+
+    def _part(self, whole: Table, merged: Descriptor, member: Descriptor) -> Table:
+        # Only the member's names are needed, and one image of each kind settles those.
+        member = self._unfitted(member).fit(self._dataset.images(self._of_each_kind))
+        column = {name: place for place, name in enumerate(merged.get_feature_names_out())}
+        columns = [column[name] for name in member.get_feature_names_out()]
+        distance = _distance(member.set_state(merged.get_state()))
+        return Table(whole.rows.take(columns, axis=1), distance, whole.seconds_per_image)
+
+    def _unfitted(self, descriptor: Descriptor) -> Descriptor:
+        return clone(descriptor).set_params(n_jobs=descriptor.n_jobs or self._jobs)
+
+    def _keep(self, key: tuple[str, ...], table: Table) -> Table:
+        """Remember a table as the last used, and forget the oldest until the rest fit."""
+        table.rows.flags.writeable = False
+        self._tables.pop(key, None)
+        while self._tables and sum(t.rows.nbytes for t in self._tables.values()) > MEMORY:
+            del self._tables[next(iter(self._tables))]
+        self._tables[key] = table
+        return table
+
+
+def _distance(fitted: Descriptor) -> Distance | None:
+    ready = fitted.ready()
+    return ready.distance if isinstance(ready, HasDistance) else None

@@ -1,0 +1,105 @@
+"""A run's results as files."""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from texloom.experiment import scores
+from texloom.experiment.report import write_report
+from texloom.experiment.results import Data, Result, Results
+from texloom.experiment.significance import compare
+from texloom.files import PathLike, atomic, write_csv
+
+FORMAT = 1
+"""Of results.json. Keys may be added under it; none is removed or changes its meaning."""
+
+_COLUMNS = (
+    *("result", "dataset", "protocol", "descriptor", "reducer", "classifier", "label"),
+    *("accuracy", "retrieval_rate", "low", "high", "balanced_accuracy", "hter"),
+    *("features", "seconds_per_image", "seconds", "error"),
+)
+
+
+def summary(results: Results) -> dict[str, Any]:
+    """The content of results.json."""
+    return {
+        "format": FORMAT,
+        "title": results.title,
+        "results": [_record(number, result) for number, result in enumerate(results.results, 1)],
+        "comparisons": [dataclasses.asdict(comparison) for comparison in compare(results)],
+        "datasets": [_about(data) for data in results.datasets],
+        "spec": results.spec,
+        "versions": results.versions,
+    }
+
+
+def write_outputs(results: Results, folder: PathLike) -> None:
+    """Write results.json, results.csv, predictions.csv and the report."""
+    folder, tree = Path(folder), summary(results)
+    with atomic(folder / "results.json") as draft:
+        draft.write_text(json.dumps(tree, indent=1, allow_nan=False) + "\n")
+
+    axes = list(dict.fromkeys(axis for result in results.results for axis in result.grid))
+    rows = []
+    for record in tree["results"]:
+        low, high = record.get("accuracy_interval") or record.get("retrieval_interval") or ("", "")
+        flat = {**record, "low": low, "high": high}
+        rows.append([*map(flat.get, _COLUMNS), *map(record["grid"].get, axes)])
+    write_csv(folder / "results.csv", [*_COLUMNS, *axes], rows)
+
+    header = ["result", "dataset", "repeat", "fold", "path", "label", "predicted", "retrieved"]
+    write_csv(folder / "predictions.csv", header, _predictions(results))
+    write_report(results, folder)
+
+
+def _record(number: int, result: Result) -> dict[str, Any]:
+    score = "accuracy" if result.classifier else "retrieval_rate"
+    record = {
+        "result": number,
+        "dataset": result.data.name,
+        "protocol": result.data.protocol,
+        "descriptor": result.descriptor.name,
+        "reducer": result.reducer.name,
+        "classifier": result.classifier.name if result.classifier else None,
+        "label": result.label,
+        **({score: None} if result.error else scores.of(result)),
+        "error": result.error,
+        "grid": result.grid,
+        "parameters": {kind: setting.parameters for kind, setting in result.settings.items()},
+        "features": result.feature_count,
+        "seconds_per_image": result.seconds_per_image,
+        "seconds": result.seconds,
+    }
+    if result.folds and result.data.protocol != "leave_one_out":
+        record["fold_scores"] = scores.by_fold(result).tolist()
+    if any(fold.tuned for fold in result.folds):
+        record["tuned"] = [fold.tuned for fold in result.folds]
+    return record
+
+
+def _about(data: Data) -> dict[str, Any]:
+    return {
+        "name": data.name,
+        "protocol": {data.protocol: data.protocol_parameters},
+        "images": len(data.names),
+        "groups": len(np.unique(data.groups)),
+        "classes": np.unique(data.labels).tolist(),
+        "fingerprint": data.fingerprint,
+        "skipped": data.skipped,
+        "duplicates": data.duplicates,
+        "notes": data.notes,
+    }
+
+
+def _predictions(results: Results) -> Iterator[list[object]]:
+    for number, result in enumerate(results.results, 1):
+        data, labels = result.data, result.data.labels.tolist()
+        for place, fold in enumerate(result.folds):
+            start = [number, data.name, fold.repeat + 1, place + 1]
+            shares = [""] * len(fold.test) if fold.retrieved is None else fold.retrieved.tolist()
+            for i, *cells in zip(fold.test.tolist(), fold.predicted.tolist(), shares, strict=True):
+                yield [*start, data.names[i], labels[i], *cells]

@@ -1,0 +1,155 @@
+"""Running an experiment."""
+
+import platform
+import tempfile
+from collections.abc import Callable, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from texloom import _core
+from texloom.datasets import load_dataset
+from texloom.datasets.dataset import is_feature_table
+from texloom.errors import ImageError, TexloomError
+from texloom.experiment.fixed_split import FixedSplit
+from texloom.experiment.results import Data, Results
+from texloom.experiment.spec import DatasetSection, Spec, read_spec
+from texloom.experiment.trial import Trial
+from texloom.experiment.workers import Workers
+from texloom.files import PathLike, refuse_overwriting
+from texloom.limits import MAX_THREADS
+from texloom.plugins import registry
+from texloom.progress import Progress, silent
+
+
+def run(
+    spec: PathLike | Mapping[str, Any],
+    *,
+    data: PathLike | None = None,
+    output: PathLike | None = None,
+    n_jobs: int | None = None,
+    cache: bool = True,
+    on_error: Callable[[ImageError], object] | None = None,
+    progress: Progress = silent,
+) -> Results:
+    """Score every descriptor × reducer × classifier of a spec on each of its data sets.
+
+    Parameters
+    ----------
+    spec
+        A YAML file, or the same as a dictionary. A mistake in it raises before any work is done.
+    data
+        Replaces the data set's path. With several data sets, it is the folder that holds them.
+    output
+        A folder for results.json, the CSV files and the report. By default nothing is written.
+    n_jobs
+        Cores to use; by default all. The numbers do not depend on it.
+    cache
+        Whether to read and write the feature cache.
+    on_error
+        Told of each input that is skipped. They are in `Data.skipped` either way.
+
+    A combination that fails has an `error` and no score, and the others finish. If all fail,
+    the first one's reason is raised.
+    """
+    checked = read_spec(spec, data)
+    if n_jobs == 0 or (n_jobs or 0) > MAX_THREADS:
+        raise TexloomError(f"the number of jobs should be 1 to {MAX_THREADS}, not {n_jobs}")
+    jobs = joblib.effective_n_jobs(n_jobs or -1)
+    if output is not None:
+        _check_output(Path(output), checked)
+
+    # Every data set is read before any is described, so that a fault in the last shows at once.
+    prepared = [_prepare(checked, s, jobs, on_error, progress) for s in checked.datasets]
+    workers = Workers(jobs)
+    scored = [
+        result for _, trial, shown in prepared for result in trial.run(workers, jobs, cache, shown)
+    ]
+    if all(result.error for result in scored):
+        raise TexloomError(f"{scored[0].label}: {scored[0].error}")
+    results = Results(
+        results=scored,
+        datasets=[data for data, _, _ in prepared],
+        spec=checked.resolved,
+        versions=_versions(checked),
+        title=checked.title,
+    )
+    if output is not None:
+        progress("writing the report", 0, 1)
+        # Only now, since it brings in the plotting library.
+        from texloom.experiment.outputs import write_outputs
+
+        write_outputs(results, output)
+    return results
+
+
+def _prepare(
+    spec: Spec,
+    section: DatasetSection,
+    jobs: int,
+    on_error: Callable[[ImageError], object] | None,
+    progress: Progress,
+) -> tuple[Data, Trial, Progress]:
+    prefix = f"{section.name}: " if len(spec.datasets) > 1 else ""
+
+    def shown(stage: str, done: int, total: int) -> None:
+        progress(prefix + stage, done, total)
+
+    def skip(error: ImageError) -> None:
+        if on_error:
+            on_error(ImageError(error.reason, f"{prefix}{error.image}"))
+
+    protocol = section.protocol
+    options = section.model_dump(exclude={"name", "protocol"})
+    try:
+        if section.labels is None and isinstance(protocol, FixedSplit):
+            options["labels"] = protocol.labels()
+        dataset = load_dataset(**options, on_error=skip, n_jobs=jobs, progress=shown)
+        told = len(dataset.skipped)
+        splits = protocol.splits(dataset, spec.seed)
+    except TexloomError as error:
+        raise TexloomError(f"{prefix}{error}") from None
+    for name, why in list(dataset.skipped.items())[told:]:
+        skip(ImageError(why, name))
+    data = Data(
+        name=str(section.name),
+        protocol=protocol.name,
+        protocol_parameters=protocol.model_dump(),
+        names=dataset.names,
+        labels=dataset.labels,
+        groups=dataset.groups,
+        load=None if is_feature_table(dataset.root) else dataset.load,
+        skipped=dataset.skipped,
+        duplicates=dataset.duplicates,
+        fingerprint=dataset.fingerprint,
+        notes=dataset.notes,
+    )
+    return data, Trial(spec, dataset, protocol, splits, data), shown
+
+
+def _check_output(folder: Path, spec: Spec) -> None:
+    """Find out now, and not after the work, that the results cannot be written."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise TexloomError(f"{existing} is a file; name a folder for the results")
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise TexloomError(f"{existing}: {error.strerror}") from None
+    for name in ("results.csv", "predictions.csv"):
+        refuse_overwriting(folder / name, spec.inputs)
+
+
+def _versions(spec: Spec) -> dict[str, str]:
+    entries = registry.installed().entries
+    used = [(kind, choice.setting.name) for kind, all_ in spec.choices.items() for choice in all_]
+    plugins = {entries[kind][name].plugin for kind, name in used if name in entries[kind]}
+    versions = {"texloom": _core.__version__, "python": platform.python_version()}
+    for name in ("numpy", "scipy", "scikit-learn", "pillow", *sorted(plugins - {"texloom"})):
+        try:
+            versions[name] = metadata.version(name)
+        except metadata.PackageNotFoundError:
+            versions[name] = "unknown"
+    return versions

@@ -1,0 +1,48 @@
+"""Where units of work run. Nothing else in an experiment knows."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+START_SECONDS = 4.0
+"""Less work than this does not repay starting processes."""
+_HAND_OVER_SECONDS = 0.2
+
+
+class Workers:
+    """Runs units in this process until they prove slow, and then in `jobs` others.
+
+    Processes, because small fits hold the interpreter's lock. Every unit gets one thread of
+    linear algebra wherever it runs, so that the numbers do not depend on `jobs`.
+    """
+
+    def __init__(self, jobs: int) -> None:
+        self._jobs = jobs
+        self._alone = 0.0
+        """The seconds of work, done here, that other processes could have shared."""
+        self._pools = ThreadpoolController()
+
+    def map(self, work: Callable[..., T], units: Sequence[tuple[Any, ...]]) -> Iterator[T]:
+        """Yield `work(*unit)` for each unit, in order."""
+        spent = 0.0
+        for done, unit in enumerate(units):
+            left = len(units) - done
+            ahead = left * spent / done if done else 0.0
+            repays = ahead > _HAND_OVER_SECONDS and self._alone + ahead > START_SECONDS
+            if self._jobs > 1 and left > 1 and repays:
+                self._alone += ahead
+                with joblib.parallel_config("loky", inner_max_num_threads=1):
+                    parallel = joblib.Parallel(self._jobs, return_as="generator")
+                yield from parallel(joblib.delayed(work)(*unit) for unit in units[done:])
+                return
+            began = time.perf_counter()
+            with self._pools.limit(limits=1):
+                result = work(*unit)
+            took = time.perf_counter() - began
+            spent, self._alone = spent + took, self._alone + (took if left > 1 else 0.0)
+            yield result
