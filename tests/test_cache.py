@@ -12,7 +12,7 @@ import pytest
 import texloom
 import toys
 from pictures import texture
-from texloom import cache
+from texloom import cache, store
 from toys import Centred, Steps
 
 IMAGES = [texture(12, 12, seed=seed) for seed in range(8)]
@@ -91,7 +91,7 @@ def test_damage_anywhere_never_gives_wrong_features():
 def test_a_record_under_another_key_is_not_believed():
     right, _ = cached(Steps())
     with closing(sqlite3.connect(cache.entries()[0].file)) as database, database:
-        database.execute("UPDATE features SET record = (SELECT max(record) FROM features)")
+        database.execute("UPDATE records SET record = (SELECT max(record) FROM records)")
     rows, computed = cached(Steps())
     assert np.array_equal(rows, right)
     assert computed == 7
@@ -104,13 +104,22 @@ def test_a_cache_that_cannot_be_made_is_done_without(tmp_path, monkeypatch):
         assert np.array_equal(cached(Steps())[0], Steps().transform(IMAGES))
 
 
+def test_clearing_the_cache_does_not_disturb_a_run():
+    many = [texture(12, 12, seed=seed) for seed in range(3)]
+    running = cache.batches(Steps(), many)
+    next(running)
+    cache.clear()
+    assert not list(running)
+    assert [cached(Steps(), many)[1] for _ in range(2)] == [3, 0]
+
+
 def test_the_least_recently_used_files_make_room(monkeypatch):
     for power in (1, 2, 3):
         cached(Steps(power=power))
     for age, entry in enumerate(cache.entries()):
         os.utime(entry.file, (0, 1000 * entry.parameters["power"] - age))
     cached(Steps(power=1))
-    monkeypatch.setattr(cache, "MAX_BYTES", 2 * entry.size)
+    monkeypatch.setattr(store, "MAX_BYTES", 2 * entry.size)
     cached(Steps(power=4))
     assert {entry.parameters["power"] for entry in cache.entries()} == {1, 3, 4}
 
@@ -118,10 +127,10 @@ def test_the_least_recently_used_files_make_room(monkeypatch):
 def test_the_command_lists_and_clears_only_the_cache(cli):
     cached(Steps())
     (cache.folder() / "mine.txt").write_text("kept")
-    assert "8 images" in cli("cache").stdout
+    assert "8 records" in cli("cache").stdout
     assert cli("cache", "clear").returncode == 0
     assert [file.name for file in cache.folder().iterdir()] == ["mine.txt"]
-    assert "0 rows" in cli("cache", "list").stdout
+    assert "0 records" in cli("cache", "list").stdout
 
 
 @pytest.mark.parametrize("joined", [False, True])
@@ -155,10 +164,10 @@ def test_an_edited_helper_of_a_plugin_gets_fresh_features(tmp_path, monkeypatch,
 def test_two_runs_share_a_cache_and_a_killed_one_leaves_its_work():
     script = """
         import numpy as np
-        from texloom import cache
+        from texloom import cache, store
         from toys import Steps
 
-        cache._SECONDS_A_COMMIT = 0
+        store._SECONDS_A_COMMIT = 0
         images = list(np.random.default_rng(0).integers(0, 256, (400, 128, 128, 3), np.uint8))
         print("ready", flush=True)
         input()

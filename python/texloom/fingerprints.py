@@ -10,6 +10,7 @@ from types import FunctionType
 
 import joblib
 import numpy as np
+import sklearn.base
 from xxhash import xxh3_128, xxh3_128_digest
 
 from texloom import _core
@@ -45,17 +46,24 @@ def written(value: object) -> object:
     return list(map(written, value)) if isinstance(value, list | tuple) else value
 
 
-def of_code(component: Component) -> str | None:
-    """A hash of the code of a component and its members; `None` if some of it is in no file."""
-    bases = (base for kind in _kinds(component) for base in kind.__mro__)
-    parts = list(map(_of_class, dict.fromkeys(b for b in bases if Component in b.__mro__)))
+def of_code(estimator: object) -> str | None:
+    """A hash of the code of an estimator and its members; `None` if some of it is in no file."""
+    bases = dict.fromkeys(base for kind in _kinds(estimator) for base in kind.__mro__)
+    parts = list(map(_of_class, bases))
     return None if None in parts else xxh3_128(b"".join(filter(None, parts))).hexdigest()
 
 
+@functools.cache
+def of_package() -> str:
+    """A hash of all of texloom's code."""
+    return _of_files(set(_code_in(Path(__file__).parent))).hex()
+
+
 def _kinds(value: object) -> Iterator[type]:
-    if isinstance(value, Component):
+    if isinstance(value, sklearn.base.BaseEstimator):
         yield type(value)
-        value = list(value.validated().get_params(deep=False).values())
+        ready = value.validated() if isinstance(value, Component) else value
+        value = list(ready.get_params(deep=False).values())
     if isinstance(value, list | tuple):
         for item in value:
             yield from _kinds(item)
@@ -66,6 +74,8 @@ def _of_class(kind: type) -> bytes | None:
     package = kind.__module__.partition(".")[0]
     if package == "texloom":
         return _of_texloom()
+    if package == "sklearn" or package in sys.stdlib_module_names:
+        return b""
     module = sys.modules.get(kind.__module__)
     file = Path(getattr(module, "__file__", None) or "")
     if not file.is_file():
@@ -81,9 +91,8 @@ def _of_class(kind: type) -> bytes | None:
 @functools.cache
 def _of_texloom() -> bytes:
     root = Path(__file__).parent
-    return _of_files(
-        {Path(_core.__file__), *_code_in(root / "descriptors"), *_code_in(root / "images")}
-    )
+    folders = (root / "descriptors", root / "images")
+    return _of_files({Path(_core.__file__), *(file for f in folders for file in _code_in(f))})
 
 
 def _code_in(folder: Path) -> Iterator[Path]:

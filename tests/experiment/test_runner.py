@@ -89,6 +89,28 @@ def test_an_interrupted_run_goes_on_from_its_cache(root):
     assert len(toys.measured) == 6 * 18
 
 
+@pytest.mark.parametrize("protocol", [THREE_FOLDS, {"retrieval": {"indexed": 2, "top": 3}}])
+def test_an_interrupted_run_does_not_fit_again_unless_the_data_changed(root, protocol):
+    def interrupt(stage, done, total):
+        if len(toys.fits) == 2:
+            raise KeyboardInterrupt
+
+    def fits_after_an_interruption(meanwhile):
+        toys.fits.clear()
+        with pytest.raises(KeyboardInterrupt):
+            experiment.run(spec, progress=interrupt)
+        meanwhile()
+        return experiment.run(spec).results, len(toys.fits) - 2
+
+    spec = {"dataset": root, "descriptors": "steps", "reducers": "watcher", "protocol": protocol}
+    resumed, fits = fits_after_an_interruption(lambda: None)
+    assert fits == 1
+    repeated = experiment.run(spec).results
+    assert len(toys.fits) == 3 + 3
+    assert (predictions(resumed), resumed[0].score) == (predictions(repeated), repeated[0].score)
+    assert fits_after_an_interruption(lambda: save(root / "fine/fine_0.png", texture()))[1] == 3
+
+
 def test_tuning_finds_the_useful_value(tmp_path):
     (result,) = run(
         save_classes(tmp_path / "set"),

@@ -1,4 +1,4 @@
-"""The unit of work: every pipeline on one split, from tables of features.
+"""The unit of work: some pipelines on one split, from tables of features.
 
 A unit takes and returns plain values and shares nothing with another, so it can run in any
 process. Whatever it fits sees the split's training rows alone.
@@ -79,19 +79,27 @@ class Study:
             for plan, pick in zip(self.plans, picks, strict=True)
         ]
 
+    def independent_parts(self) -> list[list[int]]:
+        """The plans' places, in sets that share no reducer's fit with one another."""
+        parts = defaultdict(list)
+        for place, plan in enumerate(self.plans):
+            reducer = self.reducers[plan[0].reducer]
+            parts[place if isinstance(reducer, NoReduction) else type(reducer)].append(place)
+        return list(parts.values())
+
     def has_shortcut(self, plan: Sequence[Pipeline]) -> bool:
         """Whether leave-one-out needs only one fit."""
         classifier = self.classifiers.get(plan[0].classifier)
         unreduced = isinstance(self.reducers[plan[0].reducer], NoReduction)
         return len(plan) == 1 and unreduced and isinstance(classifier, LeavesOneOut)
 
-    def leave_one_out(self, tables: Mapping[str, Table], pipeline: Pipeline) -> Outcome:
-        """Every sample's prediction, by the classifier's shortcut."""
+    def leave_one_out(self, tables: Mapping[str, Table], pipeline: Pipeline) -> list[Outcome]:
+        """One outcome, with every sample's prediction, by the classifier's shortcut."""
         table = tables[pipeline.descriptor]
         with _attempt() as outcome:
             classifier = self._classifier(pipeline, table.distance)
             outcome.predicted = classifier.leave_one_out(table.rows, self.labels, self.groups)
-        return outcome
+        return [outcome]
 
     def _cross_validate(
         self, pipelines: Sequence[Pipeline], tables: Mapping[str, Table], train: Integers

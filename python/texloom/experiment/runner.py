@@ -13,6 +13,7 @@ from texloom import _core
 from texloom.datasets import load_dataset
 from texloom.datasets.dataset import is_feature_table
 from texloom.errors import ImageError, TexloomError
+from texloom.experiment.checkpoint import Checkpoint
 from texloom.experiment.fixed_split import FixedSplit
 from texloom.experiment.results import Data, Results
 from texloom.experiment.spec import DatasetSection, Spec, read_spec
@@ -63,17 +64,19 @@ def run(
 
     # Every data set is read before any is described, so that a fault in the last shows at once.
     prepared = [_prepare(checked, s, jobs, on_error, progress) for s in checked.datasets]
-    workers = Workers(jobs)
-    scored = [
-        result for _, trial, shown in prepared for result in trial.run(workers, jobs, cache, shown)
-    ]
+    versions = _versions(checked)
+    inputs = (versions, [trial.fingerprint() for _, trial, _ in prepared])
+    with Checkpoint(Workers(jobs), checked, inputs, keep=cache) as checkpoint:
+        scored = [
+            r for _, trial, shown in prepared for r in trial.run(checkpoint, jobs, cache, shown)
+        ]
     if all(result.error for result in scored):
         raise TexloomError(f"{scored[0].label}: {scored[0].error}")
     results = Results(
         results=scored,
         datasets=[data for data, _, _ in prepared],
         spec=checked.resolved,
-        versions=_versions(checked),
+        versions=versions,
         title=checked.title,
     )
     if output is not None:

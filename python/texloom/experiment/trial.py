@@ -8,16 +8,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from texloom import fingerprints
 from texloom.arrays import Floats
 from texloom.datasets import Dataset
 from texloom.datasets.names import listing
+from texloom.experiment.checkpoint import Checkpoint
 from texloom.experiment.choices import Candidate, Choice
 from texloom.experiment.evaluate import Outcome, Pipeline, Study, reason
 from texloom.experiment.features import MEMORY, Features, Table
 from texloom.experiment.protocols import LeaveOneOut, Protocol, Retrieval, Split
 from texloom.experiment.results import Data, Fold, Result, Setting
 from texloom.experiment.spec import Spec
-from texloom.experiment.workers import Workers
 from texloom.plugins.registry import KINDS
 from texloom.progress import Progress, silent
 
@@ -36,10 +37,17 @@ class Trial:
         self._classes, self._codes = np.unique(dataset.labels, return_inverse=True)
         self._warned: dict[str, dict[str, None]] = defaultdict(dict)
 
-    def run(self, workers: Workers, jobs: int, use_cache: bool, progress: Progress) -> list[Result]:
+    def fingerprint(self) -> tuple[str, list[str], bytes]:
+        """Of the samples and their splits."""
+        sides = (side for split in self._splits for side in (split.test, split.train))
+        return self._data.fingerprint, self._data.names, fingerprints.of_arrays(*sides)
+
+    def run(
+        self, checkpoint: Checkpoint, jobs: int, use_cache: bool, progress: Progress
+    ) -> list[Result]:
         descriptors = self._spec.choices["descriptor"]
         candidates = [candidate for choice in descriptors for candidate in choice.candidates]
-        self._workers, self._progress = workers, progress
+        self._checkpoint, self._progress = checkpoint, progress
         self._features = features = Features(
             self._dataset,
             candidates,
@@ -89,25 +97,34 @@ class Trial:
     def _outcomes(self, study: Study, descriptor: Choice) -> list[list[Outcome]]:
         """For each plan, the outcome of each split."""
         stage = f"{descriptor.setting.label}: {'searching' if self._retrieval else 'classifying'}"
+        name = repr([self._data.name, descriptor.setting.label, descriptor.candidates[0].key])
         outcomes: list[list[Outcome]] = [[] for _ in study.plans]
         quick = [i for i, plan in enumerate(study.plans) if study.has_shortcut(plan)]
         if self._leaves_one_out and quick:
             units = [(self._tables(descriptor, 0), study.plans[i][0]) for i in quick]
             self._progress(stage, 0, len(quick))
-            for done, whole in enumerate(self._workers.map(study.leave_one_out, units)):
+            names = [f"{name} plan {i}" for i in quick]
+            for done, (whole,) in enumerate(
+                self._checkpoint.map(study.leave_one_out, units, names)
+            ):
                 outcomes[quick[done]] = _by_split(whole, self._splits)
                 self._progress(stage, done + 1, len(quick))
         if not (rest := [i for i, folds in enumerate(outcomes) if not folds]):
             return outcomes
 
         stage += ", with a new fit for each one left out" if self._leaves_one_out else ""
-        study = dataclasses.replace(study, plans=[study.plans[i] for i in rest])
+        # Leave-one-out has splits enough for every core; a fixed split has only one.
+        parts = [rest] if self._leaves_one_out else study.independent_parts()
+        studies = [dataclasses.replace(study, plans=[study.plans[i] for i in p]) for p in parts]
+        done, total = 0, len(self._splits) * len(parts)
         for chunk in self._chunks(descriptor):
-            self._progress(stage, len(outcomes[rest[0]]), len(self._splits))
-            for fold in self._workers.map(study.evaluate, chunk):
-                for place, outcome in zip(rest, fold, strict=True):
+            self._progress(stage, done, total)
+            work = [(part, *unit) for unit in chunk for part in studies]
+            names = [f"{name} unit {done + i}" for i in range(len(work))]
+            for fold in self._checkpoint.map(Study.evaluate, work, names):
+                for place, outcome in zip(parts[done % len(parts)], fold, strict=True):
                     outcomes[place].append(outcome)
-                self._progress(stage, len(outcomes[rest[0]]), len(self._splits))
+                self._progress(stage, done := done + 1, total)
         return outcomes
 
     def _chunks(self, descriptor: Choice) -> Iterator[list[tuple[dict[str, Table], Split]]]:

@@ -23,10 +23,10 @@ def cache_command(
         print(printable(f"{cache.folder()}: {decimal(cache.clear())} freed"))
         return
     entries = cache.entries()
-    rows, size = sum(entry.images for entry in entries), sum(entry.size for entry in entries)
-    print(printable(f"{cache.folder()}: {rows:,} rows of features, {decimal(size)}"))
+    rows, size = sum(entry.records for entry in entries), sum(entry.size for entry in entries)
+    print(printable(f"{cache.folder()}: {rows:,} records, {decimal(size)}"))
     for entry in entries:
         used = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.used))
         given = {name: value for name, value in entry.parameters.items() if value is not None}
-        what = f"{entry.descriptor} {json.dumps(given)}"
-        print(printable(f"{used}  {entry.images:9,} images  {decimal(entry.size):>9}  {what}"))
+        what = f"{entry.name} {json.dumps(given)}"
+        print(printable(f"{used}  {entry.records:9,} records  {decimal(entry.size):>9}  {what}"))
