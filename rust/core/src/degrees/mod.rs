@@ -12,7 +12,7 @@ mod whole;
 use std::ops::RangeInclusive;
 
 pub use networks::{Networks, Scratch};
-pub use tally::tally;
+pub use tally::{BINS_A_PASS, matches, tally};
 pub use tile::{Region, Tile};
 
 use crate::lattice::{Offset, disc};

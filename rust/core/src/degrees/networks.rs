@@ -5,7 +5,7 @@
 //! that is past the far bound too. So a degree is a sum of gains and losses, each of the form
 //! "brighter (or darker) by more than a margin".
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*};
@@ -19,10 +19,15 @@ use crate::{Error, Result};
 /// The vectors of degrees that stay in registers while a network's terms go by.
 const UNROLL: usize = 4;
 
+/// Finding each block's steepest difference pays when each offset is compared this many times.
+const USES_TO_SURVEY: usize = 12;
+
 /// Several networks on the same vertices, as for a series of thresholds.
 pub struct Networks {
     networks: Vec<Network>,
     offsets: Vec<Offset>,
+    /// Each offset once, if blocks are surveyed.
+    surveyed: Range<usize>,
     most_links: usize,
 }
 
@@ -40,10 +45,11 @@ struct Term {
     offsets: Range<usize>,
 }
 
+/// Ordered by margin, so that those which nothing in a block can pass come last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Test {
+    margin: u8,
     brighter: bool,
-    margin: i16,
 }
 
 type Tests = BTreeMap<Test, Vec<Offset>>;
@@ -52,6 +58,9 @@ type Tests = BTreeMap<Test, Vec<Offset>>;
 #[derive(Default)]
 pub struct Scratch {
     neighbours: Vec<usize>,
+    /// For each block, a bound on the difference across any of its links.
+    steepest: Vec<u8>,
+    /// For each place, the neighbours present at the offsets whose links hold 0.
     base: Vec<i8>,
     degrees: Vec<u8>,
 }
@@ -63,7 +72,7 @@ impl Networks {
         if most_links >= ABSENT.into() {
             return Err(Error::Invalid(format!("a vertex must have under {ABSENT} neighbours")));
         }
-        let mut compiled = Self { networks: vec![], offsets: vec![], most_links };
+        let mut compiled = Self { networks: vec![], offsets: vec![], surveyed: 0..0, most_links };
         let mut before = vec![];
         for links in networks {
             let (holding_zero, gains, losses) = split(links);
@@ -75,6 +84,10 @@ impl Networks {
             };
             compiled.networks.push(network);
             before = holding_zero;
+        }
+        let distinct: BTreeSet<_> = compiled.offsets.iter().copied().collect();
+        if compiled.offsets.len() >= USES_TO_SURVEY * distinct.len() {
+            compiled.surveyed = compiled.store(distinct.iter());
         }
         Ok(compiled)
     }
@@ -109,9 +122,19 @@ impl Networks {
         scratch.base.clear();
         scratch.base.resize(tile.absent.len(), 0);
         scratch.degrees.resize(tile.absent.len(), 0);
+        self.survey(simd, tile, (source, target), scratch);
         for (index, network) in self.networks.iter().enumerate() {
             network.count(simd, tile, (source, target), scratch);
             each(index, &scratch.degrees);
+        }
+    }
+
+    fn survey(&self, level: Level, tile: &Tile, layers: (usize, usize), scratch: &mut Scratch) {
+        let (neighbours, steepest) =
+            (&scratch.neighbours[self.surveyed.clone()], &mut scratch.steepest);
+        steepest.clear();
+        if !neighbours.is_empty() {
+            dispatch!(level, simd => survey(simd, neighbours, tile, layers, steepest));
         }
     }
 
@@ -132,9 +155,9 @@ fn split(links: &[Link]) -> (Vec<Offset>, Tests, Tests) {
     let (mut holding_zero, mut gains, mut losses) = (vec![], Tests::new(), Tests::new());
     for Link { offset, differences } in links.iter().filter(|link| !link.differences.is_empty()) {
         let (low, high) = (*differences.start(), *differences.end());
-        let add = |tests: &mut Tests, brighter, margin| {
-            if (0..255).contains(&margin) {
-                tests.entry(Test { brighter, margin }).or_default().push(*offset);
+        let add = |tests: &mut Tests, brighter, margin: i16| {
+            if let Ok(margin @ ..u8::MAX) = u8::try_from(margin) {
+                tests.entry(Test { margin, brighter }).or_default().push(*offset);
             }
         };
         if differences.contains(&0) {
@@ -154,6 +177,35 @@ impl Network {
     }
 }
 
+#[simd]
+fn survey<S: Simd>(
+    simd: S,
+    neighbours: &[usize],
+    tile: &Tile,
+    (source, target): (usize, usize),
+    steepest: &mut Vec<u8>,
+) {
+    let (sources, targets) = (tile.layers[source].planes(), tile.layers[target].planes());
+    for place in (0..tile.absent.len()).step_by(UNROLL * S::i8s::LEN) {
+        let mut most = S::u8s::splat(simd, 0);
+        for (sources, targets) in sources.into_iter().zip(targets) {
+            let levels = load(simd, sources, tile.origin + place);
+            let mut lowest = levels;
+            for &neighbour in neighbours {
+                let around = load(simd, targets, neighbour + place);
+                for i in 0..UNROLL {
+                    lowest[i] = lowest[i].min(around[i]);
+                }
+            }
+            let absent = load(simd, &tile.absent, place);
+            for i in 0..UNROLL {
+                most = most.max(((levels[i] - lowest[i]) & !absent[i]).cast_unsigned());
+            }
+        }
+        steepest.push(most.reduce_max());
+    }
+}
+
 /// A comparison that holds is −1 in its lane, as is a pixel that is present.
 #[simd]
 fn count<S: Simd>(
@@ -163,7 +215,7 @@ fn count<S: Simd>(
     (source, target): (usize, usize),
     scratch: &mut Scratch,
 ) {
-    let Scratch { neighbours, base, degrees } = scratch;
+    let Scratch { neighbours, steepest, base, degrees } = scratch;
     for &neighbour in &neighbours[network.joined.clone()] {
         let pairs = base.iter_mut().zip(&tile.present[neighbour..]);
         pairs.for_each(|(count, &present)| *count = count.wrapping_sub(present));
@@ -173,15 +225,18 @@ fn count<S: Simd>(
         pairs.for_each(|(count, &present)| *count = count.wrapping_add(present));
     }
 
-    let planes = |layer: usize| [&tile.layers[layer].upright[..], &tile.layers[layer].inverted];
-    let (sources, targets) = (planes(source), planes(target));
+    let (sources, targets) = (tile.layers[source].planes(), tile.layers[target].planes());
     const { assert!(PLACES_MULTIPLE.is_multiple_of(UNROLL * S::i8s::LEN)) };
     for (block, out) in degrees.chunks_exact_mut(UNROLL * S::i8s::LEN).enumerate() {
         let place = block * UNROLL * S::i8s::LEN;
+        let steepest = steepest.get(block).copied().unwrap_or(u8::MAX);
         let mut sums = load(simd, base, place);
         for (terms, is_gain) in [(&network.gains, true), (&network.losses, false)] {
             let mut holding = [S::i8s::splat(simd, 0); UNROLL];
             for Term { test, offsets } in terms {
+                if test.margin >= steepest {
+                    break;
+                }
                 let plane = usize::from(test.brighter);
                 // A margin can exceed a signed byte; its halves cannot.
                 let half = S::i8s::splat(simd, (test.margin / 2) as i8);

@@ -33,6 +33,14 @@ fn any_bounds_give_the_naive_degrees() {
             (0..3).map(|_| disc(radius).into_iter().map(&mut link).collect()).collect();
         let whole = |offset| Link { offset, differences: -255..=255 };
         links.push(disc(radius).into_iter().map(whole).collect());
+        if seed % 2 == 1 && width < 100 {
+            // So many networks that blocks are surveyed.
+            let band = |bound: i16| {
+                let link = |offset| Link { offset, differences: -bound..=bound + 1 };
+                disc(radius).into_iter().map(link).collect()
+            };
+            links.extend((0..255).step_by(17).map(band));
+        }
         let networks = Networks::new(&links).unwrap();
         let sample = Sample::random(seed, height, width, 1 + seed as usize % 2);
         let sample = if seed % 4 < 2 { sample.masked(5) } else { sample };

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch, prelude::*, u8x16};
+use fearless_simd_macros::simd;
+
 use crate::Image;
 use crate::lattice::Offset;
 
@@ -23,6 +26,14 @@ pub struct Region {
 pub(super) struct Layer {
     pub upright: Vec<i8>,
     pub inverted: Vec<i8>,
+}
+
+impl Layer {
+    /// The plane in which a lower level is darker, and the one in which it is brighter.
+    #[inline(always)]
+    pub fn planes(&self) -> [&[i8]; 2] {
+        [&self.upright, &self.inverted]
+    }
 }
 
 /// A region of an image, or several windows interleaved. Its rows follow each other with gutters
@@ -70,23 +81,41 @@ impl Tile {
 
     /// Takes square windows, each a network of its own. `corners` are their first pixels, as
     /// `y * image.width + x`. A pixel of window `i` comes `i` places after that of window 0.
-    pub fn load_windows(&mut self, image: Image, corners: &[usize], side: usize, reach: usize) {
+    pub fn load_windows(
+        &mut self,
+        level: Level,
+        image: Image,
+        corners: &[usize],
+        side: usize,
+        reach: usize,
+    ) {
         self.clear(image.layers, side, side + reach, corners.len(), reach);
-        let starts: Vec<_> = corners.iter().map(|corner| corner * image.layers).collect();
-        for (y, x) in (0..side).flat_map(|y| (0..side).map(move |x| (y, x))) {
-            let (start, shift) = (self.origin + self.place(y, x), y * image.width + x);
-            for (index, layer) in self.layers.iter_mut().enumerate() {
-                let pixels = &image.pixels[shift * image.layers + index..];
-                let pairs = layer.upright[start..].iter_mut().zip(&starts);
-                pairs.for_each(|(to, &from)| *to = pixels[from] as i8);
-            }
-            let present = &mut self.present[start..][..corners.len()];
-            match image.valid {
-                Some(valid) => {
-                    let pairs = present.iter_mut().zip(corners);
-                    pairs.for_each(|(to, corner)| *to = -(valid[corner + shift] as i8));
+        let (groups, rest) = corners.as_chunks();
+        for (group, corners) in groups.iter().enumerate() {
+            dispatch!(level, simd => interleave(simd, image, corners, side, group * GROUP, self));
+        }
+        for (window, corner) in (groups.len() * GROUP..).zip(rest) {
+            for y in 0..side {
+                let start = self.origin + self.place(y, 0) + window;
+                let row = &image.pixels[(corner + y * image.width) * image.layers..];
+                for (index, layer) in self.layers.iter_mut().enumerate() {
+                    for x in 0..side {
+                        layer.upright[start + x * corners.len()] =
+                            row[x * image.layers + index] as i8;
+                    }
                 }
-                None => present.fill(-1),
+            }
+        }
+        for y in 0..side {
+            let row = self.row(y, side);
+            let present = &mut self.present[self.origin..][row];
+            let Some(valid) = image.valid else {
+                present.fill(-1);
+                continue;
+            };
+            for (x, present) in present.chunks_exact_mut(corners.len()).enumerate() {
+                let valid = &valid[y * image.width + x..];
+                present.iter_mut().zip(corners).for_each(|(to, &at)| *to = -(valid[at] as i8));
             }
         }
         self.finish(side, side);
@@ -153,4 +182,56 @@ impl Tile {
             self.absent[row].iter_mut().zip(present).for_each(|(to, &from)| *to = !from);
         }
     }
+}
+
+/// The windows that one transposition of 16 × 16 bytes interleaves.
+const GROUP: usize = 16;
+
+/// Copies a group of windows, the first of which is number `first`, into the upright planes.
+#[simd]
+fn interleave<S: Simd>(
+    simd: S,
+    image: Image,
+    corners: &[usize; GROUP],
+    side: usize,
+    first: usize,
+    tile: &mut Tile,
+) {
+    let length = side * image.layers;
+    for y in 0..side {
+        let (mut place, mut layer) = (tile.origin + tile.place(y, 0) + first, 0);
+        for start in (0..length).step_by(GROUP) {
+            let mut rows = [u8x16::splat(simd, 0); GROUP];
+            for (row, corner) in rows.iter_mut().zip(corners) {
+                let from = &image.pixels[(corner + y * image.width) * image.layers + start..];
+                match from.get(..GROUP) {
+                    Some(whole) => *row = u8x16::from_slice(simd, whole),
+                    None => *row = u8x16::from_slice(simd, &padded(from)),
+                }
+            }
+            let columns = shuffle(shuffle(shuffle(shuffle(rows))));
+            for column in &columns[..GROUP.min(length - start)] {
+                column.cast_signed().store_slice(&mut tile.layers[layer].upright[place..][..GROUP]);
+                layer += 1;
+                if layer == image.layers {
+                    (place, layer) = (place + tile.column_step, 0);
+                }
+            }
+        }
+    }
+}
+
+/// A perfect shuffle of 256 bytes. Four of them make a transposition.
+#[inline(always)]
+fn shuffle<S: Simd>(rows: [u8x16<S>; GROUP]) -> [u8x16<S>; GROUP] {
+    let mut shuffled = rows;
+    for i in 0..GROUP / 2 {
+        (shuffled[2 * i], shuffled[2 * i + 1]) = rows[i].interleave(rows[i + GROUP / 2]);
+    }
+    shuffled
+}
+
+#[cold]
+fn padded(last: &[u8]) -> [u8; GROUP] {
+    std::array::from_fn(|i| last.get(i).copied().unwrap_or(0))
 }

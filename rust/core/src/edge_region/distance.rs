@@ -60,19 +60,22 @@ fn to_block<S: Simd>(
         for (a, b) in row.as_chunks::<FEATURES>().0.iter().zip(block.as_chunks::<FEATURES>().0) {
             for label in 0..LABELS {
                 let mut squares = [0.0; LANES];
-                let mut add = |column: usize| {
+                for term in 0..=LABELS {
+                    let column =
+                        if term < LABELS { (2 + label) * LABELS + term } else { LABELS + label };
                     for lane in 0..LANES {
                         let difference = a[column] - b[column][lane];
                         squares[lane] += difference * difference;
                     }
-                };
-                add(LABELS + label);
-                (0..LABELS).for_each(|neighbour| add((2 + label) * LABELS + neighbour));
+                }
                 for lane in 0..LANES {
                     total[lane] += 0.5 * (a[label] + b[label][lane]) * squares[lane];
                 }
             }
         }
-        out[..filled].copy_from_slice(&total[..filled]);
+        match out.first_chunk_mut() {
+            Some(whole) if filled == LANES => *whole = total,
+            _ => out[..filled].copy_from_slice(&total[..filled]),
+        }
     }
 }

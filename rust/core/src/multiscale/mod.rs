@@ -96,8 +96,8 @@ pub struct Multiscale {
 #[derive(Default)]
 struct Work {
     scratch: Scratch,
-    degrees: Vec<u16>,
-    histograms: Histograms,
+    totals: Vec<u16>,
+    page: Vec<u8>,
 }
 
 impl Multiscale {
@@ -121,16 +121,17 @@ impl Multiscale {
             let paint = |_: &mut (), work: &mut Work, tile: &Tile, corners: &[usize]| {
                 let mut map = map.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
                 for layer in 0..image.layers {
-                    let bins = self.out_degrees(networks, tile, layer, context, work)?;
-                    for (y, x) in
-                        (0..windows.side.pow(2)).map(|at| (at / windows.side, at % windows.side))
-                    {
-                        let degrees = corners.iter().zip(&work.degrees[tile.place(y, x)..]);
-                        for (corner, &degree) in degrees.filter(|&(_, &k)| usize::from(k) < bins) {
-                            map[(corner + y * image.width + x) * image.layers + layer] =
-                                degree.into();
+                    self.out_degrees(networks, tile, layer, context, work, |least, degrees| {
+                        for at in 0..windows.side * windows.side {
+                            let (y, x) = (at / windows.side, at % windows.side);
+                            let places = corners.iter().zip(&degrees[tile.place(y, x)..]);
+                            for (corner, &degree) in places.filter(|&(_, &k)| k != ABSENT) {
+                                let pixel = corner + y * image.width + x;
+                                map[pixel * image.layers + layer] =
+                                    least as f32 + f32::from(degree);
+                            }
                         }
-                    }
+                    })?;
                 }
                 Ok(())
             };
@@ -139,29 +140,41 @@ impl Multiscale {
         Ok(maps)
     }
 
-    /// Leaves a layer's out-degrees in `work.degrees`, and returns the number of possible degrees.
-    /// That number also stands for the places without a vertex.
+    /// Gives `each` a layer's out-degrees as bytes. Between layers they can outgrow a byte, so they
+    /// come in pages: a least degree, and each place's excess over it, or [`ABSENT`] if the place
+    /// is not on the page.
     fn out_degrees(
         &self,
         networks: &Networks,
         tile: &Tile,
         source: usize,
         context: &Context,
-        Work { scratch, degrees: totals, .. }: &mut Work,
-    ) -> Result<usize> {
-        context.check()?;
+        Work { scratch, totals, page }: &mut Work,
+        mut each: impl FnMut(usize, &[u8]),
+    ) -> Result<()> {
         let targets = self.neighbourhood.targets(source);
-        let bins = (targets.len() * (networks.bins() - 1) + 1) as u16;
+        if targets.len() == 1 {
+            networks.degrees(context.simd, tile, (source, source), scratch, |_, k| each(0, k));
+            return Ok(());
+        }
+        context.check()?;
+        // Places without a vertex add up to this or more, which no degree reaches.
+        let end = targets.len() * networks.bins();
         totals.clear();
         for target in targets {
             networks.degrees(context.simd, tile, (source, target), scratch, |_, degrees| {
                 totals.resize(degrees.len(), 0);
-                for (total, &degree) in totals.iter_mut().zip(degrees) {
-                    *total = if degree == ABSENT { bins } else { *total + u16::from(degree) };
-                }
+                totals.iter_mut().zip(degrees).for_each(|(total, &k)| *total += u16::from(k));
             });
         }
-        Ok(bins.into())
+        for least in (0..end as u16).step_by(ABSENT.into()) {
+            let span = (end as u16 - least).min(ABSENT.into());
+            let excesses = totals.iter().map(|total| total.wrapping_sub(least));
+            page.clear();
+            page.extend(excesses.map(|excess| if excess < span { excess as u8 } else { ABSENT }));
+            each(least.into(), page);
+        }
+        Ok(())
     }
 }
 
@@ -178,10 +191,11 @@ impl Kernel for Multiscale {
         for (scale, (windows, networks)) in self.scales.iter().enumerate() {
             let add = |sums: &mut Vec<Sums>, work: &mut Work, tile: &Tile, corners: &[usize]| {
                 for (layer, sums) in sums.iter_mut().enumerate() {
-                    let bins = self.out_degrees(networks, tile, layer, context, work)?;
-                    let rows = (0..windows.side).map(|y| &work.degrees[tile.row(y, windows.side)]);
-                    work.histograms.count(rows, corners.len(), bins);
-                    *sums += work.histograms.sums(context.simd, &self.n_ln_n);
+                    let mut histograms = Histograms::new(corners.len(), &self.n_ln_n);
+                    self.out_degrees(networks, tile, layer, context, work, |least, degrees| {
+                        histograms.count(context.simd, least, degrees);
+                    })?;
+                    *sums += histograms.sums();
                 }
                 Ok(())
             };

@@ -2,9 +2,11 @@
 
 use std::ops::AddAssign;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, dispatch, i8x32, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::windows::LANES;
+use crate::degrees::{BINS_A_PASS, matches};
 use crate::{Error, Result};
 
 /// Windows' statistics, each multiplied by the window's number of vertices, added up.
@@ -36,66 +38,81 @@ impl AddAssign for Sums {
     }
 }
 
-#[derive(Default)]
-pub struct Histograms {
-    /// Degrees × windows, and then a row for the places without a vertex.
-    counts: Vec<u16>,
+/// The degree histograms of a tile's windows, reduced as they are counted. With n vertices, of
+/// which c have a degree, n × energy is `Σc² / n`, and n × entropy is `n ln n − Σ c ln c`.
+pub struct Histograms<'a> {
     windows: usize,
+    n_ln_n: &'a [f64],
+    sums: Sums,
+    vertices: [u16; LANES],
+    squares: [u32; LANES],
+    logarithms: [f64; LANES],
 }
 
-impl Histograms {
-    /// Each of `rows` has the windows interleaved, and `bins` for a place without a vertex.
-    pub fn count<'a>(
-        &mut self,
-        rows: impl Iterator<Item = &'a [u16]>,
-        windows: usize,
-        bins: usize,
-    ) {
-        self.windows = windows;
-        self.counts.clear();
-        self.counts.resize((bins + 1) * windows, 0);
-        let counts = &mut self.counts[..];
-        for row in rows {
-            for degrees in row.chunks_exact(windows) {
-                for (window, &degree) in degrees.iter().enumerate() {
-                    counts[usize::from(degree) * windows + window] += 1;
+impl<'a> Histograms<'a> {
+    pub fn new(windows: usize, n_ln_n: &'a [f64]) -> Self {
+        let (vertices, squares, logarithms) = ([0; LANES], [0; LANES], [0.0; LANES]);
+        Self { windows, n_ln_n, sums: Sums::default(), vertices, squares, logarithms }
+    }
+
+    /// Counts a tile's places, in which 0 stands for the degree `least`. No degree may come in two
+    /// calls.
+    pub fn count(&mut self, level: Level, least: usize, degrees: &[u8]) {
+        dispatch!(level, simd => count(simd, self, least, degrees));
+    }
+
+    pub fn sums(mut self) -> Sums {
+        for (window, &n) in self.vertices[..self.windows].iter().enumerate() {
+            self.sums.energy += f64::from(self.squares[window]) / f64::from(n.max(1));
+            self.sums.entropy += self.n_ln_n[usize::from(n)] - self.logarithms[window];
+        }
+        self.sums
+    }
+
+    /// Takes each lane's count of one degree.
+    #[inline(always)]
+    fn add(&mut self, degree: usize, counts: &mut [u16; LANES]) {
+        let total = f64::from(counts.iter().map(|&count| u32::from(count)).sum::<u32>());
+        if total == 0.0 {
+            return;
+        }
+        self.sums.vertices += total;
+        self.sums.mean += total * degree as f64;
+        self.sums.contrast += total * (degree * degree) as f64;
+        for half in [16, 8, 4, 2, 1] {
+            if half >= self.windows {
+                for lane in 0..half {
+                    counts[lane] += std::mem::take(&mut counts[half + lane]);
                 }
             }
         }
-    }
-
-    pub fn sums(&self, level: Level, n_ln_n: &[f64]) -> Sums {
-        let counts = &self.counts[..self.counts.len() - self.windows];
-        dispatch!(level, simd => sums(simd, counts, self.windows, n_ln_n))
+        for (lane, &count) in counts.iter().enumerate() {
+            self.vertices[lane] += count;
+            self.squares[lane] += u32::from(count) * u32::from(count);
+        }
+        for (sum, &count) in self.logarithms.iter_mut().zip(&counts[..self.windows]) {
+            *sum += self.n_ln_n[usize::from(count)];
+        }
     }
 }
 
-/// With n vertices, of which c have a degree: n × energy is `Σc² / n`, and n × entropy is
-/// `n ln n − Σ c ln c`.
 #[simd]
-fn sums<S: Simd>(_: S, counts: &[u16], windows: usize, n_ln_n: &[f64]) -> Sums {
-    let mut sums = Sums::default();
-    let (mut vertices, mut squares) = (vec![0_u16; windows], vec![0_u32; windows]);
-    let mut logarithms = vec![0.0; windows];
-    for (degree, counts) in counts.chunks_exact(windows).enumerate() {
-        let total: u32 = counts.iter().map(|&count| u32::from(count)).sum();
-        if total == 0 {
-            continue;
+fn count<S: Simd>(simd: S, histograms: &mut Histograms, least: usize, degrees: &[u8]) {
+    // ABSENT wraps to 0.
+    let end = degrees.iter().fold(0, |end: u8, degree| end.max(degree.wrapping_add(1)));
+    for first in (0..usize::from(end)).step_by(BINS_A_PASS) {
+        let mut counts = [[0_u16; LANES]; BINS_A_PASS];
+        // A lane counts to 255 at most.
+        for run in degrees.chunks(255 * LANES) {
+            let sums = matches::<S, i8x32<S>>(simd, run, first);
+            for (counts, sums) in counts.iter_mut().zip(sums) {
+                for (count, &sum) in counts.iter_mut().zip(sums.as_slice()) {
+                    *count += u16::from(sum as u8);
+                }
+            }
         }
-        sums.vertices += f64::from(total);
-        sums.mean += f64::from(total) * degree as f64;
-        sums.contrast += f64::from(total) * (degree * degree) as f64;
-        for ((vertices, squares), &count) in vertices.iter_mut().zip(&mut squares).zip(counts) {
-            *vertices += count;
-            *squares += u32::from(count) * u32::from(count);
-        }
-        for (sum, &count) in logarithms.iter_mut().zip(counts) {
-            *sum += n_ln_n[usize::from(count)];
+        for (degree, counts) in (first..end.into()).zip(&mut counts) {
+            histograms.add(least + degree, counts);
         }
     }
-    for ((&vertices, &squares), logarithms) in vertices.iter().zip(&squares).zip(logarithms) {
-        sums.energy += f64::from(squares) / f64::from(vertices.max(1));
-        sums.entropy += n_ln_n[usize::from(vertices)] - logarithms;
-    }
-    sums
 }

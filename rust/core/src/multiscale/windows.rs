@@ -6,9 +6,9 @@ use crate::{Context, Error, Image, Result};
 
 /// The pixels of a window fit in 16 bits, and its table of logarithms stays small.
 const MAX_SIDE: usize = 127;
-const PIXELS_A_TILE: usize = 1 << 13;
-const LEAST_WINDOWS_A_TILE: usize = 16;
-const LEAST_TILES_A_JOB: usize = 8;
+/// The most windows in a tile. A tile has a power of two, so that a vector's lane is one window's.
+pub const LANES: usize = 32;
+const LEAST_PIXELS_A_JOB: usize = 1 << 16;
 const MOST_JOBS: usize = 512;
 
 /// Square windows, from the top left corner on, that lie wholly inside an image.
@@ -40,14 +40,15 @@ impl Windows {
         let along = |length: usize| (length + 1).saturating_sub(self.side).div_ceil(self.step);
         let (across, count) = (along(image.width), along(image.width) * along(image.height));
         let corner = |index: usize| (index / across * image.width + index % across) * self.step;
-        let a_tile = LEAST_WINDOWS_A_TILE.max(PIXELS_A_TILE / (self.side * self.side));
-        let a_job = a_tile * LEAST_TILES_A_JOB.max(count.div_ceil(a_tile * MOST_JOBS));
+        let least = LEAST_PIXELS_A_JOB / (self.side * self.side);
+        let a_job = least.max(count.div_ceil(MOST_JOBS)).next_multiple_of(LANES);
         context.map((0..count).step_by(a_job).collect(), |start| {
             let (mut total, mut work, mut tile) = (empty(), W::default(), Tile::default());
-            for first in (start..count.min(start + a_job)).step_by(a_tile) {
+            let mut left = start..count.min(start + a_job);
+            while let Some(power) = left.len().min(LANES).checked_ilog2() {
                 context.check()?;
-                let corners: Vec<_> = (first..count.min(first + a_tile)).map(corner).collect();
-                tile.load_windows(image, &corners, self.side, reach);
+                let corners: Vec<_> = left.by_ref().take(1 << power).map(corner).collect();
+                tile.load_windows(context.simd, image, &corners, self.side, reach);
                 add(&mut total, &mut work, &tile, &corners)?;
             }
             Ok(total)
