@@ -4,6 +4,7 @@
 //! Those count the degrees of a [`Tile`], or the degree histograms of a whole image. A network
 //! stops at the image's border, and a masked pixel has no vertex.
 
+mod count;
 mod networks;
 mod tally;
 mod tile;
@@ -11,7 +12,8 @@ mod whole;
 
 use std::ops::RangeInclusive;
 
-pub use networks::{Networks, Scratch};
+pub use count::Scratch;
+pub use networks::Networks;
 pub use tally::{BINS_A_PASS, matches, tally};
 pub use tile::{Region, Tile};
 

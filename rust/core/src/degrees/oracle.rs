@@ -34,7 +34,7 @@ fn any_bounds_give_the_naive_degrees() {
         let whole = |offset| Link { offset, differences: -255..=255 };
         links.push(disc(radius).into_iter().map(whole).collect());
         if seed % 2 == 1 && width < 100 {
-            // So many networks that blocks are surveyed.
+            // Margins on both sides of a block's steepest slope.
             let band = |bound: i16| {
                 let link = |offset| Link { offset, differences: -bound..=bound + 1 };
                 disc(radius).into_iter().map(link).collect()

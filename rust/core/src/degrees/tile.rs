@@ -9,7 +9,7 @@ use crate::Image;
 use crate::lattice::Offset;
 
 /// A tile has a multiple of this many places, so that no vector loop needs a tail.
-pub(super) const PLACES_MULTIPLE: usize = 256;
+pub(super) const BLOCK: usize = 256;
 
 /// A rectangle inside an image.
 #[derive(Debug, Clone, Copy)]
@@ -20,19 +20,19 @@ pub struct Region {
     pub width: usize,
 }
 
-/// A layer as two planes of signed levels. A missing pixel is the highest level in both, so it is
+/// A layer as two planes. A missing pixel is the highest level in both, so it is
 /// never below another, and borders and masks cost the comparisons nothing.
 #[derive(Default, Clone)]
 pub(super) struct Layer {
-    pub upright: Vec<i8>,
-    pub inverted: Vec<i8>,
+    pub upright: Vec<u8>,
+    pub inverted: Vec<u8>,
 }
 
 impl Layer {
-    /// The plane in which a lower level is darker, and the one in which it is brighter.
+    /// The plane in which a lower level is brighter, or else the one in which it is darker.
     #[inline(always)]
-    pub fn planes(&self) -> [&[i8]; 2] {
-        [&self.upright, &self.inverted]
+    pub fn plane(&self, brighter: bool) -> &[u8] {
+        if brighter { &self.inverted } else { &self.upright }
     }
 }
 
@@ -41,10 +41,10 @@ impl Layer {
 #[derive(Default)]
 pub struct Tile {
     pub(super) layers: Vec<Layer>,
-    /// −1 where a plane has a pixel, else 0.
-    pub(super) present: Vec<i8>,
-    /// For each place, −1 if it has no vertex, else 0.
-    pub(super) absent: Vec<i8>,
+    /// 255 where a plane has a pixel, else 0.
+    pub(super) present: Vec<u8>,
+    /// For each place, 255 if it has no vertex, else 0.
+    pub(super) absent: Vec<u8>,
     /// The index, in a plane, of place 0.
     pub(super) origin: usize,
     row_step: usize,
@@ -64,16 +64,18 @@ impl Tile {
             for (index, layer) in self.layers.iter_mut().enumerate() {
                 let levels = &mut layer.upright[start..][..columns.len()];
                 if image.layers == 1 {
-                    levels.iter_mut().zip(pixels).for_each(|(to, &from)| *to = from as i8);
+                    levels.copy_from_slice(pixels);
                 } else {
                     let pairs = levels.iter_mut().zip(pixels.chunks_exact(image.layers));
-                    pairs.for_each(|(to, from)| *to = from[index] as i8);
+                    pairs.for_each(|(to, from)| *to = from[index]);
                 }
             }
             let present = &mut self.present[start..][..columns.len()];
             match image.valid_row(y).map(|valid| &valid[columns.clone()]) {
-                Some(valid) => present.iter_mut().zip(valid).for_each(|(to, &v)| *to = -(v as i8)),
-                None => present.fill(-1),
+                Some(valid) => {
+                    present.iter_mut().zip(valid).for_each(|(to, &v)| *to = u8::MAX * u8::from(v))
+                }
+                None => present.fill(u8::MAX),
             }
         }
         self.finish(height, width);
@@ -100,8 +102,7 @@ impl Tile {
                 let row = &image.pixels[(corner + y * image.width) * image.layers..];
                 for (index, layer) in self.layers.iter_mut().enumerate() {
                     for x in 0..side {
-                        layer.upright[start + x * corners.len()] =
-                            row[x * image.layers + index] as i8;
+                        layer.upright[start + x * corners.len()] = row[x * image.layers + index];
                     }
                 }
             }
@@ -110,12 +111,15 @@ impl Tile {
             let row = self.row(y, side);
             let present = &mut self.present[self.origin..][row];
             let Some(valid) = image.valid else {
-                present.fill(-1);
+                present.fill(u8::MAX);
                 continue;
             };
             for (x, present) in present.chunks_exact_mut(corners.len()).enumerate() {
                 let valid = &valid[y * image.width + x..];
-                present.iter_mut().zip(corners).for_each(|(to, &at)| *to = -(valid[at] as i8));
+                present
+                    .iter_mut()
+                    .zip(corners)
+                    .for_each(|(to, &at)| *to = u8::MAX * u8::from(valid[at]));
             }
         }
         self.finish(side, side);
@@ -139,12 +143,15 @@ impl Tile {
         let targets =
             self.layers[target].upright[neighbour..].iter().zip(&self.present[neighbour..]);
         out.clear();
-        out.extend(sources.zip(targets).map(|((&from, &absent), (&to, &present))| {
-            from.abs_diff(to) & (present & !absent) as u8
-        }));
+        out.extend(
+            sources
+                .zip(targets)
+                .map(|((&from, &absent), (&to, &present))| from.abs_diff(to) & present & !absent),
+        );
     }
 
     /// The index, in a plane, of place 0's neighbour.
+    #[inline(always)]
     pub(super) fn neighbour(&self, Offset { dy, dx }: Offset) -> usize {
         let step = dy * self.row_step as isize + dx * self.column_step as isize;
         self.origin.wrapping_add_signed(step)
@@ -153,10 +160,10 @@ impl Tile {
     fn clear(&mut self, layers: usize, rows: usize, columns: usize, depth: usize, reach: usize) {
         (self.row_step, self.column_step) = (columns * depth, depth);
         self.origin = self.place(reach, reach);
-        let places = self.place(rows, 0).next_multiple_of(PLACES_MULTIPLE);
+        let places = self.place(rows, 0).next_multiple_of(BLOCK);
         let length = places + 2 * self.origin;
         self.absent.clear();
-        self.absent.resize(places, -1);
+        self.absent.resize(places, u8::MAX);
         self.present.clear();
         self.present.resize(length, 0);
         self.layers.resize(layers, Layer::default());
@@ -172,8 +179,8 @@ impl Tile {
             for ((upright, inverted), &present) in
                 upright.iter_mut().zip(inverted).zip(&self.present)
             {
-                *inverted = (*upright & present) ^ i8::MAX;
-                *upright = (*upright | !present) ^ i8::MIN;
+                *inverted = !(*upright & present);
+                *upright |= !present;
             }
         }
         for y in 0..height {
@@ -211,7 +218,7 @@ fn interleave<S: Simd>(
             }
             let columns = shuffle(shuffle(shuffle(shuffle(rows))));
             for column in &columns[..GROUP.min(length - start)] {
-                column.cast_signed().store_slice(&mut tile.layers[layer].upright[place..][..GROUP]);
+                column.store_slice(&mut tile.layers[layer].upright[place..][..GROUP]);
                 layer += 1;
                 if layer == image.layers {
                     (place, layer) = (place + tile.column_step, 0);

@@ -4,9 +4,9 @@ use super::{Networks, Region, Scratch, Tile, tally};
 use crate::histogram::merge;
 use crate::{Context, Image, Result};
 
-/// A tile's planes should stay in the nearest caches.
-const TILE_WIDTH: usize = 512;
-const TILE_PIXELS: usize = 20_000;
+/// A tile's degrees, in all networks, should stay in the second-level cache.
+const TILE_WIDTH: usize = 256;
+const TILE_PIXELS: usize = 1 << 13;
 
 impl Networks {
     /// The degree histogram, of [`Networks::bins`] counts, for each pair of a source and a target
