@@ -98,10 +98,16 @@ class Spectral(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstimator
         return self.n_components_
 
 
-def intrinsic_dimension(variances: Floats) -> int:
-    """The first dimension at which a falling spectrum holds 95% of its positive part."""
-    held = np.maximum(variances, 0).cumsum()
+def intrinsic_dimension(shares: Floats) -> int:
+    """The first dimension at which falling shares of the variance hold 95% of it."""
+    held = shares.cumsum()
     return int(np.searchsorted(held, VARIANCE_KEPT * held[-1])) + 1
+
+
+def variance_shares(rising: Floats) -> Floats:
+    """Each eigenvalue's share of the positive ones, the largest first."""
+    variances = np.maximum(rising[::-1], 0)
+    return variances / (variances.sum() or 1)
 
 
 def oriented(vectors: Floats) -> Floats:

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from texloom.arrays import Floats, Integers
-from texloom.reducers.base import View, intrinsic_dimension, inverse_roots
+from texloom.reducers.base import View, intrinsic_dimension, inverse_roots, variance_shares
 from texloom.reducers.manifold import Manifold, adjacency
 
 _TOUCHING = 1e-150
@@ -38,7 +38,8 @@ class Isomap(Manifold):
         self.mean_squares_ = (self.geodesics_**2).mean(axis=0)
         kernel = self._kernel(self.geodesics_)
         if self.n_components == "auto":
-            self.n_components_ = intrinsic_dimension(np.linalg.eigvalsh(kernel)[::-1])
+            self.explained_variance_ratio_ = variance_shares(np.linalg.eigvalsh(kernel))
+            self.n_components_ = intrinsic_dimension(self.explained_variance_ratio_)
         else:
             self.n_components_ = self.n_components
         negated, vectors = self._least(-kernel)

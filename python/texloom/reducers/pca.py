@@ -3,7 +3,14 @@
 import numpy as np
 
 from texloom.arrays import Floats
-from texloom.reducers.base import Spectral, View, intrinsic_dimension, inverse_roots, oriented
+from texloom.reducers.base import (
+    Spectral,
+    View,
+    intrinsic_dimension,
+    inverse_roots,
+    oriented,
+    variance_shares,
+)
 
 
 class PCA(Spectral):
@@ -21,7 +28,7 @@ class PCA(Spectral):
         self.mean_ = view.rows.mean(axis=0)
         rows = view.rows - self.mean_
         variances, vectors = np.linalg.eigh(_smaller_gram(rows))
-        self.explained_variance_ratio_ = _shares(variances)
+        self.explained_variance_ratio_ = variance_shares(variances)
         auto = intrinsic_dimension(self.explained_variance_ratio_)
         self.n_components_ = auto if self.n_components == "auto" else self.n_components
         width = self._width(self.n_components_)
@@ -36,13 +43,8 @@ class PCA(Spectral):
 
 def spectrum(rows: Floats) -> Floats:
     """Each principal component's share of the variance, the largest first."""
-    return _shares(np.linalg.eigvalsh(_smaller_gram(rows - rows.mean(axis=0))))
+    return variance_shares(np.linalg.eigvalsh(_smaller_gram(rows - rows.mean(axis=0))))
 
 
 def _smaller_gram(rows: Floats) -> Floats:
     return rows @ rows.T if rows.shape[1] > len(rows) else rows.T @ rows
-
-
-def _shares(rising: Floats) -> Floats:
-    variances = np.maximum(rising[::-1], 0)
-    return variances / (variances.sum() or 1)

@@ -1,0 +1,35 @@
+"""A run as one self-contained page, with its tables as LaTeX and its figures as SVG."""
+
+import re
+from pathlib import Path
+
+from texloom.experiment.report import render
+from texloom.experiment.report.sections import Section, across_datasets
+from texloom.experiment.results import Results
+from texloom.experiment.significance import compare
+from texloom.files import PathLike, atomic
+
+_OWN_FIGURE = re.compile(r"\d+-(boxes|grid-\d+|confusion|embedding|dimension|tree)\.svg")
+
+
+def write_report(results: Results, folder: PathLike) -> None:
+    """Write report.html, table.tex and figures/*.svg, in place of those of an earlier run."""
+    comparisons = compare(results)
+    sections = [
+        Section(number, data, results.of(data), comparisons)
+        for number, data in enumerate(results.datasets, start=1)
+    ]
+    context = {
+        "results": results,
+        "sections": sections,
+        "overview": across_datasets(sections),
+        "overall_tests": [comparison for comparison in comparisons if comparison.dataset is None],
+    }
+    files = {f.file: f.svg for section in sections for f in section.figures.values()}
+    files |= {"table.tex": render.latex(context), "report.html": render.html(context)}
+    for name, text in files.items():
+        with atomic(Path(folder, name)) as draft:
+            draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+    for path in Path(folder, "figures").glob("*.svg"):
+        if _OWN_FIGURE.fullmatch(path.name) and f"figures/{path.name}" not in files:
+            path.unlink()

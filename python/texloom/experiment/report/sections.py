@@ -1,0 +1,105 @@
+"""What the templates show: a section for each data set, and an overview of several."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from texloom.errors import TexloomError
+from texloom.experiment import scores
+from texloom.experiment.report import figures, mistakes, style
+from texloom.experiment.results import Data, Result
+from texloom.experiment.significance import Comparison
+
+_PROTOCOLS = {
+    "leave_one_out": "leave-one-out",
+    "k_fold": "stratified k-fold",
+    "holdout": "repeated holdout",
+    "split": "a fixed split",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of the ranked table."""
+
+    rank: int
+    result: Result
+    scores: dict[str, Any]
+
+    @property
+    def interval(self) -> list[float]:
+        return self.scores["accuracy_interval" if self.result.classifier else "retrieval_interval"]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    file: str
+    caption: str
+    svg: str
+
+
+class Section:
+    """One data set's results, the best first. Errors and features are those of the best."""
+
+    def __init__(
+        self, number: int, data: Data, results: list[Result], comparisons: list[Comparison]
+    ) -> None:
+        self.number, self.data, self.notes = number, data, list(data.notes)
+        self.classes, self.groups = len(np.unique(data.labels)), len(np.unique(data.groups))
+        self.retrieval = data.protocol == "retrieval"
+        self.measure = "Retrieval rate" if self.retrieval else "Accuracy"
+        self.protocol = _PROTOCOLS.get(data.protocol, data.protocol)
+        if data.protocol_parameters:
+            settings = (f"{key}: {value}" for key, value in data.protocol_parameters.items())
+            self.protocol += f" ({', '.join(settings)})"
+        self.failed = [result for result in results if result.score is None]
+        self.tests = [comparison for comparison in comparisons if comparison.dataset == data.name]
+
+        scored = [result for result in results if result.score is not None]
+        ranks = stats.rankdata([-(result.score or 0) for result in scored], method="min")
+        rows = [Row(int(rank), r, scores.of(r)) for rank, r in zip(ranks, scored, strict=True)]
+        self.rows = sorted(rows, key=lambda row: row.rank)
+        self.figures: dict[str, Drawing] = {}
+        if self.rows:
+            self._look_closer(results, [row.result for row in self.rows])
+
+    def _look_closer(self, results: list[Result], ranked: list[Result]) -> None:
+        best = ranked[0]
+        self.axis_start = np.floor(10 * min(0.9, *(row.interval[0] for row in self.rows))) / 10
+        self.confusions, self.mistakes = mistakes.confusions(best), mistakes.pictured(best)
+        plans = [*figures.of_scores(results, ranked, self.measure), *figures.of_errors(best)]
+        try:
+            plans += figures.of_features(best, best.features()) if best.features else []
+        except (TexloomError, OSError) as error:
+            self.notes.append(f"The features could not be drawn: {error}")
+        for name, caption, draw in plans:
+            file = f"figures/{self.number}-{name}.svg"
+            self.figures[name] = Drawing(file, caption, style.as_svg(draw, file))
+
+
+@dataclass(frozen=True)
+class Overall:
+    """A method on every data set: its row in each section, where it has one."""
+
+    label: str
+    rows: list[Row | None]
+
+    @property
+    def mean(self) -> float | None:
+        found = [row.result.score or 0.0 for row in self.rows if row]
+        return float(np.mean(found)) if len(found) == len(self.rows) else None
+
+
+def across_datasets(sections: list[Section]) -> list[Overall]:
+    """Every method, the best on average first; nothing for a single data set."""
+    if len(sections) < 2:
+        return []
+    methods: dict[str, list[Row | None]] = defaultdict(lambda: [None] * len(sections))
+    for place, section in enumerate(sections):
+        for row in section.rows:
+            methods[row.result.label][place] = row
+    overview = [Overall(label, rows) for label, rows in methods.items()]
+    return sorted(overview, key=lambda method: -(method.mean or 0))
