@@ -19,6 +19,7 @@ pub mod fuzzy_entropy;
 pub mod gray_cn;
 pub mod histogram;
 pub mod hog;
+pub mod information;
 pub mod lattice;
 pub mod lbp;
 pub mod mrsar;
@@ -26,6 +27,7 @@ pub mod multilayer;
 pub mod multiscale;
 pub mod ring;
 pub mod sgf;
+pub mod tiles;
 
 pub use context::{Context, simd_levels};
 pub use error::{Error, Result};

@@ -1,6 +1,6 @@
 //! Haralick's features, as a function of integer sums that a sliding window can keep up to date.
 
-use crate::first_order::information::{Logs, UNIT};
+use crate::information::{Logs, UNIT};
 
 pub const FEATURES: usize = 13;
 

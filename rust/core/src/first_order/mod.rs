@@ -1,6 +1,5 @@
 //! Statistics of each layer's histogram.
 
-pub mod information;
 #[cfg(test)]
 mod oracle;
 mod statistics;

@@ -3,7 +3,7 @@
 use std::f64::consts::LN_2;
 use std::str::FromStr;
 
-use super::information::Logs;
+use crate::information::Logs;
 use crate::{Error, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

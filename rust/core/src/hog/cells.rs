@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 
 use super::Hog;
 use crate::Image;
-use crate::lbp::tiles::Tile;
+use crate::tiles::Tile;
 
 /// Votes are whole numbers of these parts of a level; the longest gradient fits an `i32`.
 pub const PARTS: f32 = (1 << 22) as f32;

@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use fearless_simd::dispatch;
 
 use crate::histogram::merge;
-use crate::lbp::tiles::{Tile, Tiles};
+use crate::tiles::{Tile, Tiles};
 use crate::{Context, Error, Image, Kernel, Result};
 use blocks::Blocks;
 use cells::{Cells, bounds, vote};

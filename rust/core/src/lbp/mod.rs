@@ -5,13 +5,12 @@ mod mapping;
 #[cfg(test)]
 mod oracle;
 mod pattern;
-pub mod tiles;
 
 pub use mapping::Mapping;
 pub use pattern::{Pattern, Scratch};
 
+use crate::tiles::{Tile, Tiles};
 use crate::{Context, Error, Image, Kernel, Result};
-use tiles::{Tile, Tiles};
 
 /// Neighbours often share a label, so they take turns among copies of the histogram.
 const COPIES: usize = 4;

@@ -4,8 +4,8 @@ use fearless_simd::{Level, dispatch};
 
 use super::circle::{GROUP, Point, codes, moved, nearest_codes};
 use super::mapping::{Mapping, relabel};
-use super::tiles::{Tile, Tiles};
 use crate::lattice::Offset;
+use crate::tiles::{Tile, Tiles};
 use crate::{Error, Image, Result};
 
 const LARGEST_RADIUS: f64 = 128.0;
@@ -29,7 +29,7 @@ pub struct Scratch {
 impl Pattern {
     pub fn new(points: usize, radius: f64, mapping: Mapping) -> Result<Self> {
         let most = mapping.most_points();
-        if !(2..=most).contains(&points) || !(radius > 0.0 && radius <= LARGEST_RADIUS) {
+        if !((2..=most).contains(&points) && radius > 0.0 && radius <= LARGEST_RADIUS) {
             let limits = format!("2 to {most} points, and a radius up to {LARGEST_RADIUS}");
             return Err(Error::Invalid(format!("this mapping takes {limits}")));
         }
