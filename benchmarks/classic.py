@@ -4,6 +4,7 @@ python benchmarks/classic.py [haralick lbp ties hog first_order batches large me
 """
 
 import os
+import subprocess
 import sys
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,7 @@ import skimage.feature
 from cp_measure.core.numba._texture import DELTAS_2D, haralick_object
 
 import texloom
-from measure import duration, picture, race, run, table
+from measure import duration, picture, race, table
 from texloom.images.stack import Stack
 
 SIDES = (128, 2048)
@@ -179,24 +180,25 @@ def large():
 
 
 def memory():
-    """The peak of a process that describes an image in every way, over one that only makes it."""
-    script = """
-import numpy as np, texloom
+    """How far describing an image, in every way, raises a fresh process's peak. Needs Linux."""
+    script = r"""
+import re, numpy as np, texloom
+peak = lambda: int(re.search(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[1]) / 1024
 descriptors = [texloom.descriptor(name, n_jobs=2, **more) for name, more in {settings}]
 image = np.random.default_rng(0).integers(0, 256, {shape}, np.uint8)
-for descriptor in descriptors:
-    descriptor.describe(image{part})
+[descriptor.describe(image[:16, :16]) for descriptor in descriptors]
+before = peak()
+[descriptor.describe(image) for descriptor in descriptors]
+print(peak() - before)
 """
 
-    def peak(shape, part):
-        code = script.format(settings=list(SETTINGS.values()), shape=shape, part=part)
-        return run(sys.executable, "-c", code)[1]
+    def row(height, width):
+        code = script.format(settings=list(SETTINGS.values()), shape=(height, width))
+        rise = float(subprocess.check_output([sys.executable, "-c", code]))
+        return f"{width} × {height}", f"{rise:.1f} MB"
 
     shapes = [(2048, 2048), (8192, 8192), (16, 1 << 22)]
-    rows = (
-        (f"{w} × {h}", f"{peak((h, w), '') - peak((h, w), '[:16, :16]'):.1f} MB") for h, w in shapes
-    )
-    table(["Image", "Memory beyond it, for the greediest"], rows)
+    table(["Image", "Memory beyond it"], (row(*shape) for shape in shapes))
 
 
 def accuracy():

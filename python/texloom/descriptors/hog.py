@@ -33,7 +33,8 @@ class HOG(GrayDescriptor, KernelDescriptor):
 
     The method is stated by Dalal and Triggs, "Histograms of Oriented Gradients for Human
     Detection" (2005). As in scikit-image, votes are neither shared between neighbouring bins and
-    cells nor weighted by a Gaussian window. The mean over blocks is texloom's own.
+    cells nor weighted by a Gaussian window. A length has single precision, and votes add exactly.
+    The mean over blocks is texloom's own.
 
     Parameters
     ----------
