@@ -155,3 +155,8 @@ def test_each_channel_is_described_as_a_grey_image_would_be():
     alone = [GrayProbe().describe(RGB[..., band]) for band in range(3)]
     assert_array_equal(each.describe(RGB), np.concatenate(alone))
     assert each.get_feature_names_out()[256] == "green_gray_0"
+
+
+def test_a_picture_stored_deeper_stays_when_another_of_its_depth_is_refused():
+    images = ImageSet([RGB, RGB, RGB, RGB * np.uint16(257), TWELVE_BIT], on_error=lambda _: None)
+    assert_array_equal(Probe().fit_transform(images), Probe().transform([RGB] * 4))

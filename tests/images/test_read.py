@@ -10,7 +10,8 @@ import tifffile
 from numpy.testing import assert_array_equal
 
 from pictures import texture
-from texloom import ImageError, read_image
+from probe import prepared
+from texloom import ImageError, find_images, read_image
 
 RGB = texture()
 DEEP = np.random.default_rng(0).integers(0, 65536, (20, 30, 3), dtype=np.uint16)
@@ -155,3 +156,78 @@ def test_an_enormous_image_is_refused_from_its_header(tmp_path):
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + chunk)
     with pytest.raises(ImageError, match="too large"):
         read_image(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("pixels", [RGB, DEEP, DEEP[..., 0], texture(bands=4) // 2 * 2])
+@pytest.mark.parametrize("codec", ["jp2", "j2k"])
+def test_jpeg_2000_keeps_every_bit(tmp_path, pixels, codec):
+    pixels = np.ascontiguousarray(pixels)
+    options = {"colorspace": imagecodecs.JPEG2K.CLRSPC.GRAY} if pixels.shape[2:] == (4,) else {}
+    data = imagecodecs.jpeg2k_encode(pixels, reversible=True, codecformat=codec, **options)
+    (tmp_path / f"a.{codec}").write_bytes(data)
+    assert_array_equal(read_image(*find_images(tmp_path)), pixels, strict=True)
+
+
+def test_jpeg_2000_with_alpha(tmp_path):
+    pillow(OPAQUE)(tmp_path / "a.jp2")
+    assert_array_equal(read_image(tmp_path / "a.jp2"), RGB, strict=True)
+
+
+@pytest.mark.parametrize(("pixels", "bits"), [(RGB, 8), (DEEP >> 4, 12)])
+def test_avif_keeps_every_bit(tmp_path, pixels, bits):
+    (tmp_path / "a.avif").write_bytes(imagecodecs.avif_encode(pixels, 100, bitspersample=bits))
+    assert_array_equal(read_image(*find_images(tmp_path)), pixels, strict=True)
+
+
+@pytest.mark.parametrize("name", ["a.HEIC", "a.nef", "a.czi"])
+def test_an_image_that_cannot_be_read_is_found_and_named(tmp_path, name):
+    tifffile.imwrite(tmp_path / name, RGB)  # A raw file starts with a TIFF thumbnail.
+    with pytest.raises(ImageError, match=f"{name}: .* convert it"):
+        read_image(*find_images(tmp_path))
+
+
+def test_postscript_is_not_run(tmp_path):
+    pillow(RGB, format="EPS")(tmp_path / "a.png")
+    with pytest.raises(ImageError, match="not an image"):
+        read_image(tmp_path / "a.png")
+
+
+def test_four_bits_are_spread_as_a_viewer_spreads_them(tmp_path):
+    steps = RGB[..., 0] >> 4
+    (tmp_path / "a.pgm").write_bytes(b"P5 40 48 15\n" + steps.tobytes())
+    tifffile.imwrite(tmp_path / "a.tif", steps[:, ::2] << 4 | steps[:, 1::2], metadata=None)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        file.pages[0].tags["BitsPerSample"].overwrite(4)
+        file.pages[0].tags["ImageWidth"].overwrite(40)
+    for path in find_images(tmp_path):
+        assert_array_equal(read_image(path), steps * 17)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "bmp", "pbm"])
+def test_black_and_white(tmp_path, suffix):
+    pillow(RGB[..., 0] > 128)(tmp_path / f"a.{suffix}")
+    assert_array_equal(prepared(tmp_path / f"a.{suffix}")[..., 0], 255 * (RGB[..., 0] > 128))
+
+
+def test_a_tiff_of_several_images_is_not_read_as_its_first(tmp_path):
+    for _ in range(2):
+        tifffile.imwrite(tmp_path / "a.tif", RGB, append=True)
+    with pytest.raises(ImageError, match="2 images"):
+        read_image(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("options", [{"tile": (16, 16)}, {"rowsperstrip": 4, "compression": "lzw"}])
+def test_missing_tiles_are_not_read_as_black(tmp_path, options):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, RGB, **options)
+    whole = path.read_bytes()
+    for size in range(len(whole) // 2, len(whole) - 1000, 97):
+        path.write_bytes(whole[:size])
+        with pytest.raises(ImageError):
+            read_image(path)
+
+
+def test_a_large_image_is_copied_in_strips(tmp_path, monkeypatch):
+    monkeypatch.setattr("texloom.images.read._STRIP_PIXELS", 280)
+    pillow(RGB)(tmp_path / "a.bmp")
+    assert_array_equal(read_image(tmp_path / "a.bmp"), RGB)

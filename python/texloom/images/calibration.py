@@ -26,6 +26,10 @@ _LAYERS = {
 _GRAY_LAYER = {"hsv": 2, "lab": 0, "opponent": 0}
 
 
+class Mismatch(ImageError):
+    """An image's bands or depth do not go with the training images'."""
+
+
 @dataclass(frozen=True)
 class Calibration:
     """How raw images become 8-bit layers. One serves a whole set, so that brightness and contrast
@@ -60,7 +64,7 @@ class Calibration:
         for kind, indices in kinds.items():
             try:
                 fitted._check_bands(kind.bands)
-                if kind.depth not in fitted.whites:
+                if kind.depth not in fitted.whites and not fitted._converts(kind):
                     raise fitted._depth_error(kind.depth)
             except ImageError as error:
                 images.reject(indices, error)
@@ -79,15 +83,23 @@ class Calibration:
         self._check_bands(stack.layers)
         pixels, valid = self._choose(stack)
         clipped: Sequence[int] = ()
-        if pixels.dtype == bool:
+        if pixels.dtype.kind == "b":
             pixels = pixels * np.uint8(255)
-        if (limits := self._limits(pixels, valid)) is not None:
-            pixels, outside = values.quantise(pixels, valid, *limits)
+        are_levels = self.value_range is None and pixels.dtype.char == "B"
+        if not are_levels:
+            pixels, outside = values.quantise(pixels, valid, *self._limits(pixels, valid))
             clipped = np.compress(outside, stack.indices).tolist()
         pixels = self._layers(pixels, threads)
         pixels = np.ascontiguousarray(pixels if valid is None else pixels * valid[..., None]).view()
         pixels.flags.writeable = False
         return Stack(pixels, valid, stack.indices, clipped)
+
+    def require_grid(self, stack: Stack) -> None:
+        """Raise if the training images of this depth were 8-bit pictures, and this one is not."""
+        depth = values.depth_of(stack.pixels)
+        white = self.whites.get(depth) if self.value_range is None and depth != "8-bit" else None
+        if white and white not in values.possible_whites(*self._choose(stack)):
+            raise Mismatch(f"it uses its {depth} depth, where the other images hold 8-bit pictures")
 
     def layer_names(self) -> list[str] | None:
         """`None` if they depend on images that `fit` has not seen."""
@@ -129,10 +141,15 @@ class Calibration:
             return {commonest: whites[commonest]}
         return whites
 
+    def _converts(self, kind: "_Kind") -> bool:
+        """Whether an image of a depth that did not stay is plainly an 8-bit picture, among such."""
+        among_pictures = self.value_range is None and all(self.whites.values())
+        return among_pictures and _plain_white(kind.depth, kind.whites) is not None
+
     def _check_bands(self, count: int) -> None:
         expected = self.band_count
         if expected not in (None, count) and {expected, count} != {1, 3}:
-            raise ImageError(f"it has {count} bands, where the training images have {expected}")
+            raise Mismatch(f"it has {count} bands, where the training images have {expected}")
 
     def _choose(self, stack: Stack) -> tuple[Array, Mask | None]:
         """The chosen bands, and the pixels at which all of them hold a value."""
@@ -143,6 +160,8 @@ class Calibration:
                     f"it has no band {max(self.bands)}: its {stack.layers} are counted from 0"
                 )
             pixels = pixels[..., [0 if stack.layers == 1 else band for band in self.bands]]
+        if type(pixels) is np.ndarray and stack.valid is None and pixels.dtype.kind != "f":
+            return pixels, None
         missing: list[Any] = [] if stack.valid is None else [~stack.valid]
         if np.ma.is_masked(pixels):
             missing.append(np.ma.getmaskarray(pixels).any(axis=3))
@@ -153,29 +172,25 @@ class Calibration:
             return pixels, None
         return pixels, np.ascontiguousarray(~np.logical_or.reduce(missing))
 
-    def _limits(self, pixels: Array, valid: Mask | None) -> Sequence[float] | None:
-        """The values for levels 0 and 255; `None` if the pixels are levels already."""
+    def _limits(self, pixels: Array, valid: Mask | None) -> Sequence[float]:
+        """The values for levels 0 and 255."""
         depth = values.depth_of(pixels)
         if self.value_range is not None:
             if self.whites and depth not in self.whites and not _whole_and_deep(pixels, valid):
                 raise self._depth_error(depth)
             return self.value_range
-        if depth == "8-bit":
-            return None
         if white := self.whites.get(depth):
             return 0, white
-        possible = values.possible_whites(pixels, valid)
-        # 16-bit values under 256 could as well be a dark picture as an 8-bit one.
-        if not possible or (depth == "16-bit" and possible[0] == 255):
-            raise self._depth_error(depth)
-        return 0, possible[0]
+        if white := _plain_white(depth, values.possible_whites(pixels, valid)):
+            return 0, white
+        raise self._depth_error(depth)
 
     def _depth_error(self, depth: Depth) -> ImageError:
         if not self.whites:
             return ImageError(
                 f"its {depth} values need a range: fit the descriptor first, or set value_range"
             )
-        return ImageError(
+        return Mismatch(
             f"its {depth} values do not compare with the training images' "
             f"{' and '.join(self.whites)} ones; convert them to the same depth"
         )
@@ -201,7 +216,7 @@ class Calibration:
         if count == 1:
             return levels.repeat(3, axis=3)
         if (levels != levels[..., :1]).any():
-            raise ImageError("it is in colour, and the training images are grey")
+            raise Mismatch("it is in colour, and the training images are grey")
         return levels[..., :1]
 
 
@@ -212,6 +227,12 @@ class _Kind:
     bands: int
     depth: Depth
     whites: tuple[int, ...]
+
+
+def _plain_white(depth: Depth, possible: tuple[int, ...]) -> int | None:
+    """The value for level 255, if one image alone can tell."""
+    # 16-bit values under 256 could as well be a dark picture as an 8-bit one.
+    return None if not possible or (depth == "16-bit" and possible[0] == 255) else possible[0]
 
 
 def _whole_and_deep(pixels: Array, valid: Mask | None) -> bool:

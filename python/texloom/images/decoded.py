@@ -30,6 +30,13 @@ def leave_out(pixels: Array, *, alpha: bool = False, nodata: float | None = None
     return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
 
 
+def to_8_bits(pixels: Array, white: int) -> Array:
+    """Spread samples of fewer than 8 bits over 0..255, as a viewer does, and as libpng does."""
+    if pixels.dtype != np.uint8 or white >= 255:
+        return pixels
+    return np.rint(np.arange(256) * 255 / white).clip(max=255).astype(np.uint8)[pixels]
+
+
 def apply_palette(colors: Array) -> Array:
     """Finish a palette image's RGB or RGBA: a palette of greys makes a grey image."""
     colors = leave_out(colors, alpha=colors.shape[2] == 4)

@@ -8,11 +8,9 @@ from pathlib import Path
 
 from texloom.errors import TexloomError
 from texloom.files import PathLike
+from texloom.images.formats import SUFFIXES as SUFFIXES
 
-SUFFIXES = frozenset(
-    {".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm"}
-    | {".ras", ".tga", ".tif", ".tiff", ".webp"}
-)
+_CLUTTER = ("__MACOSX", "@eaDir")
 
 
 def find_images(*places: PathLike) -> list[Path]:
@@ -27,7 +25,7 @@ def find_images(*places: PathLike) -> list[Path]:
             found[place] = None
             continue
         matches = [place] if place.is_dir() else map(Path, glob.glob(str(place), recursive=True))  # noqa: PTH207
-        images = [image for match in matches for image in _walk(match, ())]
+        images = [image for match in matches for image in _walk(match, match.is_dir())]
         if not images:
             exists = place.exists() or glob.has_magic(str(place))
             raise TexloomError(
@@ -44,12 +42,15 @@ def natural_order(name: PathLike) -> tuple[list[str | int], str]:
     return [int(part) if position % 2 else part for position, part in enumerate(parts)], text
 
 
-def _walk(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    if not path.is_dir():
+def _walk(path: Path, is_folder: bool, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    if not is_folder:
         if path.suffix.lower() in SUFFIXES:
             yield path
     # A link back to a folder that is being walked would never end.
     elif (real := path.resolve()) not in above and not any(real in a.parents for a in above):
-        for child in path.iterdir():
-            if not child.name.startswith(".") and child.name not in ("__MACOSX", "@eaDir"):
-                yield from _walk(child, (*above, real))
+        with os.scandir(path) as entries:
+            shown = [e for e in entries if not e.name.startswith(".") and e.name not in _CLUTTER]
+        for entry in shown:
+            child = path / entry.name
+            is_folder = child.is_dir() if entry.is_symlink() else entry.is_dir()
+            yield from _walk(child, is_folder, (*above, real))

@@ -1,5 +1,7 @@
 """A user's images, as paths or arrays, read ahead on other threads in bounded memory."""
 
+import copy
+import functools
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,7 +22,7 @@ Source = PathLike | Array | PIL.Image.Image | Callable[[], Array]
 """An image, its file, or a function that loads it."""
 
 _STACK_BYTES = 1 << 20
-_READ_AHEAD_BYTES = 64 << 20
+_READ_AHEAD_BYTES = 256 << 20
 _MOST_FILES_A_TASK = 32
 
 
@@ -72,6 +74,26 @@ class ImageSet:
             if self.skipped.setdefault(index, named) is named:
                 self._on_error(named)
 
+    def through(self, change: Callable[[Array], Array]) -> Self:
+        """The same images, changed as they are read. What one set skips, so does the other."""
+
+        def load(index: int) -> Array:
+            return change(self.load(index))
+
+        changed = copy.copy(self)
+        changed.sources = [functools.partial(load, index) for index in range(len(self))]
+        changed._names = [self.name(index) for index in range(len(self))]
+        changed._decoded, changed._room = {}, 0
+        return changed
+
+    def load(self, index: int) -> Array:
+        """One image's raw pixels, as height × width × bands."""
+        return self._stack(range(index, index + 1)).pixels[0]
+
+    def forget(self) -> None:
+        """Remember no more decoded files, since the next pass is the last."""
+        self._room = 0
+
     def require_some(self) -> None:
         if len(self.skipped) == len(self):
             raise TexloomError("none of the images can be used" if len(self) else "no images given")
@@ -89,6 +111,7 @@ class ImageSet:
         self, work: Callable[[Stack], T], threads: int
     ) -> Iterator[list[tuple[range, T | ImageError]]]:
         largest = 0
+        ahead: deque[tuple[list[range], Future[list[tuple[range, T | ImageError]]]]] = deque()
 
         def do(runs: list[range]) -> list[tuple[range, T | ImageError]]:
             nonlocal largest
@@ -100,22 +123,29 @@ class ImageSet:
                     outcomes.append((run, work(stack)))
                 except ImageError as error:
                     outcomes.append((run, error))
+                # The task was cut for smaller images than these have turned out to be.
+                if len(outcomes) * largest > 8 * _STACK_BYTES:
+                    break
             return outcomes
+
+        def finish() -> Iterator[list[tuple[range, T | ImageError]]]:
+            task, future = ahead.popleft()
+            yield (outcomes := future.result())
+            yield from (do([run]) for run in task[len(outcomes) :])
 
         runs = self._runs()
         if threads == 1 or len(self) == 1:
             yield from (do([run]) for run in runs)
             return
         with ThreadPoolExecutor(threads) as pool:
-            ahead: deque[Future[list[tuple[range, T | ImageError]]]] = deque()
             try:
                 # Until one image's size is known, read one at a time.
                 while task := [run for _, run in zip(range(_task_size(largest)), runs)]:  # noqa: B905
-                    ahead.append(pool.submit(do, task))
+                    ahead.append((task, pool.submit(do, task)))
                     while len(ahead) > (largest and min(2 * threads, _READ_AHEAD_BYTES // largest)):
-                        yield ahead.popleft().result()
+                        yield from finish()
                 while ahead:
-                    yield ahead.popleft().result()
+                    yield from finish()
             finally:
                 pool.shutdown(cancel_futures=True)
 
@@ -148,7 +178,9 @@ class ImageSet:
         if len(run) > 1:
             pixels = np.asanyarray(self.sources[run.start : run.stop])
             return Stack(pixels.reshape(len(run), *stack.pixels.shape[1:]), indices=run)
-        if not isinstance(source, np.ndarray) and stack.pixels.nbytes <= self._room:
+        # A lone image is in memory for most of each pass anyway.
+        fits = stack.pixels.nbytes <= self._room or (len(self) == 1 and self._room > 0)
+        if fits and not isinstance(source, np.ndarray):
             # The allowance for the objects themselves matters when the files are tiny.
             self._room -= stack.pixels.nbytes + 1000
             self._decoded[run.start] = stack

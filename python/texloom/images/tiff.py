@@ -10,7 +10,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from texloom.arrays import Array
 from texloom.errors import ImageError
-from texloom.images.decoded import apply_palette, check_size, leave_out, upright
+from texloom.images.decoded import apply_palette, check_size, leave_out, to_8_bits, upright
 from texloom.limits import MAX_BANDS
 
 
@@ -18,6 +18,8 @@ def read_tiff(file: io.BufferedReader) -> Array:
     with tifffile.TiffFile(file) as tiff:
         series = tiff.series[0]
         page = series.keyframe
+        if any(other.shape == series.shape for other in tiff.series[1:]):
+            raise ImageError(f"it holds {len(tiff.series)} images; save each as a file")
         band_axis = _band_axis(series.axes, series.shape)
         sides = [size for axis, size in enumerate(series.shape) if axis != band_axis]
         check_size(sides[0], sides[1], math.prod(series.shape) // math.prod(sides))
@@ -35,6 +37,8 @@ def read_tiff(file: io.BufferedReader) -> Array:
         else:
             if page.photometric == PHOTOMETRIC.MINISWHITE and pixels.dtype.kind in "bu":
                 pixels = pixels ^ pixels.dtype.type(2**page.bitspersample - 1)
+            if nodata is None:
+                pixels = to_8_bits(pixels, 2 ** np.max(page.bitspersample).item() - 1)
             alpha = page.extrasamples[-1:] in ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,))
             pixels = leave_out(pixels, alpha=alpha, nodata=nodata and float(nodata))
         return upright(pixels, page.tags.valueof("Orientation", 1))

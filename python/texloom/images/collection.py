@@ -1,0 +1,138 @@
+"""Images too many to decode twice: calibrated on a sample, then described in one pass."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from texloom.arrays import Array
+from texloom.errors import ImageError, TexloomError
+from texloom.images.calibration import Calibration, Mismatch
+from texloom.images.image_set import ImageSet
+from texloom.images.stack import Stack
+
+if TYPE_CHECKING:
+    from texloom.descriptors.base import Descriptor
+
+T = TypeVar("T")
+
+PILOT = 16
+"""Images. Enough where all there is to learn is their bands and depth."""
+
+SAMPLE = (64, 2000)
+"""The least and most images from which anything more is learned. In between, `SAMPLE_BYTES`."""
+
+SAMPLE_BYTES = 250_000_000
+
+
+class _Recalibrated(Exception):
+    """The rows so far were made under a calibration that a later image has changed."""
+
+
+class Collection(ImageSet):
+    """An `ImageSet` that can calibrate a descriptor without going through all of itself."""
+
+    _fitted: "Descriptor | None" = None
+    """While `with_fitted` runs, the descriptor that a later image may yet change."""
+
+    def with_fitted(self, descriptor: "Descriptor", consume: Callable[["Descriptor"], T]) -> T:
+        """Return `consume` of the descriptor if it is fitted, or else of a copy fitted on a sample.
+
+        If `consume` meets an image of a kind that the sample lacked and `fit` would have taken in,
+        such as colour after grey, it is left by an exception and called again with a new fit.
+        Whatever it wrote until then must be discarded.
+        """
+        if hasattr(descriptor, "calibration_"):
+            self.forget()
+            return consume(descriptor)
+        self._unfitted = descriptor.validated()
+        self._late: list[int] = []
+        self._refused: set[str] = set()
+        fitted, _ = self._fit()
+        self.forget()
+        try:
+            while True:
+                self._fitted = fitted
+                try:
+                    return consume(fitted)
+                except _Recalibrated:
+                    fitted = self._fitted
+        finally:
+            self._fitted = None
+
+    def map(self, work: Callable[[Stack], T], threads: int = 1) -> Iterator[T]:
+        if self._fitted is None:
+            return super().map(work, threads)
+        calibration: Calibration = self._fitted.calibration_
+
+        def checked(stack: Stack) -> T:
+            if stack.indices[0] not in self._late:
+                calibration.require_grid(stack)
+            return work(stack)
+
+        return super().map(checked, threads)
+
+    def reject(self, indices: Iterable[int], error: ImageError) -> None:
+        indices = list(indices)
+        provisional = self._fitted is not None and isinstance(error, Mismatch)
+        if provisional and error.reason not in self._refused and indices[0] not in self._late:
+            self._late.append(indices[0])
+            fitted, odd = self._fit()
+            if indices[0] not in odd:
+                self._fitted = fitted
+                raise _Recalibrated
+            self._late.pop()
+            self._refused.add(error.reason)
+        super().reject(indices, error)
+
+    def _fit(self) -> tuple["Descriptor", set[int]]:
+        """A fitted descriptor, and the images of its sample that did not go with the rest."""
+        sizes: list[int] = []
+        fitted, odd = self._fit_on(PILOT, sizes)
+        learned_range = fitted.calibration_.value_range != self._unfitted.value_range
+        if len(self) > PILOT and (odd or learned_range or self._unfitted.needs_fit):
+            return self._fit_on(int(np.clip(SAMPLE_BYTES // np.mean(sizes), *SAMPLE)), [])
+        return fitted, odd
+
+    def _fit_on(self, count: int, sizes: list[int]) -> tuple["Descriptor", set[int]]:
+        def load(index: int) -> Array:
+            pixels = self.load(index)
+            sizes.append(pixels.nbytes)
+            return pixels
+
+        # At random, since a stride could fall in step with names such as _red, _green, _blue.
+        order = np.random.default_rng(0).permutation(len(self))
+        while True:
+            self.require_some()
+            usable = order[~np.isin(order, list(self.skipped))]
+            places = sorted({*usable[:count].tolist(), *self._late})
+            sample = _Sample([functools.partial(load, place) for place in places], places, self)
+            try:
+                return self._unfitted.validated().fit(sample), sample.odd
+            except TexloomError:
+                if not self.skipped.keys() >= set(places) or self._late:
+                    raise
+
+
+class _Sample(ImageSet):
+    """Some of a collection. An image that is only the odd one out here is judged again later."""
+
+    def __init__(
+        self, loaders: list[Callable[[], Array]], places: Sequence[int], whole: Collection
+    ) -> None:
+        super().__init__(loaders, on_error=lambda _: None, memory=0)
+        self.odd: set[int] = set()
+        self._places, self._whole = places, whole
+
+    def name(self, index: int) -> str:
+        return self._whole.name(self._places[index])
+
+    def reject(self, indices: Iterable[int], error: ImageError) -> None:
+        indices = list(indices)
+        super().reject(indices, error)
+        places = [self._places[index] for index in indices]
+        if isinstance(error, Mismatch):
+            self.odd.update(places)
+        else:
+            self._whole.reject(places, error)
