@@ -1,0 +1,101 @@
+"""From the folders, patterns, masks and descriptors that a user names, to objects."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from texloom.arrays import Array
+from texloom.descriptors.base import Descriptor
+from texloom.errors import ImageError, TexloomError
+from texloom.files import PathLike
+from texloom.images.collection import Collection
+from texloom.images.find import find_images
+from texloom.images.read import read_image
+from texloom.plugins import registry
+from texloom.plugins.builtin import DEFAULT_DESCRIPTOR
+
+Places = PathLike | Iterable[PathLike]
+"""Folders, patterns and files."""
+
+Describer = str | Descriptor | Sequence[str | Descriptor] | None
+"""A descriptor, its name, several to join, or the default."""
+
+OnError = Callable[[ImageError], object] | None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Image files, each perhaps with a companion: its mask, or its label image."""
+
+    files: list[str]
+    companions: list[Path]
+
+    @classmethod
+    def find(
+        cls, places: Places, companions: PathLike | None = None, on_error: OnError = None
+    ) -> Self:
+        """`companions` is a folder with a file for each image, or one file for all of them.
+
+        It may lie among the images, and is not counted as one of them.
+        """
+        found = find_images(*([places] if isinstance(places, str | os.PathLike) else places))
+        if companions is None:
+            return cls(list(map(str, found)), [])
+        source = Path(companions)
+        real = source.resolve()
+        files = [str(file) for file in found if not file.resolve().is_relative_to(real)]
+        if not files:
+            raise TexloomError(f"{source} holds the images too; give it only what goes with them")
+        if source.is_file():
+            return cls(files, [source] * len(files))
+
+        from texloom.datasets.dataset import find_masks
+        from texloom.datasets.names import Finder
+
+        def skip(error: ImageError) -> None:
+            (on_error or raise_error)(error)
+
+        paired = find_masks(source, Finder(files), range(len(files)), skip)
+        if not paired:
+            raise TexloomError(f"no file in {source} has the name of an image, such as {files[0]}")
+        return cls([files[place] for place in paired], list(paired.values()))
+
+    @property
+    def everything(self) -> list[PathLike]:
+        """The files that an output must not replace."""
+        return [*self.files, *self.companions]
+
+    def images(
+        self, on_error: OnError = None, apply: Callable[[Array, Path], Array] | None = None
+    ) -> Collection:
+        """`apply` joins an image with its companion, by default as a mask."""
+        if not self.companions:
+            return Collection(self.files, on_error=on_error)
+        from texloom.datasets.pixels import with_mask
+
+        def load(file: str, companion: Path) -> Array:
+            return (apply or with_mask)(read_image(file), companion)
+
+        pairs = zip(self.files, self.companions, strict=True)
+        loaders = [functools.partial(load, *pair) for pair in pairs]
+        return Collection(loaders, names=self.files, on_error=on_error)
+
+
+def choose_descriptor(given: Describer, n_jobs: int | None, *, masked: bool) -> Descriptor:
+    """A validated copy, fitted if the given one is."""
+    if given is None or isinstance(given, str):
+        given = registry.descriptor(given or DEFAULT_DESCRIPTOR)
+    elif isinstance(given, Sequence):
+        given = registry.descriptor("concat", descriptors=list(given))
+    chosen = given.validated()
+    if masked and not chosen.supports_masks:
+        raise TexloomError(f"{type(chosen).__name__} cannot leave pixels out, so it takes no masks")
+    return chosen if n_jobs is None else chosen.set_params(n_jobs=n_jobs).validated()
+
+
+def raise_error(error: ImageError) -> None:
+    """The `on_error` that skips nothing."""
+    raise error

@@ -1,0 +1,130 @@
+"""From a user's files to a table of features."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from texloom import state
+from texloom.arrays import Floats
+from texloom.cache import batches
+from texloom.descriptors.base import Descriptor
+from texloom.errors import TexloomError
+from texloom.files import PathLike, atomic, refuse_overwriting
+from texloom.inputs import Describer, Inputs, OnError, Places, choose_descriptor
+from texloom.progress import Progress, silent
+from texloom.tables import calibration_file
+from texloom.tables.writers import Rows, joined, writer_for
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """What `extract` made. If it went to a file, the rows are there and not here."""
+
+    descriptor: Descriptor
+    """Fitted. Pass it to a later `extract` for rows that compare with these."""
+    names: list[str] = field(repr=False)
+    count: int
+    paths: list[str] | None = field(default=None, repr=False)
+    objects: list[int] | None = field(default=None, repr=False)
+    features: Floats | None = field(default=None, repr=False)
+
+
+def extract(
+    places: Places,
+    descriptor: Describer = None,
+    *,
+    output: PathLike | None = None,
+    masks: PathLike | None = None,
+    objects: PathLike | None = None,
+    calibration: PathLike | None = None,
+    save_calibration: PathLike | None = None,
+    on_error: OnError = None,
+    n_jobs: int | None = None,
+    cache: bool = True,
+    progress: Progress = silent,
+) -> Table:
+    """Describe the images in folders, patterns and files.
+
+    Parameters
+    ----------
+    descriptor
+        A name, a descriptor, or a list to join. One that is fitted is used as it is; otherwise a
+        copy is fitted on a sample of the images.
+    output
+        A ``.csv``, ``.parquet`` or ``.npz`` file, to which the rows go as they are made.
+    masks, objects
+        A folder with a mask, or a label image, for each image; or one file for all of them.
+    calibration, save_calibration
+        A file from which to take the fitted descriptor, and one in which to save it.
+    on_error
+        Called with the `ImageError` of each image or object that is left out. By default the
+        first is raised.
+    """
+    write = None if output is None else writer_for(Path(output))
+    if calibration is not None:
+        descriptor = _calibrated(descriptor, calibration)
+    chosen = choose_descriptor(descriptor, n_jobs, masked=bool(masks or objects))
+    if masks is not None and objects is not None:
+        raise TexloomError("give masks or objects, not both: a label image masks what is 0 in it")
+    inputs = Inputs.find(places, masks or objects, on_error)
+    _check_outputs(output, save_calibration, inputs, calibration)
+    if objects is None:
+        images = inputs.images(on_error)
+    else:
+        from texloom.tables.objects import object_rows, with_objects
+
+        images = inputs.images(on_error, with_objects)
+
+    def image_rows(fitted: Descriptor) -> Iterator[Rows]:
+        for indices, rows, _ in batches(fitted, images, cache=cache):
+            if indices:
+                yield Rows([inputs.files[index] for index in indices], None, rows)
+                progress("describing", indices[-1] + 1, len(images))
+
+    def make(fitted: Descriptor) -> Table:
+        names, count = fitted.get_feature_names_out().tolist(), 0
+
+        def counted() -> Iterator[Rows]:
+            nonlocal count
+            if objects is None:
+                stream = image_rows(fitted)
+            else:
+                stream = object_rows(fitted.ready(), images, inputs.companions, on_error, progress)
+            for rows in stream:
+                count += len(rows.paths)
+                yield rows
+            if not count:
+                raise TexloomError(f"none of the {'objects' if objects else 'images'} can be used")
+            # Before the table takes its name, so that there is never one without its calibration.
+            if save_calibration is not None:
+                calibration_file.save_calibration(fitted, save_calibration)
+
+        if write is None or output is None:
+            whole = joined(list(counted()))
+            return Table(fitted, names, count, *whole)
+        with atomic(output) as draft:
+            write(draft, names, counted())
+        return Table(fitted, names, count)
+
+    progress("calibrating", 0, len(images))
+    return images.with_fitted(chosen, make)
+
+
+def _calibrated(given: Describer, calibration: PathLike) -> Descriptor:
+    fitted = calibration_file.load_calibration(calibration)
+    named = choose_descriptor(given or fitted, None, masked=False)
+    if type(named) is not type(fitted) or state.parameters(named) != state.parameters(fitted):
+        raise TexloomError(
+            f"{calibration} is for {fitted!r}, not {named!r}; "
+            "it holds the descriptor and its parameters, so leave those out"
+        )
+    return fitted
+
+
+def _check_outputs(
+    table: PathLike | None, saved: PathLike | None, inputs: Inputs, calibration: PathLike | None
+) -> None:
+    for output in filter(None, (table, saved)):
+        refuse_overwriting(output, [*inputs.everything, *filter(None, [calibration])])
+    if table and saved and Path(table).resolve() == Path(saved).resolve():
+        raise TexloomError(f"{table} cannot hold both the table and the calibration")
