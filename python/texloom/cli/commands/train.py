@@ -1,0 +1,120 @@
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from texloom.cli.app import Jobs, NoCache, Parameters, app, parse_parameters
+from texloom.cli.choices import Descriptors, describer
+from texloom.cli.console import Skips, printable, progress_bar, say
+from texloom.errors import TexloomError
+from texloom.files import PathLike, atomic, refuse_overwriting
+from texloom.plugins import registry
+from texloom.plugins.builtin import DEFAULT_CLASSIFIER
+from texloom.plugins.registry import Kind
+
+
+def _option(*names: str, metavar: str, help: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+@app.command()
+def train(
+    output: Annotated[Path, _option("-o", "--output", metavar="MODEL", help="The file to write.")],
+    folder: Annotated[
+        Path | None, typer.Argument(help="Images, by default in a subfolder for each class.")
+    ] = None,
+    labels: Annotated[
+        str | None, _option(metavar="PATTERN|CSV", help="A pattern on the file name, or a table.")
+    ] = None,
+    groups: Annotated[
+        str | None,
+        _option(metavar="PATTERN|CSV", help="Images of one source, which are held out together."),
+    ] = None,
+    descriptors: Descriptors = None,
+    reducer: Annotated[
+        str | None,
+        _option("-r", "--reducer", metavar="NAME", help="Set with -p reducer.KEY=VALUE."),
+    ] = None,
+    classifier: Annotated[
+        str | None,
+        _option(
+            "-c",
+            "--classifier",
+            metavar="NAME",
+            help=f"Set with -p classifier.KEY=VALUE.  [default: {DEFAULT_CLASSIFIER}]",
+        ),
+    ] = None,
+    parameters: Parameters = None,
+    results: Annotated[
+        Path | None,
+        _option("--from", metavar="RESULTS", help="Train the winner of this experiment."),
+    ] = None,
+    result: Annotated[
+        int | None, _option(metavar="N", help="With --from: this result, not the winner.")
+    ] = None,
+    masks: Annotated[
+        Path | None, _option(metavar="DIR", help="A mask for each image. Black is left out.")
+    ] = None,
+    resize: Annotated[
+        int | None, _option(metavar="N", help="The shorter side, here and in `predict`.")
+    ] = None,
+    tiles: Annotated[int | None, _option(metavar="N", help="Train on tiles of N × N.")] = None,
+    folds: Annotated[int, typer.Option(metavar="N", help="Of the cross-validation.")] = 10,
+    jobs: Jobs = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Train a classifier on labelled images, and print its cross-validated score."""
+    from texloom.models import training, winners
+
+    if results is None and (folder is None or result is not None):
+        raise TexloomError("--result needs --from" if folder else "name the folder of images")
+    if results and (descriptors or reducer or classifier or parameters):
+        raise TexloomError("--from takes the place of -d, -r, -c and -p; give one or the other")
+    if results:
+        arguments = winners.winner(results, folder, result)
+    else:
+        pairs = list(parameters or ())
+        arguments = {
+            "images": folder,
+            "reducer": _estimator("reducer", reducer or "none", pairs),
+            "classifier": _estimator("classifier", classifier or DEFAULT_CLASSIFIER, pairs),
+            "descriptor": describer(descriptors, pairs),
+        }
+    given = {"labels": labels, "groups": groups, "masks": masks, "resize": resize, "tiles": tiles}
+    arguments |= {key: value for key, value in given.items() if value is not None}
+    refuse_overwriting(output, _inputs(arguments))
+    refuse_overwriting(output, [winners.results_file(results)] if results else [])
+
+    skips = Skips()
+    # The draft is made first, so that a folder that cannot be written costs no training.
+    with atomic(output) as draft, progress_bar() as progress:
+        model = training.train(
+            **arguments,
+            folds=folds,
+            on_error=skips,
+            n_jobs=jobs,
+            cache=not no_cache,
+            progress=progress,
+        )
+        model.save(draft)
+    print(printable(model.evaluation.summary()), flush=True)
+    say(f"wrote {output}")
+    skips.exit()
+
+
+def _estimator(kind: Kind, name: str, pairs: list[str]) -> Any:
+    """Takes out of `pairs` those that start with the estimator's kind or name."""
+    own = [pair for pair in pairs if pair.startswith((f"{kind}.", f"{name}."))]
+    pairs[:] = [pair for pair in pairs if pair not in own]
+    return registry.create(kind, name, parse_parameters([pair.partition(".")[2] for pair in own]))
+
+
+def _inputs(arguments: dict[str, Any]) -> Iterator[PathLike]:
+    from texloom.datasets.labels import table_of
+    from texloom.images.find import find_images
+
+    for key in ("labels", "groups"):
+        if table := table_of(arguments.get(key)):
+            yield table[0]
+    yield from find_images(*filter(None, map(arguments.get, ("images", "masks"))))

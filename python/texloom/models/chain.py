@@ -1,0 +1,84 @@
+"""A reducer and a classifier, texloom's own or plain scikit-learn estimators, as one step."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from texloom import saved, state
+from texloom.arrays import Floats, Integers
+from texloom.classifiers.capabilities import TakesDistance
+from texloom.component import Component
+from texloom.descriptors.base import Descriptor
+from texloom.descriptors.capabilities import HasDistance
+from texloom.errors import TexloomError
+from texloom.estimator import Refitted
+from texloom.plugins import registry
+from texloom.plugins.registry import Kind
+from texloom.reducers.none import NoReduction
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    reducer: Any
+    classifier: Any
+
+    @classmethod
+    def of(cls, reducer: Any, classifier: Any, descriptor: Descriptor) -> Self:
+        """From names or estimators, fitted or not. `descriptor` is ready."""
+        reducer, classifier = _component("reducer", reducer), _component("classifier", classifier)
+        is_raw = isinstance(reducer, NoReduction)
+        if is_raw and isinstance(descriptor, HasDistance) and isinstance(classifier, TakesDistance):
+            classifier = classifier.with_distance(descriptor.distance)
+        return cls(reducer, classifier)
+
+    def fitted(self, rows: Floats, codes: Integers, groups: Integers) -> Self:
+        """A fitted copy. `codes` and `groups` count from 0, without gaps."""
+        reducer, classifier = clone(self.reducer), clone(self.classifier)
+        if isinstance(reducer, Refitted):
+            reduced = reducer.fit(rows, codes).transform(rows)
+        else:
+            reduced = reducer.fit_transform(rows, codes)
+        grouped = groups.any() and has_fit_parameter(classifier, "groups")
+        classifier.fit(reduced, codes, **({"groups": groups} if grouped else {}))
+        return type(self)(reducer, classifier)
+
+    def classify(self, rows: Floats) -> tuple[Integers, Floats]:
+        """Each row's code, and its probabilities: all on that code, if the classifier has none."""
+        reduced = self.reducer.transform(rows)
+        codes = np.asarray(self.classifier.predict(reduced), np.intp)
+        if hasattr(self.classifier, "predict_proba"):
+            return codes, np.nan_to_num(self.classifier.predict_proba(reduced)).clip(0, 1)
+        return codes, 1.0 * (codes[:, None] == self.classifier.classes_)
+
+    def pack(self) -> dict[str, Any]:
+        return {"reducer": _pack(self.reducer), "classifier": _pack(self.classifier)}
+
+    @classmethod
+    def unpack(cls, tree: Mapping[str, Any], descriptor: Descriptor) -> Self:
+        reducer, classifier = (
+            _component(kind, saved.create(tree[kind])).set_state(tree[kind]["state"])
+            for kind in ("reducer", "classifier")
+        )
+        return cls.of(reducer, classifier, descriptor)
+
+
+def _component(kind: Kind, given: Any) -> Component:
+    estimator = registry.create(kind, given, {}) if isinstance(given, str) else given
+    return estimator if isinstance(estimator, Component) else Refitted(estimator=estimator)
+
+
+def _pack(component: Component) -> dict[str, Any]:
+    if not isinstance(component, Refitted):
+        return state.pack(component)
+    kind, name = registry.identify(type(component.estimator))
+    parameters = component.estimator.get_params(deep=False)
+    try:
+        json.dumps(parameters)
+    except TypeError as error:
+        raise TexloomError(f"the {kind} {name!r} cannot be saved: {error}") from None
+    return {"kind": kind, "name": name, "parameters": parameters, "state": component.get_state()}

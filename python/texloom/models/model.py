@@ -1,0 +1,218 @@
+"""A trained model, and its file."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texloom import saved
+from texloom.arrays import Array, Floats
+from texloom.descriptors.base import Descriptor
+from texloom.errors import TexloomError
+from texloom.files import PathLike
+from texloom.images.image_set import Images, ImageSet, Source
+from texloom.models.chain import Chain
+from texloom.models.confidence import Confidence, evidence
+from texloom.models.evaluation import Evaluation
+from texloom.models.geometry import Geometry
+from texloom.models.predictions import Prediction, Predictions
+from texloom.plugins.builtin import DEFAULT_CLASSIFIER
+from texloom.progress import Progress, silent
+
+VERSION = 1
+"""Of the file; docs/models.md describes it."""
+
+FOLDS, MAX_FOLDS = 10, 1000
+
+_ROWS_AT_ONCE = 4096
+
+
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Model:
+    """Gives images a label, a confidence and a novelty. Made by `train`, `fit` or `load_model`."""
+
+    descriptor: Descriptor
+    """Fitted: it holds the bands, colour space and value range."""
+    evaluation: Evaluation
+    window: tuple[int, int] | None = None
+    """The height and width of a typical training image."""
+    resize: int | tuple[int, int] | None = None
+    """The shorter side, or the width and height, that images are given first."""
+    chain: Chain
+    geometry: Geometry
+    confidence: Confidence
+    alarms: Floats
+
+    @classmethod
+    def fit(
+        cls,
+        descriptor: Descriptor,
+        rows: ArrayLike,
+        labels: ArrayLike,
+        *,
+        groups: ArrayLike | None = None,
+        reducer: Any = "none",
+        classifier: Any = DEFAULT_CLASSIFIER,
+        window: int | tuple[int, int] | None = None,
+        resize: int | tuple[int, int] | None = None,
+        folds: int = FOLDS,
+        progress: Progress = silent,
+    ) -> Self:
+        """Train on a fitted descriptor's rows, and cross-validate.
+
+        Rows of one group are held out together; without `groups`, equal rows are. The reducer and
+        classifier are names or scikit-learn estimators, which are left unchanged.
+        """
+        from texloom.models.validation import cross_validate
+
+        check_folds(folds)
+        descriptor = descriptor.ready()
+        table = _checked(rows, len(descriptor.get_feature_names_out()))
+        classes, codes = _coded(labels, len(table), "labels")
+        if len(classes) < 2:
+            raise TexloomError(f"two classes are needed, and the labels are {classes.tolist()}")
+        if groups is None:
+            groups = np.unique(table, axis=0, return_inverse=True)[1].ravel()
+        sources = _coded(groups, len(table), "groups")[1]
+        chain = Chain.of(reducer, classifier, descriptor)
+        progress("training", 0, 1)
+        fitted = chain.fitted(table, codes, sources)
+        evaluation, confidence, alarms = cross_validate(
+            chain, table, classes, codes, sources, folds, progress
+        )
+        return cls(
+            descriptor=descriptor,
+            evaluation=evaluation,
+            window=(window, window) if isinstance(window, int) else window,
+            resize=resize,
+            chain=fitted,
+            geometry=Geometry.fit(table, codes),
+            confidence=confidence,
+            alarms=alarms,
+        )
+
+    @property
+    def classes(self) -> Array:
+        return self.evaluation.classes
+
+    def predict(self, images: Images) -> Predictions:
+        """A prediction for each of a list of paths or arrays."""
+        parts = [part for _, part in self.predict_batches(images)]
+        return _joined(parts) if parts else self.predict_rows(np.empty((0, self._width)))
+
+    def predict_one(self, image: Source) -> Prediction:
+        names = None if isinstance(image, str | os.PathLike) else ["the image"]
+        return self.predict(ImageSet([image], names=names, memory=0))[0]
+
+    def predict_batches(
+        self, images: Images, *, cache: bool = False
+    ) -> Iterator[tuple[list[int], Predictions]]:
+        """`predict` in bounded memory: yields the places of some images, and their predictions."""
+        images = images if isinstance(images, ImageSet) else ImageSet(images, memory=0)
+        if self.resize is not None:
+            from texloom.datasets.pixels import resized
+
+            images = images.through(functools.partial(resized, size=self.resize))
+        described = self.descriptor.transform_batches(images)
+        if cache:
+            from texloom.cache import batches
+
+            described = ((batch.indices, batch.rows) for batch in batches(self.descriptor, images))
+        return ((indices, self.predict_rows(rows)) for indices, rows in described if indices)
+
+    def predict_rows(self, rows: ArrayLike) -> Predictions:
+        """A prediction for each row of the descriptor's features."""
+        table = _checked(rows, self._width)
+        if not len(table):
+            return Predictions(self.classes[:0], np.empty(0, np.intp), np.empty(0), np.empty(0))
+        starts = range(0, len(table), _ROWS_AT_ONCE)
+        return _joined([self._predict(table[start : start + _ROWS_AT_ONCE]) for start in starts])
+
+    def save(self, path: PathLike) -> None:
+        """Write the model atomically, as JSON and arrays."""
+        content = {
+            **saved.pack_descriptor(self.descriptor),
+            **self.chain.pack(),
+            "window": self.window,
+            "resize": self.resize,
+            "evaluation": vars(self.evaluation),
+            "geometry": vars(self.geometry),
+            "confidence": vars(self.confidence),
+            "alarms": self.alarms,
+        }
+        saved.write(path, "model", VERSION, content)
+
+    def __repr__(self) -> str:
+        parts = (self.descriptor, self.chain.reducer, self.chain.classifier)
+        return f"<Model of {len(self.classes)} classes: {', '.join(map(repr, parts))}>"
+
+    @property
+    def _width(self) -> int:
+        return len(self.geometry.centre)
+
+    def _predict(self, rows: Floats) -> Predictions:
+        codes, probabilities = self.chain.classify(rows)
+        squares, strangeness = self.geometry.measure(rows)
+        novelty = (strangeness / self.alarms).max(axis=1)
+        # The confidence was learned on known classes, and a novel row may be of none of them.
+        chance = self.confidence.of(evidence(probabilities, squares, codes))
+        return Predictions(self.classes[codes], codes, chance / np.maximum(novelty, 1), novelty)
+
+
+def load_model(path: PathLike, *, n_jobs: int | None = None) -> Model:
+    """Open what `Model.save` wrote. Nothing is unpickled, and no code that it names is imported."""
+    model = saved.read(path, "model", VERSION, _unpack)
+    return dataclasses.replace(model, descriptor=model.descriptor.set_params(n_jobs=n_jobs).ready())
+
+
+def check_folds(folds: int) -> None:
+    if not 2 <= folds <= MAX_FOLDS:
+        raise TexloomError(f"folds={folds}: it should be from 2 to {MAX_FOLDS}")
+
+
+def _unpack(tree: Mapping[str, Any]) -> Model:
+    descriptor = saved.unpack_descriptor(tree).ready()
+    window, resize = (
+        tuple(size) if isinstance(size, list) else size for size in (tree["window"], tree["resize"])
+    )
+    model = Model(
+        descriptor=descriptor,
+        evaluation=Evaluation(**tree["evaluation"]),
+        window=window,
+        resize=resize,
+        chain=Chain.unpack(tree, descriptor),
+        geometry=Geometry(**tree["geometry"]),
+        confidence=Confidence(**tree["confidence"]),
+        alarms=tree["alarms"],
+    )
+    # Parts that do not fit together show now, as damage, and not at the first image.
+    model.predict_rows(model.geometry.centre[None])
+    return model
+
+
+def _checked(rows: ArrayLike, width: int) -> Floats:
+    table = np.asarray(rows, np.float64)
+    if table.ndim != 2 or table.shape[1] != width:
+        raise TexloomError(f"expected rows of the descriptor's {width} features, not {table.shape}")
+    if len(bad := np.flatnonzero(~np.isfinite(table).all(axis=1))):
+        raise TexloomError(f"row {bad[0]} has a feature that is NaN or infinite; leave it out")
+    return table
+
+
+def _coded(values: ArrayLike, count: int, what: str) -> tuple[Array, Array]:
+    """The distinct values, and each one's place among them."""
+    array = np.asarray(values)
+    if array.shape != (count,):
+        raise TexloomError(f"{count} images need as many {what}, not an array of {array.shape}")
+    if missing := [i for i, value in enumerate(array.tolist()) if value is None or value != value]:
+        raise TexloomError(f"the {what} have no value for image {missing[0]}")
+    # pandas hands over names as objects, which only pickle could save.
+    return np.unique(np.array(array.tolist()), return_inverse=True)
+
+
+def _joined(parts: Sequence[Predictions]) -> Predictions:
+    return Predictions(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
