@@ -1,7 +1,7 @@
 """Timing that is fair on a noisy machine: rivals take turns, and each keeps its best time."""
 
-import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -27,15 +27,20 @@ def race(
     return best
 
 
+# A child's peak starts at its parent's size, so a small process stands between the two.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
 def run(*command: object, **options: object) -> tuple[float, float]:
     """The seconds and peak megabytes of a command, which must succeed."""
-    began = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, **options)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    seconds, megabytes = map(float, subprocess.check_output(launch, **options).split())
+    return seconds, megabytes
 
 
 def picture(side: int, bands: int = 1, seed: int = 0) -> np.ndarray:
