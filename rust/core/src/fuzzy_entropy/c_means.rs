@@ -22,7 +22,7 @@ pub struct Partition {
     pub memberships: Vec<Vec<f64>>,
 }
 
-pub fn partition(histogram: &[u64; 256], clusters: usize, context: &Context) -> Result<Partition> {
+pub fn partition(histogram: &[u64], clusters: usize, context: &Context) -> Result<Partition> {
     let distribution = Distribution::new(histogram)?;
     // The middles of equal parts of the uniform distribution with the image's mean and deviation.
     let (mean, half_width) = (distribution.mean(), distribution.deviation() * 3f64.sqrt());

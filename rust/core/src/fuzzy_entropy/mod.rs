@@ -1,13 +1,13 @@
 //! Fuzzy metric entropy: how the fuzziness of a run of pixels changes as the run grows.
 
 mod c_means;
-pub(crate) mod levels;
 #[cfg(test)]
 mod oracle;
 mod runs;
 
 use fearless_simd::dispatch;
 
+use crate::first_order::histograms;
 use crate::{Context, Error, Image, Kernel, Result};
 use runs::{CLUSTERS_AT_ONCE, Grades, Tile, UNIT};
 
@@ -101,7 +101,7 @@ impl Memberships {
     }
 
     fn partition(&self, image: Image, context: &Context) -> Result<c_means::Partition> {
-        c_means::partition(&levels::count(image, context)?, self.clusters, context)
+        c_means::partition(&histograms(image, context)?, self.clusters, context)
     }
 }
 

@@ -51,7 +51,7 @@ impl Relief {
     pub fn new(
         image: Image,
         inverted: bool,
-        histogram: &[u64; 256],
+        histogram: &[u64],
         band: Range<usize>,
         context: &Context,
     ) -> Result<Self> {

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use fearless_simd::dispatch;
 
+use crate::first_order::histograms;
 use crate::{Context, Error, Image, Kernel, Result};
 use flood::{Relief, flood};
 
@@ -34,12 +35,12 @@ impl Kernel for Curves {
     }
 
     fn describe(&self, image: Image, context: &Context, row: &mut [f64]) -> Result<()> {
-        let zeros = crate::fuzzy_entropy::levels::count(image, context)?;
+        let zeros = histograms(image, context)?;
         let pixels: u64 = zeros.iter().sum();
         if pixels == 0 {
             return Err(Error::NothingToMeasure);
         }
-        let mut ones = zeros;
+        let mut ones = zeros.clone();
         ones.reverse();
 
         let count = (context.threads() / 2).min(pixels as usize / PIXELS_PER_BAND);
@@ -69,7 +70,7 @@ impl Kernel for Curves {
 }
 
 /// Cuts the levels into ranges that hold about equally many pixels.
-fn bands(histogram: &[u64; 256], count: usize) -> Vec<Range<usize>> {
+fn bands(histogram: &[u64], count: usize) -> Vec<Range<usize>> {
     let total: u64 = histogram.iter().sum();
     let (mut bands, mut start, mut below) = (Vec::new(), 0, 0);
     for end in 1..=THRESHOLDS {
