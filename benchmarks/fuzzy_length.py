@@ -7,9 +7,9 @@ import os
 from pathlib import Path
 
 import numpy as np
-from measure import table
 
 import texloom
+from measure import table
 
 DATA = Path(os.environ["TEXLOOM_DATA"])
 

@@ -34,8 +34,8 @@ class SGF(GrayDescriptor, KernelDescriptor):
     threshold that leaves no region, and a curve that is 0 throughout gives four zeros. A flat
     image is one region, of ones up to its level and of zeros above it.
 
-    Regions can span the image, so working memory grows with it: at most 5 bytes a pixel on each
-    of up to eight threads.
+    Regions can span the image, so working memory grows with it: at most 5 bytes a pixel, and
+    4 KB a row, on each of up to eight threads.
 
     Parameters
     ----------
