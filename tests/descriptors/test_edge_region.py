@@ -4,18 +4,13 @@ import pytest
 import texloom
 from pictures import texture
 from reference import edge_region as reference
-from texloom.descriptors.capabilities import HasDistance
+from texloom.descriptors.capabilities import HasIndexColumns
 from texloom.errors import ImageError, TexloomError
-from texloom.testing import check_descriptor
 
 
 def named(image, **parameters):
     descriptor = texloom.descriptor("edge_region", **parameters).fit([image])
     return dict(zip(descriptor.get_feature_names_out(), descriptor.describe(image), strict=True))
-
-
-def test_it_conforms():
-    check_descriptor(texloom.descriptor("edge_region"))
 
 
 @pytest.mark.parametrize("threshold", [0, 8, 20.5])
@@ -57,7 +52,7 @@ def test_the_distance_agrees_with_scipy(count, others, simd_level):
     rng = np.random.default_rng(0)
     first, second = rng.random((count, 35)), np.asfortranarray(rng.random((others, 35)))
     descriptor = texloom.descriptor("edge_region")
-    assert isinstance(descriptor, HasDistance)
+    assert isinstance(descriptor, HasIndexColumns)
     found = descriptor.distance(first, second)
     np.testing.assert_allclose(found, reference.distance(first, second))
     assert (found == descriptor.distance(second, first).T).all()

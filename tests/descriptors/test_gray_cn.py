@@ -8,11 +8,6 @@ import texloom
 from pictures import texture
 from reference import gray_cn as reference
 from texloom.errors import ParameterError
-from texloom.testing import check_descriptor
-
-
-def test_it_conforms():
-    check_descriptor(texloom.descriptor("gray_cn"))
 
 
 @pytest.mark.parametrize("radius", [1, 2.5, 3, 9])

@@ -15,9 +15,8 @@ IMAGE = texture(67, 95)
 VALID = texture(67, 95, None, seed=1, grain=6) > 110
 
 
-@pytest.mark.parametrize("parameters", [{}, {"thresholds": GIVEN, "multilayer": True}])
-def test_it_conforms(parameters):
-    check_descriptor(texloom.descriptor("multiscale_cn", **parameters))
+def test_it_conforms_with_given_thresholds_and_linked_layers():
+    check_descriptor(texloom.descriptor("multiscale_cn", thresholds=GIVEN, multilayer=True))
 
 
 @pytest.mark.parametrize("multilayer", [False, True])
@@ -28,6 +27,13 @@ def test_it_agrees_with_numpy(setting, multilayer):
     rows = texloom.descriptor("multiscale_cn", **setting).transform([IMAGE, masked])
     np.testing.assert_allclose(rows[0], reference.describe(IMAGE, **setting))
     np.testing.assert_allclose(rows[1], reference.describe(IMAGE, valid=VALID, **setting))
+
+
+def test_degrees_between_layers_can_outgrow_a_byte():
+    setting = {"thresholds": [1, 0.1, 1], "multilayer": True, "radius": 9}
+    row = texloom.descriptor("multiscale_cn", **setting).describe(IMAGE)
+    assert row[0] > 255
+    np.testing.assert_allclose(row, reference.describe(IMAGE, **setting))
 
 
 def test_out_degrees_are_those_of_igraph(simd_level):

@@ -11,7 +11,7 @@ def forward_pairs(radius, height, width):
     reach = int(radius)
     for dy in range(reach + 1):
         for dx in range(-reach, reach + 1):
-            if (dy, dx) > (0, 0) and np.hypot(dy, dx) <= radius:
+            if (dy, dx) > (0, 0) and np.hypot(dy, dx) <= radius and dy < height and abs(dx) < width:
                 earlier = np.s_[: height - dy, max(0, -dx) : width - max(0, dx)]
                 later = np.s_[dy:, max(0, dx) : width - max(0, -dx)]
                 yield dy * dy + dx * dx, earlier, later

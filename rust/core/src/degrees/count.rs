@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch, i8x64, prelude::*, u8x64};
 use fearless_simd_macros::simd;
 
-use super::networks::Term;
+use super::networks::{Ascent, Term};
 use super::tile::BLOCK;
 use super::{Networks, Tile};
 
@@ -40,8 +40,12 @@ impl Networks {
     }
 
     fn fill(&self, level: Level, tile: &Tile, layers: (usize, usize), scratch: &mut Scratch) {
-        scratch.slopes.resize(self.slopes.len(), Slopes([[0; 64]; VECTORS]));
         scratch.degrees.resize(self.count() * tile.absent.len(), 0);
+        if let Some(ascents) = &self.ascents {
+            let degrees = &mut scratch.degrees;
+            return dispatch!(level, simd => count_ascents(simd, ascents, tile, layers, degrees));
+        }
+        scratch.slopes.resize(self.slopes.len(), Slopes([[0; 64]; VECTORS]));
         dispatch!(level, simd => count(simd, self, tile, layers, scratch));
     }
 }
@@ -77,12 +81,36 @@ fn count<S: Simd>(
             }
             add_terms::<S, true>(simd, &network.gains, slopes, steepest, &mut sums);
             add_terms::<S, false>(simd, &network.losses, slopes, steepest, &mut sums);
-            let (absent, out) = (block(&tile.absent, place), &mut out[place..][..BLOCK]);
-            for (i, sum) in sums.into_iter().enumerate() {
-                (sum.cast_unsigned() | vector(simd, absent, i))
-                    .store_slice(&mut out[64 * i..][..64]);
+            store(simd, sums, block(&tile.absent, place), &mut out[place..][..BLOCK]);
+        }
+    }
+}
+
+#[simd]
+fn count_ascents<S: Simd>(
+    simd: S,
+    ascents: &[Ascent],
+    tile: &Tile,
+    (source, target): (usize, usize),
+    degrees: &mut [u8],
+) {
+    let (sources, targets) = (tile.layers[source].plane(true), tile.layers[target].plane(true));
+    let neighbour = |ascent: &Ascent| &targets[tile.neighbour(ascent.offset)..][..degrees.len()];
+    let neighbours: Vec<_> = ascents.iter().map(neighbour).collect();
+    for (place, out) in (0..).step_by(BLOCK).zip(degrees.chunks_exact_mut(BLOCK)) {
+        let levels = block(sources, tile.origin + place);
+        let mut sums = [i8x64::splat(simd, 0); VECTORS];
+        for (ascent, neighbours) in ascents.iter().zip(&neighbours) {
+            // Wrapping moves the band to the lowest signed bytes, where one comparison finds it.
+            let start = u8x64::splat(simd, ascent.least ^ 0x80);
+            let end = i8x64::splat(simd, (ascent.span ^ 0x80) as i8);
+            let around = block(neighbours, place);
+            for (i, sum) in sums.iter_mut().enumerate() {
+                let rise = vector(simd, levels, i).saturating_sub(vector(simd, around, i));
+                *sum -= end.simd_gt((rise - start).cast_signed()).to_vector();
             }
         }
+        store(simd, sums, block(&tile.absent, place), out);
     }
 }
 
@@ -135,6 +163,13 @@ fn add_terms<S: Simd, const GAIN: bool>(
             let holds = margin.simd_gt(i8x64::from_slice(simd, slope)).to_vector();
             *sum = if GAIN { *sum - holds } else { *sum + holds };
         }
+    }
+}
+
+#[inline(always)]
+fn store<S: Simd>(simd: S, sums: [i8x64<S>; VECTORS], absent: &[u8], out: &mut [u8]) {
+    for (i, sum) in sums.into_iter().enumerate() {
+        (sum.cast_unsigned() | vector(simd, absent, i)).store_slice(&mut out[64 * i..][..64]);
     }
 }
 

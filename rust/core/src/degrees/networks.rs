@@ -17,6 +17,9 @@ pub struct Networks {
     pub(super) networks: Vec<Network>,
     /// What the networks' terms compare, each once.
     pub(super) slopes: Vec<Slope>,
+    /// The links of a lone network whose edges all lead to brighter vertices. It shares its slopes
+    /// with no other, and is counted faster without storing them.
+    pub(super) ascents: Option<Vec<Ascent>>,
     reach: usize,
     most_links: usize,
 }
@@ -43,6 +46,21 @@ pub(super) struct Term {
     /// only the smaller side from memory.
     pub margin: i8,
     pub slope: usize,
+}
+
+/// Holds where a neighbour is brighter by `least` or more, and by less than `least + span`.
+pub(super) struct Ascent {
+    pub offset: Offset,
+    pub least: u8,
+    pub span: u8,
+}
+
+impl Ascent {
+    fn of(Link { offset, differences }: &Link) -> Option<Self> {
+        let least = u8::try_from(*differences.start()).ok().filter(|&least| least > 0)?;
+        let span = differences.end().clamp(&0, &255) + 1 - i16::from(least);
+        Some(Self { offset: *offset, least, span: span.max(0) as u8 })
+    }
 }
 
 impl Networks {
@@ -87,8 +105,12 @@ impl Networks {
             before = now;
             network
         };
+        let ascents = match networks {
+            [links] => links.iter().filter(|l| !l.differences.is_empty()).map(Ascent::of).collect(),
+            _ => None,
+        };
         let networks = networks.iter().map(compile).collect();
-        Ok(Self { networks, slopes, reach: reach as usize, most_links })
+        Ok(Self { networks, slopes, ascents, reach: reach as usize, most_links })
     }
 
     pub fn count(&self) -> usize {

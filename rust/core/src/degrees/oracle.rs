@@ -41,6 +41,13 @@ fn any_bounds_give_the_naive_degrees() {
             };
             links.extend((0..255).step_by(17).map(band));
         }
+        if seed % 4 == 0 {
+            // A lone network of ascents.
+            links.truncate(1);
+            for Link { differences, .. } in &mut links[0] {
+                *differences = *differences.start().clamp(&1, &255)..=*differences.end();
+            }
+        }
         let networks = Networks::new(&links).unwrap();
         let sample = Sample::random(seed, height, width, 1 + seed as usize % 2);
         let sample = if seed % 4 < 2 { sample.masked(5) } else { sample };

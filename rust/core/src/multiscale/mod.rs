@@ -110,8 +110,8 @@ impl Multiscale {
         Ok(Self { neighbourhood, scales, n_ln_n })
     }
 
-    /// Out-degrees as scales × height × width × layers: NaN where there is no vertex, and the last
-    /// window's where several overlap.
+    /// Out-degrees as scales × height × width × layers, and NaN where there is no vertex. The
+    /// windows should not overlap.
     pub fn maps(&self, image: Image, context: &Context) -> Result<Vec<f32>> {
         let mut maps = vec![f32::NAN; self.scales.len() * image.pixels.len()];
         for ((windows, networks), map) in
