@@ -91,7 +91,7 @@ class MLP(Scaled):
     hidden_layer_sizes: Layers = (100,)
     alpha: Annotated[float, Field(ge=0, le=1e9)] = 1e-4
     learning_rate_init: Annotated[float, Field(gt=0, le=10)] = 1e-3
-    max_iter: Annotated[int, Field(ge=1, le=100_000)] = 500
+    max_iter: Annotated[int, Field(ge=1, le=100_000)] = 200
     random_state: Seed = 0
 
     def _learn(self, rows: Floats, codes: Integers) -> dict[str, Any]:
