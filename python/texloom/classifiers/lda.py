@@ -87,7 +87,7 @@ class LDA(Classifier):
         predicted = np.empty_like(codes)
         if not refitted.all():
             predicted = _downdated(ready.ridge, Scatter(rows, codes), _in_parts(sources))
-        for group in np.flatnonzero(refitted):
+        for group in np.flatnonzero(refitted).tolist():
             predicted[sources == group] = _refitted(ready.ridge, rows, codes, sources, group)
         return ready.classes_[predicted]
 

@@ -54,8 +54,11 @@ def _telling_ridges(scatter: Scatter) -> Floats:
 
 
 def _prior(ridges: Floats, scatter: Scatter) -> Floats:
-    """A loss worth a fraction of one error, which decides where the rows say little."""
-    return 0.01 * np.log10(ridges / (10 / len(scatter.codes))) ** 2
+    """A pull towards 10 / n. It is strong where a class has few rows, since a fit without one of
+    them says little about the fit with it; from about 15 rows a class, it only breaks ties."""
+    count = len(scatter.codes)
+    strength = 0.001 + 4 * np.exp(-count / len(scatter.means) / 3)
+    return strength * np.log10(ridges * count / 10) ** 2
 
 
 def _brier(scores: Floats, codes: Integers) -> tuple[Floats, Floats]:

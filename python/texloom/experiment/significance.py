@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 from scipy import stats
 
-from texloom.arrays import Floats, Integers
+from texloom.arrays import Array, Floats, Integers
 from texloom.experiment import scores
 from texloom.experiment.results import Result, Results
 
@@ -81,7 +81,7 @@ def holm(p_values: Sequence[float], tests: int) -> Floats:
     return np.minimum(np.maximum.accumulate(steps), 1)[order.argsort()]
 
 
-def _sign_flips(values: Floats) -> float:
+def _sign_flips(values: Array) -> float:
     """The chance that whole numbers, given random signs, add up to as much as these, either way."""
     sizes, counts = np.unique(np.abs(values[values != 0]).astype(int), return_counts=True)
     chances = np.ones(1)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from texloom.arrays import Floats
+from texloom.arrays import Array, Floats
 from texloom.errors import TexloomError
 from texloom.estimator import TableEstimator, in_blocks, scaling
 
@@ -53,7 +53,7 @@ class Spectral(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstimator
         ready = self.validated()
         reduced = ready.learn(View(scaled, scaled))
         ready.n_components_ = ready.kept(ready, reduced)
-        vars(self).update({k: v for k, v in vars(ready).items() if k.endswith("_")})
+        self.__dict__.update({k: v for k, v in vars(ready).items() if k.endswith("_")})
         return reduced[:, : self.n_components_].copy()
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -104,7 +104,7 @@ def intrinsic_dimension(shares: Floats) -> int:
     return int(np.searchsorted(held, VARIANCE_KEPT * held[-1])) + 1
 
 
-def variance_shares(rising: Floats) -> Floats:
+def variance_shares(rising: Array) -> Floats:
     """Each eigenvalue's share of the positive ones, the largest first."""
     variances = np.maximum(rising[::-1], 0)
     return variances / (variances.sum() or 1)

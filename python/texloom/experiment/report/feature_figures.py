@@ -15,6 +15,7 @@ from texloom.experiment.report.score_figures import MOST_NAMES
 from texloom.reducers.base import VARIANCE_KEPT, intrinsic_dimension
 
 _MOST_IN_LEGEND = 16
+_PLATE = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.8}
 
 
 def embedding(
@@ -40,14 +41,15 @@ def embedding(
         axes.legend(lines, map(style.short, classes[present]), loc=(1.02, 0.3), handletextpad=0)
     else:
         colors = colormaps["turbo"](0.05 + 0.9 * (codes * 0.618034 % 1))
-        axes.scatter(*points.T, s=11, c=colors, alpha=0.7, linewidths=0)
+        axes.scatter(points[:, 0], points[:, 1], s=11, c=colors, alpha=0.7, linewidths=0)
         centres = np.array([np.median(points[codes == code], axis=0) for code in present])
         names = [style.short(name, 14) for name in classes[present]]
         room = np.ptp(points, axis=0) * [0.008 * (max(map(len, names)) + 1), 0.035]
         named: list[int] = []
         for index, centre in enumerate(centres):
             if not (np.abs(centres[named] - centre) <= room).all(axis=1).any():
-                axes.text(*centre, names[index], size=7, ha="center", va="center", weight="bold")
+                x, y = centre
+                axes.text(x, y, names[index], size=7, ha="center", va="center", bbox=_PLATE)
                 named.append(index)
     axes.plot(*points[missed].T, "o", mfc="none", mec=style.INK, mew=0.5, markersize=7)
     axes.set_xlabel(f"First principal component ({shares[0]:.0%} of the variance)")

@@ -1,5 +1,6 @@
 """Which figures a data set's results call for, and what each one shows."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -19,6 +20,9 @@ from texloom.reducers import PCA, Isomap
 Plan = tuple[str, str, Callable[[], Figure]]
 """A figure's name, its caption, and how to draw it."""
 
+Brief = Callable[[str], str]
+"""Shortens a method's label."""
+
 _MOST_BOXES = 20
 _MOST_CURVES = 8
 _MOST_PANELS = 6
@@ -27,24 +31,27 @@ _MOST_ISOMAP_POINTS = 500
 _MOST_BRANCHES = 500
 
 
-def of_scores(results: list[Result], ranked: list[Result], measure: str) -> Iterator[Plan]:
+def of_scores(
+    results: list[Result], ranked: list[Result], measure: str, brief: Brief
+) -> Iterator[Plan]:
     """`results` are in the spec's order, which is that of a grid's axis."""
-    yield _boxes(ranked, measure)
+    yield _boxes(ranked, measure, brief)
     axes = dict.fromkeys(axis for result in ranked for axis in result.grid)
     for number, axis in enumerate(sorted(axes), start=1):
         values = list(dict.fromkeys(_value(r, axis) for r in results if axis in r.grid))
         members = [result for result in ranked if axis in result.grid]
-        yield f"grid-{number}", *_along(axis, values, members, measure)
+        yield f"grid-{number}", *_along(axis, values, members, measure, brief)
 
 
 def of_errors(best: Result) -> Iterator[Plan]:
     what = "Predictions" if best.classifier else "The class of each query's nearest image"
     classes = np.unique(best.data.labels)
+    order = sorted(range(len(classes)), key=lambda code: _naturally(classes[code]))
     yield (
         "confusion",
         f"{what}, counted by true class: right in blue, wrong in orange. "
         "The darker a cell, the larger its share of its row.",
-        partial(score_figures.confusion, scores.confusion(best), classes),
+        partial(score_figures.confusion, scores.confusion(best)[order][:, order], classes[order]),
     )
 
 
@@ -83,7 +90,7 @@ def of_features(best: Result, table: Floats) -> Iterator[Plan]:
         )
 
 
-def _boxes(ranked: list[Result], measure: str) -> Plan:
+def _boxes(ranked: list[Result], measure: str, brief: Brief) -> Plan:
     families = defaultdict(list)
     for result in ranked:
         families[result.family].append(result.score)
@@ -93,7 +100,7 @@ def _boxes(ranked: list[Result], measure: str) -> Plan:
         over, samples = "the splits", {result.label: scores.by_fold(result) for result in ranked}
     else:
         over, samples = "the classes", {result.label: scores.by_class(result) for result in ranked}
-    shown = dict(list(samples.items())[:_MOST_BOXES])
+    shown = {brief(label): samples[label] for label in list(samples)[:_MOST_BOXES]}
     caption = (
         f"{measure} of {'each method' if len(shown) == len(samples) else f'the best {len(shown)}'} "
         f"over {over}. A box spans the quartiles; its bar is the median, and the diamond the mean."
@@ -102,18 +109,18 @@ def _boxes(ranked: list[Result], measure: str) -> Plan:
 
 
 def _along(
-    axis: str, values: list[Any], ranked: list[Result], measure: str
+    axis: str, values: list[Any], ranked: list[Result], measure: str, brief: Brief
 ) -> tuple[str, Callable[[], Figure]]:
     """A curve for each family; if they are many, a panel for each classifier."""
     kind, _, parameter = axis.partition(".")
     split = len({result.family for result in ranked}) > 5
     panel_kind = "descriptor" if kind == "classifier" else "classifier"
     panels: dict[str, dict[str, dict[Any, float]]] = defaultdict(lambda: defaultdict(dict))
-    names = {}
+    names: dict[str, None] = {}
     for result in ranked:
         parts = {k: s.family for k, s in result.settings.items() if s.name != "none"}
         title = parts.pop(panel_kind, "") if split else ""
-        name = " + ".join(parts.values())
+        name = brief(" + ".join(parts.values()))
         names[name] = None
         panels[title][name].setdefault(_value(result, axis), result.score or 0.0)
     # In order of name, so that a method keeps its colour from one data set to the next.
@@ -128,6 +135,11 @@ def _along(
     if len(kept) < len(names) or len(shown) < len(panels):
         caption += " Only the best methods are drawn."
     return caption, partial(score_figures.along_grid, shown, values, parameter, measure)
+
+
+def _naturally(name: str) -> str:
+    """A key by which D2 comes before D10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def _value(result: Result, axis: str) -> float | str:

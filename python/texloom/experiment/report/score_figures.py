@@ -122,7 +122,7 @@ def confusion(counts: Integers, classes: Array) -> Figure:
                 index, size - 0.5 + gap, name, ha="center", va="top", size=points, rotation=90
             )
     if size <= _MOST_COUNTS:
-        for row, column in zip(rows, columns, strict=True):
+        for row, column in np.argwhere(counts).tolist():
             color = "white" if depth[row, column] > 0.6 else style.INK
             axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=color)
     axes.xaxis.set_label_position("top")

@@ -62,15 +62,24 @@ class Section:
         ranks = stats.rankdata([-(result.score or 0) for result in scored], method="min")
         rows = [Row(int(rank), r, scores.of(r)) for rank, r in zip(ranks, scored, strict=True)]
         self.rows = sorted(rows, key=lambda row: row.rank)
+        descriptors = {result.descriptor.label for result in scored}
+        shared = len(scored) > 1 and len(descriptors) == 1 and not scored[0].descriptor.grid
+        self.shared_descriptor = descriptors.pop() if shared else None
         self.figures: dict[str, Drawing] = {}
         if self.rows:
             self._look_closer(results, [row.result for row in self.rows])
 
+    def brief(self, label: str) -> str:
+        """A method's label, less a descriptor that every method has: that is stated once."""
+        return label.removeprefix(f"{self.shared_descriptor} + ")
+
     def _look_closer(self, results: list[Result], ranked: list[Result]) -> None:
         best = ranked[0]
-        self.axis_start = np.floor(10 * min(0.9, *(row.interval[0] for row in self.rows))) / 10
         self.confusions, self.mistakes = mistakes.confusions(best), mistakes.pictured(best)
-        plans = [*figures.of_scores(results, ranked, self.measure), *figures.of_errors(best)]
+        plans = [
+            *figures.of_scores(results, ranked, self.measure, self.brief),
+            *figures.of_errors(best),
+        ]
         try:
             plans += figures.of_features(best, best.features()) if best.features else []
         except (TexloomError, OSError) as error:
