@@ -231,3 +231,17 @@ def test_a_large_image_is_copied_in_strips(tmp_path, monkeypatch):
     monkeypatch.setattr("texloom.images.read._STRIP_PIXELS", 280)
     pillow(RGB)(tmp_path / "a.bmp")
     assert_array_equal(read_image(tmp_path / "a.bmp"), RGB)
+
+
+@pytest.mark.parametrize("bands", [1, 2, 3, 4])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_png_is_read_as_libpng_wrote_it(tmp_path, bands, dtype):
+    pixels = np.dstack([DEEP, DEEP])[..., :bands].astype(dtype) | 1
+    png(pixels)(tmp_path / "a.png")
+    colors = pixels[..., 0] if bands < 3 else pixels[..., :3]
+    assert_array_equal(read_image(tmp_path / "a.png"), colors, strict=True)
+
+
+def test_a_pngs_transparent_colour_is_masked(tmp_path):
+    pillow(RGB[..., 0], transparency=128)(tmp_path / "a.png")
+    assert_array_equal(read_image(tmp_path / "a.png").mask, RGB[..., 0] == 128)

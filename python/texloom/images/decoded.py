@@ -20,12 +20,12 @@ def check_size(height: int, width: int, bands: int) -> None:
 
 def leave_out(pixels: Array, *, alpha: bool = False, nodata: float | None = None) -> Array:
     """Mask nodata and, if the last band is alpha, drop it and mask where it is 0."""
-    missing: Array = np.zeros((), bool)
+    missing: Array | None = None
     if alpha:
         pixels, missing = pixels[..., :-1], pixels[..., -1:] == 0
     if nodata is not None:
-        missing = missing | (pixels == nodata)
-    if missing.any():
+        missing = pixels == nodata if missing is None else missing | (pixels == nodata)
+    if missing is not None and missing.any():
         pixels = np.ma.MaskedArray(pixels, np.broadcast_to(missing, pixels.shape).copy())
     return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
 

@@ -5,18 +5,18 @@ import io
 import logging
 import math
 import os
-import struct
 
-import imagecodecs
 import numpy as np
 import PIL.ExifTags
 import PIL.Image
 
+from texloom import _core
 from texloom.arrays import Array
 from texloom.errors import ImageError
 from texloom.files import PathLike
 from texloom.images.decoded import apply_palette, check_size, leave_out, to_8_bits, upright
 from texloom.images.formats import BY_PILLOW, NOT_READ
+from texloom.limits import MAX_PIXELS
 
 _STRIP_PIXELS = 1 << 22
 
@@ -35,6 +35,8 @@ def read_image(path: PathLike) -> Array:
     try:
         if kind := NOT_READ.get(os.path.splitext(path)[1].lower()):  # noqa: PTH122
             raise ImageError(f"it is {kind} file, which cannot be read; convert it to TIFF or PNG")
+        if (pixels := _png(path)) is not None:
+            return pixels
         with open(path, "rb") as file:  # noqa: PTH123
             return _decode(file)
     except ImageError as error:
@@ -51,8 +53,6 @@ def _decode(file: io.BufferedReader) -> Array:
     signature = file.peek(12)[:12]
     if not signature:
         raise ImageError("the file is empty")
-    if signature.startswith(b"\x89PNG"):
-        return _png(file.read())
     if signature[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
         from texloom.images.tiff import read_tiff
 
@@ -103,22 +103,29 @@ def _orientation(image: PIL.Image.Image) -> int:
     return image.getexif().get(PIL.ExifTags.Base.Orientation, 1)
 
 
-def _png(data: bytes) -> Array:
-    """Through libpng itself, since Pillow cuts 16-bit colour to 8 bits."""
-    width, height, _, color_type = struct.unpack_from(">IIBB", data, 16)
-    check_size(height, width, 4)
-    pixels = imagecodecs.png_decode(data)
-    alpha = pixels.ndim == 3 and pixels.shape[2] in (2, 4)
-    pixels = apply_palette(pixels) if color_type == 3 else leave_out(pixels, alpha=alpha)
-    if b"eXIf" not in data:
+def _png(path: PathLike) -> Array | None:
+    """`None` if it is not a PNG. Pillow would cut 16-bit colour to 8 bits."""
+    if (found := _core.read_png(path, MAX_PIXELS)) is None:
+        return None
+    info, samples = found
+    check_size(info.height, info.width, 4)
+    if info.bits == 16:
+        samples = samples.view(np.uint16)
+        if np.little_endian:
+            samples.byteswap(inplace=True)
+    pixels = samples.reshape(info.height, info.width, -1)
+    alpha = pixels.shape[2] in (2, 4)
+    pixels = apply_palette(pixels) if info.has_palette else leave_out(pixels, alpha=alpha)
+    if info.exif is None:
         return pixels
-    from PIL.PngImagePlugin import PngImageFile
-
-    return upright(pixels, _orientation(PngImageFile(io.BytesIO(data))))
+    exif = PIL.Image.Exif()
+    exif.load(info.exif)
+    return upright(pixels, exif.get(PIL.ExifTags.Base.Orientation, 1))
 
 
 def _jpeg_2000(file: io.BufferedReader) -> Array:
     """Pillow reads the header, which says whether a band is alpha, but keeps only 8 bits."""
+    import imagecodecs
     from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 
     header = Jpeg2KImageFile(file)
@@ -134,6 +141,8 @@ def _jpeg_2000(file: io.BufferedReader) -> Array:
 
 def _avif(file: io.BufferedReader) -> Array:
     """Pillow reads the header, with the orientation, but would cut 10 and 12 bits to 8."""
+    import imagecodecs
+
     header = PIL.Image.open(file)
     check_size(header.height, header.width, 4)
     file.seek(0)

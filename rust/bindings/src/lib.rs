@@ -14,6 +14,7 @@ mod lbp;
 mod mrsar;
 mod multilayer;
 mod multiscale;
+mod png_file;
 mod ring;
 mod run;
 mod sgf;
@@ -34,6 +35,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     mrsar::register(module)?;
     multilayer::register(module)?;
     multiscale::register(module)?;
+    png_file::register(module)?;
     ring::register(module)?;
     sgf::register(module)?;
     run::register(module)?;
