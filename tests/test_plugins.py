@@ -125,3 +125,9 @@ def test_describe_follows_every_change_to_the_descriptor():
     deep = image * np.uint16(9)
     narrow = gabor.fit([deep]).describe(deep)
     assert (gabor.fit([deep, 2 * deep]).describe(deep) < narrow).all()
+
+
+def test_a_new_parameter_undoes_the_fit():
+    gabor = texloom.descriptor("gabor").fit([texture()])
+    assert hasattr(gabor.set_params(n_jobs=1), "calibration_")
+    assert len(gabor.set_params(channels="each").describe(texture())) == 36

@@ -223,6 +223,15 @@ class Descriptor(TransformerMixin, Component):
         if self.value_range is not None and self.value_range[0] >= self.value_range[1]:
             raise ParameterError("value_range should be [low, high], low first", "value_range")
 
+    def set_params(self, **parameters: Any) -> Self:
+        """Any change but that of `n_jobs` forgets what `fit` learned, which it may contradict."""
+        before = self.get_params(deep=False)
+        super().set_params(**parameters)
+        if any(name != "n_jobs" and v is not before.get(name) for name, v in parameters.items()):
+            for name in self.get_state():
+                delattr(self, name)
+        return self
+
     def get_state(self) -> dict[str, Any]:
         state = super().get_state()
         if "calibration_" in state:
