@@ -2,7 +2,7 @@
 
 from texloom.plugins.hooks import Offer, hookimpl
 
-DEFAULT_DESCRIPTOR = "multilayer_cn"
+DEFAULT_DESCRIPTOR = "ring_cn"
 DEFAULT_CLASSIFIER = "lda"
 
 
