@@ -3,7 +3,6 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from scipy.signal import fftconvolve
 
 import texloom
 
@@ -18,6 +17,8 @@ class Gabor(texloom.GrayDescriptor):
         return [f"w{length}_d{d}" for length in self.wavelengths for d in range(self.directions)]
 
     def measure(self, image: texloom.Image) -> list[float]:
+        from scipy.signal import fftconvolve  # Here, since every command imports this module.
+
         gray = image.pixels[..., 0] - image.pixels.mean()
         features = []
         for length in self.wavelengths:

@@ -5,7 +5,7 @@ import os
 import re
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from texloom.errors import TexloomError
@@ -39,9 +39,12 @@ def atomic(path: PathLike) -> Iterator[Path]:
 
 def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
     """Raise if `output` is one of `inputs`, under any name."""
-    if Path(output).exists():
-        for path in map(Path, inputs):
-            if path.exists() and path.samefile(output):
+    if not Path(output).exists():
+        return
+    target = Path(output).stat()
+    for path in inputs:
+        with suppress(OSError):
+            if os.path.samestat(os.stat(path), target):  # noqa: PTH116 (a Path costs more)
                 raise TexloomError(f"{output} is also an input; choose another output")
 
 
