@@ -43,7 +43,7 @@ def speed():
         return [f"{len(rows):,} × {width:,}", classes, *map(duration, times.values())]
 
     header = ["Table", "Classes", "scikit-learn, one fit", "`fit`", "`leave_one_out`"]
-    shapes = [(8, 50, 20), (68, 20, 368), (68, 20, 1400), (68, 20, 5000)]
+    shapes = [(8, 50, 20), (68, 20, 1400), (68, 20, 5000)]
     table([*header, "with a given ridge"], (timed(*shape) for shape in shapes))
 
 

@@ -55,9 +55,10 @@ def _telling_ridges(scatter: Scatter) -> Floats:
 
 def _prior(ridges: Floats, scatter: Scatter) -> Floats:
     """A pull towards 10 / n. It is strong where a class has few rows, since a fit without one of
-    them says little about the fit with it; from about 15 rows a class, it only breaks ties."""
+    them says little about the fit with it; from 15 rows a class, it only breaks ties."""
     count = len(scatter.codes)
-    strength = 0.001 + 4 * np.exp(-count / len(scatter.means) / 3)
+    each = count / len(scatter.means)
+    strength = 0.001 + (4 * np.exp(-each / 3) if each < 15 else 0)
     return strength * np.log10(ridges * count / 10) ** 2
 
 
