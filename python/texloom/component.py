@@ -67,7 +67,7 @@ class Component(BaseEstimator):
             try:
                 setattr(ready, name, adapter.validate_python(value))
             except pydantic.ValidationError as error:
-                raise ParameterError(f"{name}={value!r}: {_explain(error)}", name) from None
+                raise ParameterError(f"{name}={value!r}: {explain(error)}", name) from None
         ready.check()
         return ready
 
@@ -95,6 +95,14 @@ def build(estimator: type[BaseEstimator], parameters: Mapping[str, Any]) -> Any:
     return built.validated() if isinstance(built, Component) else built
 
 
+def explain(error: pydantic.ValidationError) -> str:
+    """One sentence. Of a union's failures, prefer those of a member whose type was right."""
+    problems = error.errors()
+    nearest = [p for p in problems if not p["type"].endswith(("_type", "_parsing", "instance_of"))]
+    reasons = (p["msg"].removeprefix("Value error, ") for p in nearest or problems)
+    return ", or ".join(dict.fromkeys(r.replace("Input should", "it should") for r in reasons))
+
+
 def _is_learned(name: str) -> bool:
     return name.endswith("_") and not name.startswith("_")
 
@@ -105,11 +113,3 @@ def _plain(value: object) -> object:
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     return value
-
-
-def _explain(error: pydantic.ValidationError) -> str:
-    """One sentence. Of a union's failures, prefer those of a member whose type was right."""
-    problems = error.errors()
-    nearest = [p for p in problems if not p["type"].endswith(("_type", "_parsing", "instance_of"))]
-    reasons = (p["msg"].removeprefix("Value error, ") for p in nearest or problems)
-    return ", or ".join(dict.fromkeys(r.replace("Input should", "it should") for r in reasons))

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 import pydantic
 
-from texloom.component import _explain
+from texloom.component import explain
 from texloom.errors import unknown_name
 from texloom.experiment.document import Document, Location
 
@@ -50,5 +50,5 @@ class Section(pydantic.BaseModel):
         try:
             cls.__pydantic_validator__.validate_assignment(cls.model_construct(), key, value)
         except pydantic.ValidationError as error:
-            return _explain(error)
+            return explain(error)
         return "it is not valid"
