@@ -56,7 +56,8 @@ def speed(work):
         )
         return name, cores, *map(duration, times.values()), f"{times['peer'] / times['us']:.1f}×"
 
-    peer_row(data / "outex13/c001_001.png")
+    peer_row(first := data / "outex13/c001_001.png")
+    texloom.extract(first, "lbp", cache=False)
     header = ["Folder", "Cores", "Pillow and scikit-image", "texloom", "Ratio"]
     table(header, (in_process(name, cores) for name in ("outex13", "aerial") for cores in (1, 2)))
 
@@ -82,8 +83,7 @@ def speed(work):
 def memory(work, descriptor="lbp"):
     from measure import duration, run, table
 
-    # A child's peak starts from its parent's, so the inputs are made in another process.
-    run(sys.executable, __file__, "inputs", work)
+    write_inputs(work)
     inputs = {
         "10,000 PNGs of 32 × 32": ("small/0*", "csv"),
         "100,000 PNGs of 32 × 32": ("small", "csv"),
@@ -122,8 +122,6 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["peer", *arguments]:
             peer(*arguments)
-        case ["inputs", folder]:
-            write_inputs(Path(folder))
         case arguments:
             with tempfile.TemporaryDirectory() as folder:
                 for part in arguments[:1] or ("speed", "memory"):

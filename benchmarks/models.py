@@ -41,7 +41,8 @@ def speed():
             "`import sklearn`": (sys.executable, "-c", "import sklearn"),
             "`texloom predict` on one image": (*TEXLOOM, "predict", file, image, "-o", output),
         }
-        times |= race({k: functools.partial(run, *v) for k, v in commands.items()}, seconds=4)
+        turns = [[run(*command)[0] for command in commands.values()] for _ in range(4)]
+        times |= zip(commands, np.min(turns, axis=0), strict=True)
         model, pixels = texloom.load_model(file), texloom.read_image(image)
         calls = {
             "`load_model`": lambda: texloom.load_model(file),

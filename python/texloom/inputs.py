@@ -12,7 +12,7 @@ from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError, TexloomError
 from texloom.files import PathLike
 from texloom.images.collection import Collection
-from texloom.images.find import find_images
+from texloom.images.find import find_image_names
 from texloom.images.read import read_image
 from texloom.plugins import registry
 from texloom.plugins.builtin import DEFAULT_DESCRIPTOR
@@ -41,12 +41,12 @@ class Inputs:
 
         It may lie among the images, and is not counted as one of them.
         """
-        found = find_images(*([places] if isinstance(places, str | os.PathLike) else places))
+        found = find_image_names(*([places] if isinstance(places, str | os.PathLike) else places))
         if companions is None:
-            return cls(list(map(str, found)), [])
+            return cls(found, [])
         source = Path(companions)
         real = source.resolve()
-        files = [str(file) for file in found if not file.resolve().is_relative_to(real)]
+        files = [file for file in found if not Path(file).resolve().is_relative_to(real)]
         if not files:
             raise TexloomError(f"{source} holds the images too; give it only what goes with them")
         if source.is_file():

@@ -19,13 +19,18 @@ def find_images(*places: PathLike) -> list[Path]:
     A folder's files come in natural order, 2 before 10. Hidden files and folders, and files
     without an image's suffix, are passed over unless they are named outright.
     """
-    found: dict[Path, None] = {}
+    return list(map(Path, find_image_names(*places)))
+
+
+def find_image_names(*places: PathLike) -> list[str]:
+    """`find_images` as strings. A `Path` costs as much to make as a small file does to decode."""
+    found: dict[str, None] = {}
     for place in map(Path, places):
         if place.is_file():
-            found[place] = None
+            found[str(place)] = None
             continue
         matches = [place] if place.is_dir() else map(Path, glob.glob(str(place), recursive=True))  # noqa: PTH207
-        images = [image for match in matches for image in _walk(match, match.is_dir())]
+        images = [image for match in matches for image in _walk(str(match), match.is_dir())]
         if not images:
             exists = place.exists() or glob.has_magic(str(place))
             raise TexloomError(
@@ -42,15 +47,16 @@ def natural_order(name: PathLike) -> tuple[list[str | int], str]:
     return [int(part) if position % 2 else part for position, part in enumerate(parts)], text
 
 
-def _walk(path: Path, is_folder: bool, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def _walk(path: str, is_folder: bool, above: tuple[Path, ...] = ()) -> Iterator[str]:
     if not is_folder:
-        if path.suffix.lower() in SUFFIXES:
+        if path[path.rfind(".") :].lower() in SUFFIXES:
             yield path
     # A link back to a folder that is being walked would never end.
-    elif (real := path.resolve()) not in above and not any(real in a.parents for a in above):
+    elif (real := Path(path).resolve()) not in above and not any(real in a.parents for a in above):
         with os.scandir(path) as entries:
             shown = [e for e in entries if not e.name.startswith(".") and e.name not in _CLUTTER]
         for entry in shown:
-            child = path / entry.name
-            is_folder = child.is_dir() if entry.is_symlink() else entry.is_dir()
+            child = entry.name if path == os.curdir else entry.path
+            # A link that leads nowhere, or to itself, is no folder.
+            is_folder = os.path.isdir(child) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
             yield from _walk(child, is_folder, (*above, real))
