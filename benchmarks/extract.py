@@ -84,21 +84,23 @@ def memory(work, descriptor="lbp"):
     from measure import duration, run, table
 
     write_inputs(work)
-    inputs = {
-        "10,000 PNGs of 32 × 32": ("small/0*", "csv"),
-        "100,000 PNGs of 32 × 32": ("small", "csv"),
-        "100,000 PNGs, to Parquet": ("small", "parquet"),
-        "100 megapixels, RGB JPEG": ("large.jpg", "npz"),
-        "100 megapixels, 16-bit grey TIFF": ("large.tif", "npz"),
+    extract = f"extract -d {descriptor}"
+    commands = {
+        "10,000 PNGs of 32 × 32, to CSV": f"{extract} small/0* -o table.csv",
+        "100,000 of them, to CSV": f"{extract} small -o table.csv",
+        "100,000, to Parquet": f"{extract} small -o table.parquet",
+        "100 megapixels, RGB JPEG": f"{extract} large.jpg -o table.npz",
+        "100 megapixels, 16-bit grey TIFF": f"{extract} large.tif -o table.npz",
+        "`train` on the 100,000, in 2 folds": f"train -d {descriptor} small --folds 2 -o model",
+        "`predict` on the 100,000": "predict model small -o table.csv",
+        "`predict` on the JPEG": "predict model large.jpg -o table.csv",
     }
 
     def row(name):
-        source, suffix = inputs[name]
-        options = ("-d", descriptor, "--no-cache", "-o", work / f"table.{suffix}")
-        seconds, megabytes = run(*TEXLOOM, "extract", work / source, *options)
+        seconds, megabytes = run(*TEXLOOM, *commands[name].split(), "--no-cache", cwd=work)
         return name, duration(seconds), f"{megabytes:.0f} MB"
 
-    table([f"Input, for `{descriptor}`", "Time", "Peak memory"], map(row, inputs))
+    table([f"With `{descriptor}`", "Time", "Peak memory"], map(row, commands))
 
 
 def write_inputs(work):
@@ -108,12 +110,12 @@ def write_inputs(work):
     from measure import picture
 
     source = picture(1000, 3)
-    corners = np.random.default_rng(0).integers(0, 968, (1000, 2))
-    small = [imagecodecs.png_encode(source[y : y + 32, x : x + 32].copy()) for y, x in corners]
     for number in range(100):
         (folder := work / f"small/{number:02}").mkdir(parents=True)
-        for index, data in enumerate(small):
-            (folder / f"{index}.png").write_bytes(data)
+        for index in range(1000):
+            top, left = 9 * number + index % 8, 7 * (index // 8)
+            crop = source[top : top + 32, left : left + 32].copy()
+            (folder / f"{index}.png").write_bytes(imagecodecs.png_encode(crop, level=1))
     PIL.Image.fromarray(np.tile(source, (10, 10, 1))).save(work / "large.jpg")
     tifffile.imwrite(work / "large.tif", np.tile(source.sum(axis=2, dtype=np.uint16), (10, 10)))
 

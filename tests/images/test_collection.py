@@ -83,8 +83,9 @@ def test_a_range_is_learned_from_more_than_the_pilot():
     assert_array_equal(described(images, Probe())[0], as_a_whole_fit(images, Probe()))
 
 
-def test_the_one_good_image_is_found_among_broken_ones():
-    rows, skipped, _, _ = described([None] * 5 * PILOT + [COLOR], Probe())
+@pytest.mark.parametrize("useless", [None, np.ma.MaskedArray(COLOR, True)])
+def test_the_one_good_image_is_found_among_broken_or_blank_ones(useless):
+    rows, skipped, _, _ = described([useless] * 5 * PILOT + [COLOR], Probe())
     assert_array_equal(rows, Probe().transform([COLOR]))
     assert len(skipped) == 5 * PILOT
     with pytest.raises(TexloomError, match="none of the images"):

@@ -68,6 +68,7 @@ def test_new_classes_are_flagged_and_known_ones_seldom(classes, each):
         (np.ones((4, 3)), list("aabb"), "10 features"),
         (np.full((4, WIDTH), np.nan), list("aabb"), "row 0"),
         (np.eye(4, WIDTH), list("aab"), "as many labels"),
+        (np.ones((2001, WIDTH)), range(2001), "limit is 2,000"),
         (np.eye(4, WIDTH), list("aaaa"), "two classes"),
         (np.eye(4, WIDTH), ["a", None, "b", "b"], "no value for image 1"),
     ],

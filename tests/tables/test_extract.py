@@ -72,7 +72,7 @@ def test_several_descriptors_each_get_their_own_parameters(folder, cli):
         ("in -d lpb -o t.csv", "did you mean 'lbp'"),
         ("in -d lbp,glcm -p radus=2 -o t.csv", "did you mean 'radius'"),
         ("in -d lbp,glcm -p hog.x=2 -o t.csv", "unknown descriptor 'hog'"),
-        ("in -d lbp -p radius=100 -o t.csv", "none of the images"),
+        ("in -d lbp -p radius=100 --save-calibration c -o t.csv", "none of the images"),
         ("in -d lbp -j 0 -o t.csv", "n_jobs=0"),
         ("in -d lbp --save-calibration in/0.png -o t.csv", "also an input"),
         ("in -d lbp --save-calibration t.csv -o t.csv", "both"),

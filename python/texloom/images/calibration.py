@@ -30,6 +30,10 @@ class Mismatch(ImageError):
     """An image's bands or depth do not go with the training images'."""
 
 
+class AllMasked(TexloomError):
+    """The training images have no pixel to learn from."""
+
+
 @dataclass(frozen=True)
 class Calibration:
     """How raw images become 8-bit layers. One serves a whole set, so that brightness and contrast
@@ -71,7 +75,7 @@ class Calibration:
                 del counts[kind]
         images.require_some()
         if not counts.total():
-            raise TexloomError("every pixel of every image is masked")
+            raise AllMasked("every pixel of every image is masked")
         if self.value_range is not None or all(fitted.whites.values()):
             return fitted
         chosen = images.map(self._choose, threads)

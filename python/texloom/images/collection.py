@@ -8,7 +8,7 @@ import numpy as np
 
 from texloom.arrays import Array
 from texloom.errors import ImageError, TexloomError
-from texloom.images.calibration import Calibration, Mismatch
+from texloom.images.calibration import AllMasked, Calibration, Mismatch
 from texloom.images.image_set import ImageSet
 from texloom.images.stack import Stack
 
@@ -110,6 +110,8 @@ class Collection(ImageSet):
             sample = _Sample([functools.partial(load, place) for place in places], places, self)
             try:
                 return self._unfitted.validated().fit(sample), sample.odd
+            except AllMasked:
+                self.reject(places, ImageError("nothing to measure: every pixel is masked"))
             except TexloomError:
                 if not self.skipped.keys() >= set(places) or self._late:
                     raise

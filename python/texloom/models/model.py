@@ -28,6 +28,8 @@ VERSION = 1
 
 FOLDS, MAX_FOLDS = 10, 1000
 
+MAX_CLASSES = 2000
+
 _ROWS_AT_ONCE = 4096
 
 
@@ -73,8 +75,7 @@ class Model:
         descriptor = descriptor.ready()
         table = _checked(rows, len(descriptor.get_feature_names_out()))
         classes, codes = _coded(labels, len(table), "labels")
-        if len(classes) < 2:
-            raise TexloomError(f"two classes are needed, and the labels are {classes.tolist()}")
+        check_classes(classes.tolist())
         if groups is None:
             groups = np.unique(table, axis=0, return_inverse=True)[1].ravel()
         sources = _coded(groups, len(table), "groups")[1]
@@ -172,6 +173,16 @@ def load_model(path: PathLike, *, n_jobs: int | None = None) -> Model:
 def check_folds(folds: int) -> None:
     if not 2 <= folds <= MAX_FOLDS:
         raise TexloomError(f"folds={folds}: it should be from 2 to {MAX_FOLDS}")
+
+
+def check_classes(classes: Sequence[object]) -> None:
+    if len(classes) < 2:
+        raise TexloomError(f"two classes are needed, and the labels are {classes}")
+    if len(classes) > MAX_CLASSES:
+        raise TexloomError(
+            f"the labels make {len(classes):,} classes, such as {classes[0]!r} and "
+            f"{classes[1]!r}, and the limit is {MAX_CLASSES:,}"
+        )
 
 
 def _unpack(tree: Mapping[str, Any]) -> Model:

@@ -22,7 +22,7 @@ from texloom.images.collection import Collection
 from texloom.images.image_set import Images
 from texloom.inputs import Describer, OnError, choose_descriptor, raise_error
 from texloom.models.chain import Chain
-from texloom.models.model import FOLDS, Model, check_folds
+from texloom.models.model import FOLDS, Model, check_classes, check_folds
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
 from texloom.progress import Progress, silent
 
@@ -98,6 +98,7 @@ def train(
     else:
         collection = Collection(cast(Any, images), on_error=on_error)
     labels = _one_each(labels, len(collection), "labels")
+    check_classes(list(dict.fromkeys(labels.tolist())))
     groups = np.arange(len(labels)) if groups is None else _one_each(groups, len(labels), "groups")
 
     def describe(fitted: Descriptor) -> tuple[Descriptor, Floats]:

@@ -1,6 +1,7 @@
 """From a user's files to a table of features."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -95,15 +96,16 @@ def extract(
                 yield rows
             if not count:
                 raise TexloomError(f"none of the {'objects' if objects else 'images'} can be used")
-            # Before the table takes its name, so that there is never one without its calibration.
-            if save_calibration is not None:
-                calibration_file.save_calibration(fitted, save_calibration)
 
-        if write is None or output is None:
-            whole = joined(list(counted()))
-            return Table(fitted, names, count, *whole)
-        with atomic(output) as draft:
-            write(draft, names, counted())
+        # Both are written before either takes its name, so that a failure leaves the earlier pair.
+        with ExitStack() as drafts:
+            if save_calibration is not None:
+                draft = drafts.enter_context(atomic(save_calibration))
+                calibration_file.save_calibration(fitted, draft)
+            if write is None or output is None:
+                whole = joined(list(counted()))
+                return Table(fitted, names, count, *whole)
+            write(drafts.enter_context(atomic(output)), names, counted())
         return Table(fitted, names, count)
 
     progress("calibrating", 0, len(images))
