@@ -15,7 +15,7 @@ use std::ops::RangeInclusive;
 pub use count::Scratch;
 pub use networks::Networks;
 pub use tally::{BINS_A_PASS, matches, tally};
-pub use tile::{Region, Tile};
+pub use tile::Tile;
 
 use crate::lattice::{Offset, disc};
 use crate::{Error, Result};

@@ -5,20 +5,11 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch, prelude::*, u8x16};
 use fearless_simd_macros::simd;
 
-use crate::Image;
 use crate::lattice::Offset;
+use crate::{Image, tiles};
 
 /// A tile has a multiple of this many places, so that no vector loop needs a tail.
 pub(super) const BLOCK: usize = 256;
-
-/// A rectangle inside an image.
-#[derive(Debug, Clone, Copy)]
-pub struct Region {
-    pub top: usize,
-    pub left: usize,
-    pub height: usize,
-    pub width: usize,
-}
 
 /// A layer as two planes. A missing pixel is the highest level in both, so it is
 /// never below another, and borders and masks cost the comparisons nothing.
@@ -53,8 +44,9 @@ pub struct Tile {
 
 impl Tile {
     /// Takes a region's pixels as vertices, whose neighbours may lie up to `reach` outside it.
-    pub fn load_region(&mut self, image: Image, region: Region, reach: usize) {
-        let Region { top, left, height, width } = region;
+    pub fn load_region(&mut self, image: Image, region: &tiles::Tile, reach: usize) {
+        let (top, height) = (region.rows.start, region.rows.len());
+        let (left, width) = (region.columns.start, region.columns.len());
         let gutter = if width == image.width { reach } else { 2 * reach };
         self.clear(image.layers, height, width + gutter, 1, reach);
         let columns = left.saturating_sub(reach)..image.width.min(left + width + reach);

@@ -1,7 +1,8 @@
 //! Degrees of a whole image, a tile at a time.
 
-use super::{Networks, Region, Scratch, Tile, tally};
+use super::{Networks, Scratch, Tile, tally};
 use crate::histogram::merge;
+use crate::tiles::{self, Tiles};
 use crate::{Context, Image, Result};
 
 /// A tile's degrees, in all networks, should stay in the second-level cache.
@@ -17,34 +18,36 @@ impl Networks {
         pairs: &[(usize, usize)],
         context: &Context,
     ) -> Result<Vec<u64>> {
-        let (count, region) = tiling(image);
+        let regions = regions(image);
         let (reach, bins) = (self.reach(), self.bins());
         let length = self.count() * bins;
         let empty = || (vec![0; pairs.len() * length], Tile::default(), Scratch::default());
-        let parts = context.accumulate(count, empty, |(counts, tile, scratch), index| {
-            tile.load_region(image, region(index), reach);
-            for (&pair, counts) in pairs.iter().zip(counts.chunks_mut(length.max(1))) {
-                context.check()?;
-                self.degrees(context.simd, tile, pair, scratch, |network, degrees| {
-                    tally(context.simd, degrees, &mut counts[network * bins..][..bins]);
-                });
-            }
-            Ok(())
-        })?;
+        let parts =
+            context.accumulate(regions.count(), empty, |(counts, tile, scratch), index| {
+                tile.load_region(image, &regions.get(index), reach);
+                for (&pair, counts) in pairs.iter().zip(counts.chunks_mut(length.max(1))) {
+                    context.check()?;
+                    self.degrees(context.simd, tile, pair, scratch, |network, degrees| {
+                        tally(context.simd, degrees, &mut counts[network * bins..][..bins]);
+                    });
+                }
+                Ok(())
+            })?;
         Ok(merge(parts.into_iter().map(|(counts, ..)| counts).collect()))
     }
 
     /// Every pixel's degree, or [`super::ABSENT`], as networks × height × width.
     pub fn maps(&self, image: Image, pair: (usize, usize), context: &Context) -> Result<Vec<u8>> {
-        let (count, region) = tiling(image);
+        let regions = regions(image);
         let mut maps = vec![0; self.count() * image.height * image.width];
         let (mut tile, mut scratch) = (Tile::default(), Scratch::default());
-        for region @ Region { top, left, height, width } in (0..count).map(region) {
+        for region in (0..regions.count()).map(|index| regions.get(index)) {
             context.check()?;
-            tile.load_region(image, region, self.reach());
+            tile.load_region(image, &region, self.reach());
+            let (left, width) = (region.columns.start, region.columns.len());
             self.degrees(context.simd, &tile, pair, &mut scratch, |network, degrees| {
-                for y in 0..height {
-                    let start = (network * image.height + top + y) * image.width + left;
+                for (y, row) in region.rows.clone().enumerate() {
+                    let start = (network * image.height + row) * image.width + left;
                     maps[start..][..width].copy_from_slice(&degrees[tile.row(y, width)]);
                 }
             });
@@ -53,16 +56,9 @@ impl Networks {
     }
 }
 
-/// The number of tiles, and each one's region.
-fn tiling(image: Image) -> (usize, impl Fn(usize) -> Region + Sync) {
-    let across = image.width.div_ceil(TILE_WIDTH);
-    let width = image.width.div_ceil(across);
-    let height = TILE_PIXELS / width;
-    let across = image.width.div_ceil(width);
-    let region = move |index: usize| {
-        let (top, left) = (index / across * height, index % across * width);
-        let (height, width) = (height.min(image.height - top), width.min(image.width - left));
-        Region { top, left, height, width }
-    };
-    (across * image.height.div_ceil(height), region)
+/// The image in regions of about equal width.
+fn regions(image: Image) -> Tiles {
+    let width = image.width.div_ceil(image.width.div_ceil(TILE_WIDTH));
+    let whole = tiles::Tile { rows: 0..image.height, columns: 0..image.width };
+    Tiles { whole, height: TILE_PIXELS / width, width }
 }

@@ -3,8 +3,6 @@
 mod distance;
 mod labels;
 
-use std::ops::Range;
-
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
@@ -13,6 +11,7 @@ use labels::Labelled;
 
 use crate::degrees::{ABSENT, tally};
 use crate::histogram::merge;
+use crate::tiles::{Tile, Tiles};
 use crate::{Context, Error, Image, Kernel, Result};
 
 /// Four directions, then blank.
@@ -40,8 +39,8 @@ impl EdgeRegion {
     /// The label of each interior pixel, or [`ABSENT`], as rows of the image's width.
     pub fn labels(&self, image: Image, context: &Context) -> Result<Vec<u8>> {
         let (mut all, mut strip) = (vec![ABSENT; image.pixels.len()], Labelled::default());
-        let (count, rows) = strips(image);
-        for rows in (0..count).map(rows) {
+        let strips = strips(image);
+        for rows in (0..strips.count()).map(|index| strips.get(index).rows) {
             context.check()?;
             strip.label(context.simd, image, rows.clone(), self.blank_below);
             let length = rows.len() * image.width;
@@ -57,10 +56,10 @@ impl Kernel for EdgeRegion {
     }
 
     fn describe(&self, image: Image, context: &Context, row: &mut [f64]) -> Result<()> {
-        let (count, rows) = strips(image);
+        let strips = strips(image);
         let empty = || (vec![0; 2 * LABELS + PAIRS], Labelled::default());
-        let parts = context.accumulate(count, empty, |(counts, strip), index| {
-            let rows = rows(index);
+        let parts = context.accumulate(strips.count(), empty, |(counts, strip), index| {
+            let rows = strips.get(index).rows;
             strip.label(context.simd, image, rows.start..rows.end + 1, self.blank_below);
             let (level, length) = (context.simd, rows.len() * image.width);
             dispatch!(level, simd => add(simd, level, strip, image.width, length, counts));
@@ -89,12 +88,12 @@ impl Kernel for EdgeRegion {
     }
 }
 
-/// The number of strips of interior rows, and each one's rows.
-fn strips(image: Image) -> (usize, impl Fn(usize) -> Range<usize> + Sync) {
-    let rows = LEAST_ROWS_A_STRIP.max(PIXELS_A_STRIP / image.width);
-    let interior = if image.width < 3 { 0 } else { image.height.saturating_sub(2) };
-    let strip = move |index: usize| 1 + index * rows..1 + interior.min((index + 1) * rows);
-    (interior.div_ceil(rows), strip)
+/// The interior pixels, in strips of whole rows.
+fn strips(image: Image) -> Tiles {
+    let interior = |side: usize| 1..side.saturating_sub(1);
+    let whole = Tile { rows: interior(image.height), columns: interior(image.width) };
+    let height = LEAST_ROWS_A_STRIP.max(PIXELS_A_STRIP / image.width);
+    Tiles { whole, height, width: image.width }
 }
 
 /// The number of an unordered pair of labels; past the last if either is [`ABSENT`].

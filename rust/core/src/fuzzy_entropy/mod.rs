@@ -8,8 +8,9 @@ mod runs;
 use fearless_simd::dispatch;
 
 use crate::first_order::histograms;
+use crate::tiles::{Tile, Tiles};
 use crate::{Context, Error, Image, Kernel, Result};
-use runs::{CLUSTERS_AT_ONCE, Grades, Tile, UNIT};
+use runs::{CLUSTERS_AT_ONCE, Grades, UNIT};
 
 pub const MAX_CLUSTERS: usize = 256;
 pub const MAX_LENGTH: usize = 4096;
@@ -45,15 +46,14 @@ impl FuzzyEntropy {
     ) -> Result<()> {
         let stops = &self.stops[..];
         let side = TILE_SIDE.next_multiple_of(stops[stops.len() - 1]);
-        let across = image.width.div_ceil(side);
+        let whole = Tile { rows: 0..image.height, columns: 0..image.width };
+        let tiles = Tiles { whole, height: side, width: side };
         let parts = context.accumulate(
-            image.height.div_ceil(side) * across,
+            tiles.count(),
             || [(); 2].map(|()| runs::Totals::new(stops.len())),
             |totals, index| {
-                let (top, left) = (index / across * side, index % across * side);
-                let rows = top..image.height.min(top + side);
-                let tile = Tile { image, rows, columns: left..image.width.min(left + side) };
-                dispatch!(context.simd, simd => runs::add_tile(simd, &tile, grades, stops, totals));
+                let (level, tile) = (context.simd, &tiles.get(index));
+                dispatch!(level, simd => runs::add_tile(simd, image, tile, grades, stops, totals));
                 Ok(())
             },
         )?;

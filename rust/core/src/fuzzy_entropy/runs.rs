@@ -1,11 +1,10 @@
 //! The least membership along runs of pixels, taken on ranks: a byte for each cluster.
 
-use std::ops::Range;
-
 use fearless_simd::{prelude::*, u8x16};
 use fearless_simd_macros::simd;
 
 use crate::Image;
+use crate::tiles::Tile;
 
 pub const CLUSTERS_AT_ONCE: usize = 16;
 /// Entropies are integer multiples of this, so that sums are exact; 2²⁹ of them fit in `i64`.
@@ -53,23 +52,18 @@ impl Totals {
     }
 }
 
-/// A rectangle whose first row and column are multiples of the runs' length.
-pub struct Tile<'a> {
-    pub image: Image<'a>,
-    pub rows: Range<usize>,
-    pub columns: Range<usize>,
-}
-
-/// Adds the tile's unmasked runs along rows, and then along columns.
+/// Adds the tile's unmasked runs along rows, and then along columns. Its first row and column
+/// must be multiples of the runs' length.
 #[simd]
 pub fn add_tile<S: Simd>(
     simd: S,
+    image: Image,
     tile: &Tile,
     grades: &Grades,
     stops: &[usize],
     totals: &mut [Totals; 2],
 ) {
-    let (image, length) = (tile.image, stops[stops.len() - 1]);
+    let length = stops[stops.len() - 1];
     let directions = [(1, length, 1), (length, 1, image.width)];
     let mut starts = Vec::with_capacity(tile.rows.len() * tile.columns.len() / length);
     for ((down, across, stride), totals) in directions.into_iter().zip(totals) {

@@ -10,6 +10,7 @@ use std::ops::Range;
 use fearless_simd::{dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
+use crate::tiles::{self, Tiles};
 use crate::{Context, Error, Image, Kernel, Result};
 use sums::{LANES, WindowSums};
 
@@ -48,17 +49,14 @@ impl Mrsar {
 
     fn tiles(&self, image: Image, distance: usize) -> Vec<Tile> {
         let Self { window, step, .. } = *self;
-        let cut = |side: usize, most: usize| {
-            let count = side.checked_sub(window + 2 * distance).map_or(0, |room| room / step + 1);
-            (0..count).step_by(most).map(move |start| start..count.min(start + most))
-        };
-        let down = TILE_SIDE / step;
-        let across = down.next_multiple_of(LANES).min(sums::most_across(window / step));
-        let band = |rows: Range<usize>| {
-            let tile = move |columns| Tile { distance, window, step, rows: rows.clone(), columns };
-            cut(image.width, across).map(tile)
-        };
-        cut(image.height, down).flat_map(band).collect()
+        let along =
+            |side: usize| 0..(side + 1).saturating_sub(window + 2 * distance).div_ceil(step);
+        let whole = tiles::Tile { rows: along(image.height), columns: along(image.width) };
+        let height = TILE_SIDE / step;
+        let width = height.next_multiple_of(LANES).min(sums::most_across(window / step));
+        let blocks = Tiles { whole, height, width };
+        let tile = |tiles::Tile { rows, columns }| Tile { distance, window, step, rows, columns };
+        (0..blocks.count()).map(|index| tile(blocks.get(index))).collect()
     }
 }
 
