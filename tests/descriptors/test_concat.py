@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 import texloom
 from pictures import texture
@@ -8,7 +10,7 @@ from texloom import ImageError, ParameterError, state
 
 MEMBERS = [
     {"lbp": {"points": 8, "radius": 1}},
-    {"multilayer_cn": {"radii": [1, 2], "thresholds": 3}},
+    {"multiscale_cn": {"windows": [15, 7]}},
     {"lbp": {"channels": "each", "color_space": "hsv"}},
     {"color_stats": {"bands": [2]}},
 ]
@@ -36,7 +38,7 @@ def test_names_say_which_member_gave_them():
     )
     assert list(dict.fromkeys(name.split("_")[0] for name in names)) == [
         "lbp",
-        "multilayer",
+        "multiscale",
         "lbp2",
         "color",
     ]
@@ -50,6 +52,40 @@ def test_a_members_complaint_names_the_image():
         texloom.descriptor("concat", descriptors=MEMBERS[2:]).transform([texture(bands=5)])
 
 
+def test_grey_members_take_grey_and_colour_images_as_they_do_alone():
+    images = [texture(bands=None), texture(seed=1)]
+    expected = np.hstack([texloom.descriptor(name).transform(images) for name in ("lbp", "hog")])
+    joined = texloom.descriptor("concat", descriptors=["lbp", "hog"])
+    assert len(joined.get_feature_names_out()) == expected.shape[1]
+    assert_array_equal(joined.transform(images), expected)
+    assert_array_equal(joined.fit(images[:1]).transform(images), expected)
+
+
+def test_a_grid_search_reaches_a_members_parameters():
+    joined = texloom.descriptor("concat", descriptors=["lbp", "lbp"])
+    pipeline = make_pipeline(joined, texloom.classifier("lda"))
+    search = GridSearchCV(pipeline, {"concat__lbp2__points": [4]}, cv=2, error_score="raise")
+    search.fit([texture(seed=seed) for seed in range(8)], [0, 1] * 4)
+    assert [member.points for member in search.best_estimator_[0].members_] == [8, 4]
+    with pytest.raises(ParameterError, match="unknown member 'hog'"):
+        joined.set_params(hog__cell=4)
+
+
+def test_one_member_needs_no_list():
+    joined = texloom.descriptor("concat", descriptors="lbp")
+    assert_array_equal(joined.describe(texture()), texloom.descriptor("lbp").describe(texture()))
+
+
+def test_bands_are_not_chosen_twice():
+    with pytest.raises(ParameterError, match="not on both"):
+        texloom.descriptor("concat", descriptors=[{"lbp": {"bands": 0}}], bands=[2, 1])
+
+
+def test_the_members_are_limited():
+    with pytest.raises(ParameterError, match="at most 64"):
+        texloom.descriptor("concat", descriptors=["sgf"] * 65)
+
+
 @pytest.mark.parametrize(
     ("members", "message"),
     [
@@ -57,7 +93,7 @@ def test_a_members_complaint_names_the_image():
         ([{"lbp": {"point": 8}}], "did you mean 'points'"),
         ([{"lbp": {"value_range": [0, 9]}}], "on the concat"),
         ([3], "a descriptor, its name"),
-        ([], "at least 1"),
+        ([], "one or more"),
     ],
 )
 def test_bad_members_are_refused(members, message):

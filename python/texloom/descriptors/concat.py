@@ -10,9 +10,10 @@ from pydantic import BeforeValidator, Field
 from sklearn.base import clone
 
 from texloom.arrays import Floats
+from texloom.component import Several
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasPicture, Panel
-from texloom.errors import ParameterError, TexloomError
+from texloom.errors import ParameterError, TexloomError, unknown_name
 from texloom.images.calibration import Calibration
 from texloom.images.stack import Image, Stack
 from texloom.plugins import registry
@@ -34,25 +35,39 @@ def _member(written: object) -> Descriptor:
     raise ValueError("each should be a descriptor, its name, or {name: {parameter: value}}")
 
 
+def _by_prefix(members: Iterable[Descriptor]) -> dict[str, Descriptor]:
+    seen, found = Counter[str](), {}
+    for member in members:
+        try:
+            name = registry.identify(type(member))[1]
+        except TexloomError:
+            name = type(member).__name__.lower()
+        seen[name] += 1
+        found[name if seen[name] == 1 else f"{name}{seen[name]}"] = member
+    return found
+
+
 class Concat(Descriptor):
     """The features of several descriptors, side by side.
 
     The images are read, masked and given a value range once, for all the members. Each member
     then takes its own bands, colour space and channels of them, and learns what it needs. A
     feature's name starts with its member's: ``lbp_``, and ``lbp2_`` for a second ``lbp``.
+    `set_params` reaches a member by the same name, as in ``lbp2__radius``.
 
     Parameters
     ----------
     descriptors
         The members: descriptors, names, or ``{name: {parameter: value}}``. By default, the four
         that Nsimba and Levada combine.
+    bands
+        For all the members. Give bands here or to members, not to both.
     color_space
         Applies to the members that leave theirs as "rgb".
     """
 
     descriptors: Annotated[
-        Sequence[Annotated[Any, BeforeValidator(_member)]],
-        Field(min_length=1, max_length=MAX_MEMBERS),
+        Several[Annotated[Any, BeforeValidator(_member)]], Field(max_length=MAX_MEMBERS)
     ] = ("glcm", "haralick", "hog", "lbp")
 
     def check(self) -> None:
@@ -60,6 +75,23 @@ class Concat(Descriptor):
         if any(member.value_range is not None for member in self.descriptors):
             message = "set value_range on the concat, not on its members: they share one"
             raise ParameterError(message, "descriptors")
+        if self.bands is not None and any(member.bands is not None for member in self.descriptors):
+            raise ParameterError("set bands on the concat or on its members, not on both", "bands")
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Set parameters; a member's are named like ``lbp__radius``."""
+        nested = {key: parameters.pop(key) for key in list(parameters) if "__" in key}
+        super().set_params(**parameters)
+        if not nested:
+            return self
+        members = _by_prefix(map(clone, self.validated().descriptors))
+        for key, value in nested.items():
+            prefix, _, name = key.partition("__")
+            if prefix not in members:
+                raise ParameterError(unknown_name("member", prefix, members), key)
+            members[prefix].set_params(**{name: value})
+        super().set_params(descriptors=list(members.values()))
+        return self
 
     @property
     def supports_masks(self) -> bool:  # type: ignore[override]
@@ -96,14 +128,14 @@ class Concat(Descriptor):
     def feature_names(self, layers: Sequence[str]) -> list[str]:
         return [
             f"{prefix}_{name}"
-            for prefix, member in zip(self._prefixes(), self._members(), strict=True)
+            for prefix, member in _by_prefix(self._members()).items()
             for name in member.names_for(member.calibration_.layer_names() or layers)
         ]
 
     def panels(self, image: Image) -> dict[str, Panel]:
         return {
             f"{prefix}: {title}": panel
-            for prefix, member in zip(self._prefixes(), self._members(), strict=True)
+            for prefix, member in _by_prefix(self._members()).items()
             if isinstance(member, HasPicture)
             for title, panel in member.panels(
                 next(iter(member.as_measured([member.prepare(image.stack())])[0]))
@@ -124,7 +156,10 @@ class Concat(Descriptor):
         return self
 
     def unfitted_calibration(self) -> Calibration:
-        return Calibration(self.bands, value_range=self.value_range)
+        # If all want the same grey image it is made once, and grey and colour images can mix.
+        wanted = (member.unfitted_calibration() for member in self._unfitted_members())
+        gray = all(calibration == Calibration(gray=True) for calibration in wanted)
+        return Calibration(self.bands, gray=gray, value_range=self.value_range)
 
     def _unfitted_members(self) -> list[Descriptor]:
         members = [clone(member).set_params(n_jobs=self.n_jobs) for member in self.descriptors]
@@ -138,16 +173,6 @@ class Concat(Descriptor):
         for member in self.members_:
             member.n_jobs = self.n_jobs
         return self.members_
-
-    def _prefixes(self) -> Iterator[str]:
-        seen = Counter[str]()
-        for member in self.members_:
-            try:
-                name = registry.identify(type(member))[1]
-            except TexloomError:
-                name = type(member).__name__.lower()
-            seen[name] += 1
-            yield name if seen[name] == 1 else f"{name}{seen[name]}"
 
 
 @dataclass
