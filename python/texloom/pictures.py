@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from sklearn.base import clone
 
 from texloom.arrays import Array
@@ -56,11 +57,15 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
     if isinstance(panel, Mapping):
         for name, curve in panel.items():
             color = f"tab:{name}" if name in ("red", "green", "blue", "gray") else None
-            axes.plot(curve, label=name, color=color, linewidth=1.2)
+            x, y = curve.T if curve.ndim == 2 else (np.arange(len(curve)), curve)
+            # A line through one point would be invisible.
+            marker = "o" if len(curve) == 1 else ""
+            axes.plot(x, y, label=name, color=color, linewidth=1.2, marker=marker)
         if len(panel) <= _MOST_LEGEND_ENTRIES:
             axes.legend(fontsize=7, frameon=False)
     elif panel.ndim == 1 and len(panel) <= _MOST_BARS:
         axes.bar(np.arange(len(panel)), panel)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     elif panel.ndim == 1:
         axes.stairs(panel, fill=True)
     else:

@@ -65,7 +65,18 @@ def test_fewer_levels_than_clusters(clusters):
 
 def test_a_tail_longer_than_the_curve_is_refused():
     with pytest.raises(ParameterError, match="the curve has 7 points"):
-        fuzzy(length=8)
+        fuzzy(length=8, tail=8)
+
+
+def test_the_default_tail_is_all_of_a_short_curve():
+    gray, short = texture(bands=None), fuzzy(length=8)
+    means = [curve.mean() for curve in short.curves(gray).values()]
+    np.testing.assert_allclose(short.describe(gray), means, atol=1e-15)
+
+
+def test_curves_are_named_as_features_even_without_fit():
+    rgb, each = texture(), fuzzy(channels="each")
+    assert list(each.curves(rgb)) == list(each.fit([rgb]).get_feature_names_out())
 
 
 def test_curves_need_an_unmasked_run():

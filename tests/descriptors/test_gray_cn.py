@@ -31,7 +31,7 @@ def test_degrees_are_those_of_igraph(simd_level):
         and (squared + 9 * (int(image[a]) - int(image[b])) / 255) / 18 < 0.26
     ]
     descriptor = texloom.descriptor("gray_cn", thresholds=0.26).ready()
-    degrees = descriptor.panels(descriptor.prepare_image(image))["degree at t = 0.26"]
+    degrees = descriptor.panels(descriptor.prepare_image(image))["Degree at t = 0.26"]
     assert degrees.ravel().tolist() == igraph.Graph(image.size, edges).degree()
 
 

@@ -1,6 +1,7 @@
 """The curves that a grey descriptor summarises, for users to see whole."""
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -8,17 +9,37 @@ from texloom import _core
 from texloom.arrays import Floats
 from texloom.descriptors.base import GrayDescriptor
 from texloom.errors import ImageError
+from texloom.images.image_set import Source
 from texloom.images.stack import Image
 
 
 def named_curves(
-    ready: GrayDescriptor, kernel: _core.Kernel, names: Sequence[str], image: Image
+    kernel: _core.Kernel, names: Sequence[str], layer: Image, threads: int
 ) -> dict[str, Floats]:
-    """Cut the kernel's row into a curve for each name, and for each layer of a prepared image."""
-    rows = kernel.describe([image.stack().split_layers()], ready.threads)
-    if np.isnan(rows).any():
+    """Cut the kernel's row, for a prepared image of one layer, into a curve for each name."""
+    row = kernel.describe([layer.stack()], threads)
+    if np.isnan(row).any():
         raise ImageError("nothing to measure: too few of the image's pixels are left by its mask")
-    if ready.channels == "each":
-        layers = ready.calibration_.layer_names() or map(str, range(len(rows)))
-        names = [f"{layer}_{name}" for layer in layers for name in names]
-    return dict(zip(names, rows.reshape(len(names), -1), strict=True))
+    return dict(zip(names, row.reshape(len(names), -1), strict=True))
+
+
+def of_each_layer(
+    ready: GrayDescriptor, curves: Callable[[Image], dict[str, Floats]], image: Source
+) -> dict[str, Floats]:
+    """The curves of an image's layers, whose names they take as the features do."""
+    layers = list(ready.prepare_image(image).stack().split_layers())
+    if ready.channels == "gray":
+        return curves(layers[0])
+    prefixes = dataclasses.replace(ready.calibration_, band_count=len(layers)).layer_names() or ()
+    return {
+        f"{prefix}_{name}": curve
+        for prefix, layer in zip(prefixes, layers, strict=True)
+        for name, curve in curves(layer).items()
+    }
+
+
+def from_one(curves: Mapping[str, Floats], names: Sequence[str]) -> dict[str, Floats]:
+    """A panel of some of the curves, as points whose x is 1, 2, ..."""
+    return {
+        name: np.column_stack([np.arange(len(curves[name])) + 1, curves[name]]) for name in names
+    }

@@ -82,12 +82,11 @@ class EdgeRegion(GrayDescriptor, KernelDescriptor):
 
     def panels(self, image: Image) -> dict[str, Panel]:
         """Each pixel's label, and the statistics of the labels."""
-        first = next(iter(image.stack().split_layers()))
-        labels = _core.edge_region_labels(first.stack(), self.threshold)
-        colored = _COLORS.take(labels.reshape(first.pixels.shape[:2]), axis=0, mode="clip")
-        features = self.measure(first).reshape(-1, len(_LABELS))
+        labels = _core.edge_region_labels(image.stack(), self.threshold)
+        colored = _COLORS.take(labels.reshape(image.pixels.shape[:2]), axis=0, mode="clip")
+        features = self.measure(image).reshape(-1, len(_LABELS))
         return {
             "0° red, 45° yellow, 90° blue, 135° green": colored,
-            "ratio of 0°, 45°, 90°, 135°, blank": features[0],
+            "Ratio of 0°, 45°, 90°, 135°, blank": features[0],
             "P(column's label | row's label)": features[2:],
         }

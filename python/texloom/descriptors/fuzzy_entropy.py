@@ -10,12 +10,13 @@ from texloom import _core
 from texloom.arrays import Floats
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
-from texloom.descriptors.curves import named_curves
+from texloom.descriptors.curves import from_one, named_curves, of_each_layer
 from texloom.errors import ParameterError
 from texloom.images.image_set import Source
 from texloom.images.stack import Image
 
 _PICTURED_CLUSTERS = 4
+_TAIL = 10
 
 
 class FuzzyEntropy(GrayDescriptor, KernelDescriptor):
@@ -46,16 +47,17 @@ class FuzzyEntropy(GrayDescriptor, KernelDescriptor):
     length
         The pixels in a run, up to 4,096. The image's side gives the paper's whole lines.
     tail
-        How many of the curve's last points are averaged; less than `length`.
+        How many of the curve's last points are averaged; less than `length`. By default 10, or
+        all of a shorter curve.
     """
 
     clusters: Annotated[int, Field(ge=2, le=256)] = 2
     length: Annotated[int, Field(ge=2, le=4096)] = 12
-    tail: Annotated[int, Field(ge=1)] = 10
+    tail: Annotated[int, Field(ge=1)] | None = None
 
     def check(self) -> None:
         super().check()
-        if self.tail >= self.length:
+        if self.tail is not None and self.tail >= self.length:
             raise ParameterError(
                 f"tail={self.tail} should be less than length={self.length}: "
                 f"the curve has {self.length - 1} points",
@@ -71,17 +73,16 @@ class FuzzyEntropy(GrayDescriptor, KernelDescriptor):
         return [f"cluster{k}_{lines}" for k in clusters for lines in ("rows", "columns")]
 
     def kernel(self, layers: int) -> _core.Kernel:
-        return _core.fuzzy_entropy(self.clusters, [self.length - self.tail, self.length])
+        tail = self.tail or min(_TAIL, self.length - 1)
+        return _core.fuzzy_entropy(self.clusters, [self.length - tail, self.length])
 
     def curves(self, image: Source) -> dict[str, Floats]:
         """``Hₘ₊₁ − Hₘ`` for m = 1 to `length` − 1, under the name of the feature that it gives."""
         ready = self.ready()
-        return ready._curves(ready.prepare_image(image))
+        return of_each_layer(ready, ready._curves, image)
 
     def panels(self, image: Image) -> Mapping[str, Panel]:
-        grades = _core.fuzzy_memberships(self.clusters).describe(
-            [image.stack().split_layers()], self.threads
-        )
+        grades = _core.fuzzy_memberships(self.clusters).describe([image.stack()], self.threads)
         by_level = grades[0].reshape(self.clusters, -1).astype(np.float32)
         shown = np.unique(np.linspace(0, self.clusters - 1, _PICTURED_CLUSTERS).round().astype(int))
         kept = True if image.valid is None else image.valid
@@ -91,10 +92,9 @@ class FuzzyEntropy(GrayDescriptor, KernelDescriptor):
             )
             for k in shown
         }
-        endings = tuple(f"cluster{k + 1}_{lines}" for k in shown for lines in ("rows", "columns"))
-        curves = {name: c for name, c in self._curves(image).items() if name.endswith(endings)}
-        return panels | {"Entropy difference along a run": curves}
+        names = [f"cluster{k + 1}_{lines}" for k in shown for lines in ("rows", "columns")]
+        return panels | {"Entropy difference along a run": from_one(self._curves(image), names)}
 
-    def _curves(self, image: Image) -> dict[str, Floats]:
+    def _curves(self, layer: Image) -> dict[str, Floats]:
         kernel = _core.fuzzy_entropy(self.clusters, range(1, self.length + 1))
-        return named_curves(self, kernel, self.feature_names(["gray"]), image)
+        return named_curves(kernel, self.feature_names(["gray"]), layer, self.threads)

@@ -67,13 +67,15 @@ class GrayCN(GrayDescriptor, KernelDescriptor):
 
     def panels(self, image: Image) -> dict[str, Panel]:
         """Each pixel's degree at three of the thresholds, and the statistics over all of them."""
-        first = next(iter(image.stack().split_layers()))
         ordered = sorted(self.thresholds)
         shown = sorted({ordered[len(ordered) * sixths // 6] for sixths in (1, 3, 5)})
-        degrees = _core.gray_cn_degrees(first.stack(), self.radius, shown, self.signed)
-        maps = np.where(degrees == 255, np.nan, degrees).reshape(-1, *first.pixels.shape[:2])
-        energy, entropy, _ = self.measure(first).reshape(-1, 3)[np.argsort(self.thresholds)].T
+        degrees = _core.gray_cn_degrees(image.stack(), self.radius, shown, self.signed)
+        maps = np.where(degrees == 255, np.nan, degrees).reshape(-1, *image.pixels.shape[:2])
+        energy, entropy, _ = self.measure(image).reshape(-1, 3)[np.argsort(self.thresholds)].T
         return {
-            **{f"degree at t = {t}": found for t, found in zip(shown, maps, strict=True)},
-            "as t grows": {"energy": energy, "entropy": entropy},
+            **{f"Degree at t = {t}": found for t, found in zip(shown, maps, strict=True)},
+            "Statistics by threshold": {
+                "energy": np.column_stack([ordered, energy]),
+                "entropy": np.column_stack([ordered, entropy]),
+            },
         }

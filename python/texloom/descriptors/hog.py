@@ -118,7 +118,12 @@ class HOG(GrayDescriptor, KernelDescriptor):
 
 
 def _stars(regions: Floats, side: int = 25) -> Floats:
-    """Draws a stroke for each bin of each region, along the edge and so across the gradient."""
+    """Draws a stroke for each bin of each region, along the edge and so across the gradient.
+
+    A region's strongest bin is white, and the cube lets it stand out from the others.
+    """
+    regions = np.nan_to_num(regions)
+    regions = (regions / np.maximum(regions.max(axis=2, keepdims=True), 1e-9)) ** 3
     rows, columns, bins = regions.shape
     angles = (np.arange(bins)[:, None, None] + 0.5) * np.pi / bins
     y, x = np.mgrid[:side, :side] - side // 2
@@ -126,5 +131,5 @@ def _stars(regions: Floats, side: int = 25) -> Floats:
     strokes *= np.hypot(x, y) < side / 2
     picture = np.zeros((rows, side, columns, side))
     for strength, stroke in zip(np.moveaxis(regions, 2, 0), strokes, strict=True):
-        np.maximum(picture, strength[:, None, :, None] ** 3 * stroke[:, None], out=picture)
-    return picture.reshape(rows * side, columns * side)
+        np.maximum(picture, strength[:, None, :, None] * stroke[:, None], out=picture)
+    return np.dstack([picture.reshape(rows * side, columns * side)] * 3)

@@ -68,16 +68,15 @@ class MRSAR(GrayDescriptor, KernelDescriptor):
         return _core.mrsar(self.distances, self.window, self.step)
 
     def panels(self, image: Image) -> Mapping[str, Panel]:
-        """The first layer's mean coefficients where their neighbours lie, and maps of the fits."""
-        layer = Image(np.ascontiguousarray(image.pixels[..., :1]), image.valid)
+        """The mean coefficients where their neighbours lie, and maps of the fits."""
         reach = max(self.distances)
         weights = np.zeros((2 * reach + 1, 2 * reach + 1))
-        for d, fit in zip(self.distances, self.measure(layer).reshape(-1, 5), strict=True):
+        for d, fit in zip(self.distances, self.measure(image).reshape(-1, 5), strict=True):
             dy, dx = d * np.array([[0, -1, -1, -1], [1, 1, 0, -1]])
             weights[reach + dy, reach + dx] = weights[reach - dy, reach - dx] = fit[:4]
 
         d = min(self.distances)
-        fits = self._local_fits(layer, d)
+        fits = self._local_fits(image, d)
         titles = ("θ at 0°", "θ at 45°", "θ at 90°", "θ at 135°", "σ")
         maps = {f"{title}, distance {d}": fits[..., k] for k, title in enumerate(titles)}
         return {"Mean θ of each neighbour": weights, **maps}

@@ -113,7 +113,7 @@ class MultiscaleCN(KernelDescriptor):
         else:
             maps = maps.mean(axis=3)
         return {
-            f"out-degree, window {side}, t = {threshold:.2g}": found
+            f"Out-degree, window {side}, t = {threshold:.2g}": found
             for (side, _, threshold), found in zip(scales, maps, strict=True)
         }
 

@@ -9,7 +9,7 @@ from texloom import _core
 from texloom.arrays import Floats
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
-from texloom.descriptors.curves import named_curves
+from texloom.descriptors.curves import from_one, named_curves, of_each_layer
 from texloom.images.image_set import Source
 from texloom.images.stack import Image
 
@@ -55,20 +55,20 @@ class SGF(GrayDescriptor, KernelDescriptor):
     def curves(self, image: Source) -> dict[str, Floats]:
         """The four curves by name, at thresholds 1 to 255."""
         ready = self.ready()
-        return ready._curves(ready.prepare_image(image))
+        return of_each_layer(ready, ready._curves, image)
 
     def panels(self, image: Image) -> Mapping[str, Panel]:
         curves = self._curves(image)
-        regions = {name: curve for name, curve in curves.items() if name.endswith("regions")}
-        threshold = 1 + int(np.argmax(np.sum(list(regions.values())[:2], axis=0)))
+        threshold = 1 + int(np.argmax(curves["ones_regions"] + curves["zeros_regions"]))
         ones = (image.pixels[..., 0] >= threshold).astype(np.float32)
         return {
             f"Ones at threshold {threshold} (most regions)": np.where(
                 True if image.valid is None else image.valid, ones, np.nan
             ),
-            "Regions by threshold": regions,
-            "Irregularity by threshold": {n: c for n, c in curves.items() if n not in regions},
+            "Regions by threshold": from_one(curves, _CURVES[:2]),
+            "Irregularity by threshold": from_one(curves, _CURVES[2:]),
         }
 
-    def _curves(self, image: Image) -> dict[str, Floats]:
-        return named_curves(self, _core.sgf_curves(self.counts == "per_pixel"), _CURVES, image)
+    def _curves(self, layer: Image) -> dict[str, Floats]:
+        kernel = _core.sgf_curves(self.counts == "per_pixel")
+        return named_curves(kernel, _CURVES, layer, self.threads)
