@@ -39,7 +39,8 @@ $(UV):
 $(VENV)/installed: $(SOURCES) | $(UV)
 	rm -rf dist
 	$(BIN)/maturin build --release --locked --interpreter $(BIN)/python --out dist
-	$(INSTALL) --reinstall-package texloom --reinstall-package texloom-gabor dist/*.whl plugins/gabor
+	$(INSTALL) --reinstall-package texloom --reinstall-package texloom-gabor \
+		"$$(echo dist/*.whl)[all]" plugins/gabor
 	touch $@
 
 $(VENV)/group-%: pyproject.toml | $(UV)

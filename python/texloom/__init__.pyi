@@ -5,6 +5,7 @@ from . import descriptors as descriptors
 from . import experiment as experiment
 from . import models as models
 from . import reducers as reducers
+from . import search as search
 from . import tables as tables
 from . import testing as testing
 from ._core import __version__ as __version__
@@ -30,4 +31,7 @@ from .plugins.hooks import hookimpl as hookimpl
 from .plugins.registry import classifier as classifier
 from .plugins.registry import descriptor as descriptor
 from .plugins.registry import reducer as reducer
+from .search.building import build_index as build_index
+from .search.index import Index as Index
+from .search.index import open_index as open_index
 from .tables.extraction import extract as extract
