@@ -3,6 +3,8 @@
 A command imports what it needs when it runs, so that ``--help`` is quick.
 """
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -19,6 +21,9 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 def main() -> None:
     """Exit with 0 when done, 1 when done but for some skipped inputs, and 2 when nothing is."""
+    # Collecting garbage while scikit-learn is imported, and again at exit, costs 0.2 s a command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     warnings.simplefilter("default", RangeWarning)
     try:
