@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from texloom.cli.app import Jobs, NoCache, app
+from texloom.cli.commands.run import run
+from texloom.cli.console import say
+
+
+@app.command()
+def demo(
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="DIR", help="For the images and results.")
+    ] = Path("demo-output"),
+    jobs: Jobs = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Run an experiment on synthetic textures."""
+    from texloom.demo import write_demo
+
+    spec = write_demo(output)
+    say("These textures are synthetic, and made so that colour alone cannot tell them apart.")
+    say(f"spec: {spec}")
+    run(spec, output, jobs=jobs, no_cache=no_cache)
