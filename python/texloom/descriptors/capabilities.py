@@ -1,7 +1,7 @@
 """What a descriptor may offer beyond its features. Ask with `isinstance`, never by name."""
 
 from collections.abc import Mapping
-from typing import Protocol, Self, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 from texloom.arrays import Array, Floats, Integers
 from texloom.images.stack import Image
@@ -29,6 +29,23 @@ class Mergeable(Protocol):
 
         Fitted on the same images, features of the same name must have the same values.
         """
+
+
+@runtime_checkable
+class Slides(Protocol):
+    def slide(self, image: Image, rows: Integers, columns: Integers, features: Integers) -> Array:
+        """What `measure` gives for each of a grid of windows, more cheaply than by cropping them.
+
+        `rows` and `columns` hold each window's start and stop, which never fall; a window may be
+        empty. The result is float32, rows × columns × `features` (places in `measure`'s row), and
+        NaN throughout a window that has nothing to measure.
+        """
+
+
+@runtime_checkable
+class HasMembers(Protocol):
+    members_: list[Any]
+    """Fitted descriptors, which take this one's prepared images, and whose rows it joins."""
 
 
 @runtime_checkable

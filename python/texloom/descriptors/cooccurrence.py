@@ -10,6 +10,7 @@ from texloom import _core
 from texloom.component import Several
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
+from texloom.descriptors.sliding import SlidingDescriptor
 from texloom.errors import ParameterError
 from texloom.images.stack import Image
 
@@ -98,7 +99,7 @@ class GLCM(_Cooccurrence):
         return _core.glcm(self.levels, self.distances, self.average)
 
 
-class Haralick(_Cooccurrence):
+class Haralick(_Cooccurrence, SlidingDescriptor):
     """Haralick's 13 statistics of the grey-level co-occurrence matrix.
 
     The matrix p(i, j), with its levels, directions, borders and masks, is that of `GLCM`. Levels

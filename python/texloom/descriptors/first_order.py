@@ -6,12 +6,12 @@ from typing import ClassVar
 import numpy as np
 
 from texloom import _core
-from texloom.descriptors.base import KernelDescriptor
 from texloom.descriptors.capabilities import Panel
+from texloom.descriptors.sliding import SlidingDescriptor
 from texloom.images.stack import Image
 
 
-class _FirstOrder(KernelDescriptor):
+class _FirstOrder(SlidingDescriptor):
     statistics: ClassVar[tuple[str, ...]]
 
     def feature_names(self, layers: Sequence[str]) -> list[str]:

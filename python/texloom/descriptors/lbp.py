@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from texloom import _core
-from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
+from texloom.descriptors.base import GrayDescriptor
 from texloom.descriptors.capabilities import Panel
+from texloom.descriptors.sliding import SlidingDescriptor
 from texloom.errors import ParameterError
 from texloom.images.image_set import Source
 from texloom.images.stack import Image
@@ -21,7 +22,7 @@ Points = Annotated[int, Field(ge=2, le=32)]
 Radius = Annotated[float, Field(gt=0, le=128)]
 
 
-class LBP(GrayDescriptor, KernelDescriptor):
+class LBP(GrayDescriptor, SlidingDescriptor):
     """The histogram of local binary patterns, on one circle or several.
 
     Point p of P lies at the angle 2πp / P, anticlockwise from the right, on a circle of radius R

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from texloom import _core
 from texloom.component import Several
-from texloom.descriptors.base import KernelDescriptor
 from texloom.descriptors.capabilities import Panel
+from texloom.descriptors.sliding import SlidingDescriptor
 from texloom.images.stack import Image
 
 _DEGREES = [(outward, inward) for outward in range(9) for inward in range(9 - outward)]
@@ -34,7 +34,7 @@ _NO_CODE = 255
 _kernel = functools.lru_cache(maxsize=16)(_core.ring_cn)
 
 
-class RingCN(KernelDescriptor):
+class RingCN(SlidingDescriptor):
     """Directed networks from each pixel to a ring of eight others, at several scales.
 
     A value v has the level 512 ln(1 + v/4), so differences of levels are ratios and hardly change

@@ -38,9 +38,21 @@ impl Logs {
     }
 
     /// The entropy in bits of `total` counts whose logs add up to `sum`: exactly 0 for one bin.
+    #[inline(always)]
     pub fn entropy(self, total: u64, sum: u128) -> f64 {
-        self.of(total).saturating_sub(sum) as f64 / (total as f64 * UNIT as f64)
+        to_f64(self.of(total).saturating_sub(sum) as i128) / (total as f64 * UNIT as f64)
     }
+}
+
+/// `sum as f64`. Processors convert only 64 bits, which nearly every sum fits in.
+#[inline(always)]
+pub fn to_f64(sum: i128) -> f64 {
+    #[cold]
+    #[inline(never)]
+    fn wide(sum: i128) -> f64 {
+        sum as f64
+    }
+    i64::try_from(sum).map_or_else(|_| wide(sum), |narrow| narrow as f64)
 }
 
 #[cold]

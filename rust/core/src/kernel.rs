@@ -1,5 +1,6 @@
 //! What a descriptor's kernel offers, and how a batch goes through one.
 
+use crate::sliding::Map;
 use crate::{Context, Error, Image, Result};
 
 /// Turns an image into a row of features. It is built once for a batch, for a number of layers.
@@ -14,6 +15,11 @@ pub trait Kernel: Send + Sync {
 
     /// Fills `row`, which starts as zeros.
     fn describe(&self, image: Image, context: &Context, row: &mut [f64]) -> Result<()>;
+
+    /// Gives each window of a map what `describe` would, or NaN. See [`crate::sliding::slide`].
+    fn slide(&self, _: Image, _: &mut Map, _: &Context) -> Result<()> {
+        Err(Error::Invalid("this kernel does not slide".into()))
+    }
 }
 
 /// Fills a row for each image, in parallel. An image with nothing to measure gets a row of NaN.

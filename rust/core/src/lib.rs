@@ -27,6 +27,7 @@ pub mod multilayer;
 pub mod multiscale;
 pub mod ring;
 pub mod sgf;
+pub mod sliding;
 pub mod tiles;
 
 pub use context::{Context, simd_levels};

@@ -1,6 +1,6 @@
 //! Haralick's features, as a function of integer sums that a sliding window can keep up to date.
 
-use crate::information::{Logs, UNIT};
+use crate::information::{Logs, UNIT, to_f64};
 
 pub const FEATURES: usize = 13;
 
@@ -43,37 +43,62 @@ pub fn closeness(difference: u8) -> u64 {
     TABLE[usize::from(difference)]
 }
 
+/// The histograms whose counts [`Sums`] goes over.
+#[derive(Debug, Clone, Copy)]
+pub enum Histogram {
+    Matrix,
+    Levels,
+    Sums,
+    Differences,
+}
+
 impl Sums {
     /// In Haralick's order. There must be at least one pair.
     pub fn features(&self) -> [f64; FEATURES] {
-        let logs = Logs::default();
-        let (pairs, total) = (self.pairs as f64, 2.0 * self.pairs as f64);
+        std::array::from_fn(|index| self.feature(index, Logs::default()))
+    }
+
+    /// Whether a feature depends on the sums over a histogram.
+    pub fn uses(feature: usize, histogram: Histogram) -> bool {
+        match histogram {
+            Histogram::Matrix => matches!(feature, 0 | 8 | 11 | 12),
+            Histogram::Levels => matches!(feature, 11 | 12),
+            Histogram::Sums => feature == 7,
+            Histogram::Differences => feature == 10,
+        }
+    }
+
+    /// One of [`Sums::features`].
+    #[inline(always)]
+    pub fn feature(&self, index: usize, logs: Logs) -> f64 {
+        let real = |sum: u64| to_f64(sum.into());
+        let (pairs, total) = (real(self.pairs), 2.0 * real(self.pairs));
         // Variances are formed in integers, times the square of their total, so nothing cancels.
         let product = |first: u64, second: u64| i128::from(first) * i128::from(second);
         let variance =
-            product(2 * self.pairs, self.squared_levels) - product(self.levels, self.levels);
-        let spread = product(self.pairs, self.squared_differences);
-        let covariance = variance - 2 * spread;
-        let entropy = logs.entropy(2 * self.pairs, self.matrix_logs);
-        let level_entropy = logs.entropy(2 * self.pairs, self.level_logs);
+            || product(2 * self.pairs, self.squared_levels) - product(self.levels, self.levels);
+        let spread = || product(self.pairs, self.squared_differences);
+        let entropy = || logs.entropy(2 * self.pairs, self.matrix_logs);
+        let level_entropy = || logs.entropy(2 * self.pairs, self.level_logs);
         // The matrix is symmetric, so Haralick's HXY1 and HXY2 are both twice HX.
-        let information = (2.0 * level_entropy - entropy).max(0.0);
-        let flat = variance == 0;
-        [
-            self.matrix_squares as f64 / (total * total),
-            self.squared_differences as f64 / pairs,
-            if flat { 1.0 } else { covariance as f64 / variance as f64 },
-            variance as f64 / (total * total),
-            self.closeness as f64 / (pairs * UNIT as f64),
-            self.levels as f64 / pairs,
-            (variance - spread) as f64 / (pairs * pairs),
-            logs.entropy(self.pairs, self.sum_logs),
-            entropy,
-            (spread - product(self.differences, self.differences)) as f64 / (pairs * pairs),
-            logs.entropy(self.pairs, self.difference_logs),
-            if flat { 0.0 } else { -information / level_entropy },
-            (-(-2.0 * information).exp_m1()).sqrt(),
-        ]
+        let information = || (2.0 * level_entropy() - entropy()).max(0.0);
+        match index {
+            0 => real(self.matrix_squares) / (total * total),
+            1 => real(self.squared_differences) / pairs,
+            2 if variance() == 0 => 1.0,
+            2 => to_f64(variance() - 2 * spread()) / to_f64(variance()),
+            3 => to_f64(variance()) / (total * total),
+            4 => to_f64(self.closeness as i128) / (pairs * UNIT as f64),
+            5 => real(self.levels) / pairs,
+            6 => to_f64(variance() - spread()) / (pairs * pairs),
+            7 => logs.entropy(self.pairs, self.sum_logs),
+            8 => entropy(),
+            9 => to_f64(spread() - product(self.differences, self.differences)) / (pairs * pairs),
+            10 => logs.entropy(self.pairs, self.difference_logs),
+            11 if variance() == 0 => 0.0,
+            11 => -information() / level_entropy(),
+            _ => (-(-2.0 * information()).exp_m1()).sqrt(),
+        }
     }
 }
 

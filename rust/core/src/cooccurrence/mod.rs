@@ -4,6 +4,7 @@ mod haralick;
 mod matrix;
 #[cfg(test)]
 mod oracle;
+mod slide;
 
 pub use haralick::{FEATURES, Sums, closeness};
 pub use matrix::quantise;
@@ -12,6 +13,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use crate::lattice::Offset;
+use crate::sliding::Map;
 use crate::{Context, Error, Image, Kernel, Result};
 use haralick::Marginals;
 use matrix::Matrix;
@@ -95,6 +97,13 @@ fn sums<S: Simd>(_: S, matrix: &mut Matrix, levels: usize) -> Sums {
 impl Kernel for Cooccurrence {
     fn features(&self) -> usize {
         self.distances.len() * self.rows_per_distance() * self.features_per_matrix()
+    }
+
+    fn slide(&self, image: Image, map: &mut Map, context: &Context) -> Result<()> {
+        match self.summary {
+            Summary::Haralick => slide::slide(self, image, map, context),
+            Summary::Matrix => Err(Error::Invalid("whole matrices do not slide".into())),
+        }
     }
 
     fn describe(&self, image: Image, context: &Context, row: &mut [f64]) -> Result<()> {

@@ -2,11 +2,13 @@
 
 #[cfg(test)]
 mod oracle;
+mod slide;
 mod statistics;
 
 pub use statistics::{Statistic, Sums};
 
 use crate::histogram::merge;
+use crate::sliding::Map;
 use crate::{Context, Error, Image, Kernel, Result};
 
 const SAMPLES_PER_JOB: usize = 1 << 18;
@@ -23,6 +25,10 @@ impl Kernel for FirstOrder {
 
     fn layers(&self) -> usize {
         self.layers
+    }
+
+    fn slide(&self, image: Image, map: &mut Map, context: &Context) -> Result<()> {
+        slide::slide(self, image, map, context)
     }
 
     fn describe(&self, image: Image, context: &Context, row: &mut [f64]) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::f64::consts::LN_2;
 use std::str::FromStr;
 
-use crate::information::Logs;
+use crate::information::{Logs, to_f64};
 use crate::{Error, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,7 +71,7 @@ impl Sums {
                 Statistic::Smoothness => variance / (variance + 255.0 * 255.0),
                 Statistic::ThirdMoment => third,
                 Statistic::FourthMoment => fourth,
-                Statistic::Uniformity => self.squares as f64 / (pixels as f64).powi(2),
+                Statistic::Uniformity => to_f64(self.squares as i128) / (pixels as f64).powi(2),
                 Statistic::Entropy => LN_2 * Logs::default().entropy(pixels, self.logs),
             };
         }
@@ -88,7 +88,7 @@ impl Sums {
                 moved[order] -= origin * moved[order - 1];
             }
         }
-        let [_, mean, second, third, fourth] = moved.map(|sum| sum as f64 / pixels as f64);
+        let [_, mean, second, third, fourth] = moved.map(|sum| to_f64(sum) / pixels as f64);
         [
             second - mean * mean,
             third - mean * (3.0 * second - 2.0 * mean * mean),

@@ -5,10 +5,12 @@ mod mapping;
 #[cfg(test)]
 mod oracle;
 mod pattern;
+mod slide;
 
 pub use mapping::Mapping;
 pub use pattern::{Pattern, Scratch};
 
+use crate::sliding::Map;
 use crate::tiles::{Tile, Tiles};
 use crate::{Context, Error, Image, Kernel, Result};
 
@@ -21,6 +23,10 @@ pub struct Lbp(pub Vec<Pattern>);
 impl Kernel for Lbp {
     fn features(&self) -> usize {
         self.0.iter().map(Pattern::bins).sum()
+    }
+
+    fn slide(&self, image: Image, map: &mut Map, context: &Context) -> Result<()> {
+        slide::slide(self, image, map, context)
     }
 
     fn describe(&self, image: Image, context: &Context, mut row: &mut [f64]) -> Result<()> {

@@ -9,12 +9,14 @@ mod features;
 #[cfg(test)]
 mod oracle;
 mod planes;
+mod slide;
 mod vertex;
 
 pub use codes::{Codes, Scratch};
 
 use crate::degrees::{ABSENT, tally};
 use crate::histogram::merge;
+use crate::sliding::Map;
 use crate::tiles::{Tile, Tiles};
 use crate::{Context, Error, Image, Kernel, Result};
 use planes::Logarithm;
@@ -129,6 +131,10 @@ impl Kernel for RingNetwork {
 
     fn layers(&self) -> usize {
         self.layers
+    }
+
+    fn slide(&self, image: Image, map: &mut Map, context: &Context) -> Result<()> {
+        slide::slide(self, image, map, context)
     }
 
     fn describe(&self, image: Image, context: &Context, row: &mut [f64]) -> Result<()> {

@@ -1,0 +1,22 @@
+//! The features in a sliding window.
+
+use super::{Histogram, RingNetwork};
+use crate::sliding::{Counts, Map};
+use crate::{Context, Image, Kernel, Result};
+
+pub fn slide(network: &RingNetwork, image: Image, map: &mut Map, context: &Context) -> Result<()> {
+    let used: Vec<_> = (0..network.histograms().len()).collect();
+    let codes = network.maps(image, &used, context)?;
+    let mut all = Vec::new();
+    for (&index, codes) in used.iter().zip(codes.chunks(image.height * image.width)) {
+        let Histogram { margin, start, bins } = network.histograms()[index];
+        Counts::push(&mut all, margin, start..start + bins, codes.to_vec());
+    }
+    let (features, mut row) = (map.features, vec![0.0; network.features()]);
+    Counts::slide(&all, network.bins(), image, map, context, |counts, values| {
+        match network.summarise(counts, &mut row) {
+            Ok(()) => values.iter_mut().zip(features).for_each(|(to, &k)| *to = row[k] as f32),
+            Err(_) => values.fill(f32::NAN),
+        }
+    })
+}
