@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from texloom.cli.app import Jobs, Parameters, app
+from texloom.cli.choices import Descriptors, describer
+from texloom.cli.console import progress_bar, say
+from texloom.cli.rasters import Bands, NeverCached, Output, Part, rectangle, with_bands
+
+
+@app.command("map")
+def map_(
+    image: Annotated[Path, typer.Argument(help="A picture, or any raster that GDAL reads.")],
+    output: Output,
+    window: Annotated[int, typer.Option("-w", "--window", metavar="N", help="Its side.")],
+    step: Annotated[int, typer.Option(metavar="N", help="A value for each N × N pixels.")] = 1,
+    descriptors: Descriptors = None,
+    parameters: Parameters = None,
+    features: Annotated[
+        list[str] | None,
+        typer.Option(
+            "-f",
+            "--features",
+            metavar="NAME,NAME",
+            help="Names, words of names, or patterns with *.  [default: all]",
+        ),
+    ] = None,
+    bands: Bands = None,
+    part: Part = None,
+    jobs: Jobs = None,
+    no_cache: NeverCached = False,
+) -> None:
+    """Write a texture map: a band for each feature of the window round each pixel."""
+    from texloom.maps.mapping import write_map
+
+    with progress_bar() as progress:
+        write_map(
+            image,
+            output,
+            describer(descriptors, with_bands(parameters, bands)),
+            window,
+            step,
+            features=features and [name.strip() for given in features for name in given.split(",")],
+            part=rectangle(part),
+            n_jobs=jobs,
+            progress=progress,
+            announce=say,
+        )
+    say(f"wrote {output}")

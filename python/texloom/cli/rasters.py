@@ -1,0 +1,31 @@
+"""Options of the commands that work across a raster."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from texloom.errors import TexloomError
+
+Bands = Annotated[
+    str | None,
+    typer.Option(metavar="N,N", help="The bands to use, counted from 0.  [default: all]"),
+]
+Part = Annotated[
+    str | None,
+    typer.Option(metavar="X,Y,W,H", help="Only this rectangle, in pixels: for a first try."),
+]
+RASTER_OUTPUT = typer.Option("-o", "--output", metavar="FILE.tif", help="The GeoTIFF to write.")
+Output = Annotated[Path, RASTER_OUTPUT]
+NeverCached = Annotated[bool, typer.Option("--no-cache", help="Changes nothing: never cached.")]
+
+
+def with_bands(pairs: list[str] | None, bands: str | None) -> list[str]:
+    return [*(pairs or ()), *([] if bands is None else [f"bands={bands}"])]
+
+
+def rectangle(text: str | None) -> list[int] | None:
+    try:
+        return None if text is None else [int(number) for number in text.replace(",", " ").split()]
+    except ValueError:
+        raise TexloomError(f"--part {text}: write it as LEFT,TOP,WIDTH,HEIGHT, in pixels") from None

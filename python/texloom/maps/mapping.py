@@ -1,0 +1,174 @@
+"""Texture maps: a descriptor's features for the window round every pixel."""
+
+import math
+import os
+from collections.abc import Callable
+
+import numpy as np
+
+from texloom.arrays import Array
+from texloom.errors import TexloomError
+from texloom.files import PathLike, refuse_overwriting
+from texloom.images.image_set import Source
+from texloom.inputs import Describer, choose_descriptor
+from texloom.maps import geotiff
+from texloom.maps.calibration import calibrated
+from texloom.maps.measuring import Features, Measurer
+from texloom.maps.rasters import Raster, open_raster
+from texloom.maps.tiles import Tile, cut, in_order
+from texloom.maps.windows import Grid, Part, check_length
+from texloom.progress import Progress, silent
+
+MAX_VALUES = 4_000_000_000
+"""Of a map that is held in memory."""
+
+MAX_TILE = 4096
+
+_TILE_VALUES = 1 << 21
+_TILE_PIXELS = 1024
+
+
+def texture_map(
+    image: Source,
+    descriptor: Describer = None,
+    window: int = 7,
+    step: int = 1,
+    *,
+    features: Features = None,
+    part: Part | None = None,
+    n_jobs: int | None = None,
+    tile: int | None = None,
+    progress: Progress = silent,
+) -> Array:
+    """What a descriptor gives for the window round each pixel: height × width × features, float32.
+
+    Windows are cropped at the image's edges, and masked pixels are left out of them. A window
+    that is then too small for the descriptor, or has nothing to measure, is NaN.
+
+    Parameters
+    ----------
+    image
+        A path or an array.
+    descriptor
+        A name, a descriptor, or a list to join. Unless it is fitted, a copy is fitted on the whole
+        image, so that all windows share one calibration.
+    window
+        The side in pixels, up to 1,024.
+    step
+        The map has a value for each block of `step` × `step` pixels, on which its window is
+        centred. A window that cannot be centred exactly stands half a pixel up and to the left.
+    features
+        Names, whole words of names, patterns with ``*``, or places. By default all, in the order
+        of `get_feature_names_out`.
+    part
+        Map only this rectangle: left, top, width and height. Windows reach past its edges, and
+        the calibration is still the whole image's.
+    n_jobs, tile
+        Threads, and the side of the pieces that they map. Neither changes any value.
+    """
+    if tile is not None:
+        check_length("tile", tile, MAX_TILE)
+    with open_raster(image) as raster:
+        grid = Grid.of(raster.shape, window, step, part)
+        mapper = _Mapper(raster, grid, descriptor, features, n_jobs, progress)
+        shape = (*grid.shape, len(mapper.measurer.names))
+        if math.prod(shape) > MAX_VALUES:
+            raise TexloomError(
+                f"the map would take {geotiff.in_units(4 * math.prod(shape))} of memory: choose "
+                "features, a step or a part, or stream it to a file with texloom.maps.write_map"
+            )
+        values = np.empty(shape, np.float32)
+
+        def fill(piece: Tile) -> None:
+            values[piece.index] = mapper(piece)
+
+        tiles = cut(grid.shape, tile or mapper.side)
+        with in_order(fill, tiles, mapper.threads, progress, "mapping") as filled:
+            list(filled)
+    mapper.measurer.warn()
+    return values
+
+
+def write_map(
+    image: Source,
+    output: PathLike,
+    descriptor: Describer = None,
+    window: int = 7,
+    step: int = 1,
+    *,
+    features: Features = None,
+    part: Part | None = None,
+    n_jobs: int | None = None,
+    progress: Progress = silent,
+    announce: Callable[[str], object] | None = None,
+) -> list[str]:
+    """Stream a `texture_map` into a GeoTIFF, in bounded memory, and return its bands' names.
+
+    `announce` is told the map's size before the work starts.
+    """
+    geotiff.check_output(output)
+    refuse_overwriting(output, [image] if isinstance(image, str | os.PathLike) else [])
+    with open_raster(image) as raster, geotiff.replacing(output) as draft:
+        grid = Grid.of(raster.shape, window, step, part)
+        mapper = _Mapper(raster, grid, descriptor, features, n_jobs, progress)
+        names, (height, width) = mapper.measurer.names, grid.shape
+        if len(names) > (most := geotiff.MAX_BANDS_WRITTEN):
+            raise TexloomError(f"a file holds up to {most:,} features, not {len(names):,}")
+        fitted = mapper.measurer.descriptor
+        about = {"DESCRIPTOR": mapper.title, "WINDOW": str(window), "STEP": str(step)}
+        if value_range := fitted.calibration_.value_range:
+            about["VALUE_RANGE"] = ",".join(map(str, value_range))
+        place = raster.place and raster.place.of_cells(grid.rows.origin, grid.columns.origin, step)
+        layout = geotiff.Layout(
+            grid.shape, names, np.dtype("f4"), np.nan, mapper.side, place, about
+        )
+        geotiff.require_room(output, layout.size, "choose features, a step or a part")
+        if announce:
+            size = geotiff.in_units(layout.size)
+            announce(f"{width:,} × {height:,} pixels × {len(names):,} features: up to {size}")
+
+        def encoded(piece: Tile) -> bytes:
+            return layout.encode(mapper(piece))
+
+        tiles = cut(grid.shape, mapper.side)
+        with in_order(encoded, tiles, mapper.threads, progress, "mapping") as done:
+            layout.write(draft, done)
+    mapper.measurer.warn()
+    return names
+
+
+class _Mapper:
+    """Gives the values of a tile of the map."""
+
+    def __init__(
+        self,
+        raster: Raster,
+        grid: Grid,
+        descriptor: Describer,
+        features: Features,
+        n_jobs: int | None,
+        progress: Progress,
+    ) -> None:
+        self._chosen = choose_descriptor(descriptor, n_jobs, masked=False)
+        self.grid, self.threads = grid, self._chosen.threads
+        self.measurer = Measurer(calibrated(self._chosen, raster, progress), raster, features)
+        self.measurer.require_window(grid.rows.window, grid.columns.window)
+        self.side = self._side()
+
+    @property
+    def title(self) -> str:
+        return " ".join(self._chosen.__repr__(N_CHAR_MAX=10_000).split())
+
+    def __call__(self, tile: Tile) -> Array:
+        return self.measurer(self.grid.rows.spans(tile.rows), self.grid.columns.spans(tile.columns))
+
+    def _side(self) -> int:
+        """The largest that is small in memory, in and out, and leaves no thread without work."""
+        axis, side = self.grid.rows, 256
+        while side > geotiff.SIDE_MULTIPLE and (
+            side**2 * len(self.measurer.names) > _TILE_VALUES
+            or side * axis.step > max(_TILE_PIXELS, 2 * axis.window)
+            or side**2 * (2 * self.threads - 1) > math.prod(self.grid.shape)
+        ):
+            side //= 2
+        return side
