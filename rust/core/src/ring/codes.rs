@@ -8,7 +8,7 @@ use fearless_simd_macros::simd;
 
 use super::RingNetwork;
 use super::planes::{Planes, RUN_MULTIPLE, smooth, widen};
-use super::vertex::{self, BRIGHTNESS_BINS, COLOR_THRESHOLDS, Ring};
+use super::vertex::{self, BRIGHTNESS_BINS, Ring};
 use crate::Image;
 use crate::tiles::Tile;
 
@@ -73,17 +73,16 @@ impl RingNetwork {
 
         let Some(run) = begin(planes, 0) else { return };
         let bounds = self.logarithm.brightness_bounds();
-        dispatch!(level, simd => brightness(simd, planes, &run, bounds, &mut codes[0]));
+        dispatch!(level, simd => brightness(simd, planes, &run, bounds, codes));
         emit(&run, &codes[..1]);
         for layer in &planes.layers {
-            dispatch!(level, simd => tint(simd, planes, &run, layer, &mut codes[0]));
+            dispatch!(level, simd => tint(simd, planes, &run, layer, codes));
             emit(&run, &codes[..1]);
         }
 
         let Some(run) = begin(planes, 1) else { return };
         for &pair in &self.pairs {
-            let [a, b, c, d] = codes;
-            dispatch!(level, simd => between_layers(simd, planes, &run, pair, a, b, c, d));
+            dispatch!(level, simd => between_layers(simd, planes, &run, pair, codes));
             emit(&run, codes);
         }
 
@@ -98,8 +97,7 @@ impl RingNetwork {
                 let (from, steps) = (&planes.brightness, (1 << passes, stride));
                 dispatch!(level, simd => smooth(simd, from, steps, between, surround));
             }
-            let ([a, b, c, d], radius) = (&mut *codes, scale.radius);
-            dispatch!(level, simd => within_brightness(simd, planes, &run, radius, surround, a, b, c, d));
+            dispatch!(level, simd => within_brightness(simd, planes, &run, scale.radius, surround, codes));
             emit(&run, codes);
         }
     }
@@ -144,81 +142,105 @@ impl Run {
 }
 
 #[inline(always)]
-fn ring_at([a, b, c, d, e, f, g, h]: [&[i16]; 8], i: usize) -> Ring {
-    [a[i], b[i], c[i], d[i], e[i], f[i], g[i], h[i]]
+fn load<S: Simd>(simd: S, levels: &[i16], place: usize) -> S::i16s {
+    S::i16s::from_slice(simd, &levels[place..place + S::i16s::LEN])
+}
+
+#[inline(always)]
+fn load_ring<S: Simd>(simd: S, points: [&[i16]; 8], place: usize) -> Ring<S> {
+    let mut ring = [S::i16s::splat(simd, 0); 8];
+    for (levels, point) in ring.iter_mut().zip(points) {
+        *levels = load(simd, point, place);
+    }
+    ring
+}
+
+/// Stores, as bytes, the `N` codes that `code` gives for a vector of places along the run.
+#[inline(always)]
+fn store<S: Simd, const N: usize>(
+    simd: S,
+    absent: &[u8],
+    codes: &mut [Vec<u8>],
+    code: impl Fn(usize) -> [S::i16s; N],
+) {
+    let lanes = S::u8s::LEN;
+    for (step, absent) in absent.chunks_exact(lanes).enumerate() {
+        let (place, absent) = (step * lanes, S::u8s::from_slice(simd, absent));
+        let (first, second) = (code(place), code(place + lanes / 2));
+        for index in 0..N {
+            let bytes = first[index].cast_unsigned().relaxed_narrow(second[index].cast_unsigned());
+            (bytes | absent).store_slice(&mut codes[index][place..place + lanes]);
+        }
+    }
 }
 
 #[simd]
 fn brightness<S: Simd>(
-    _: S,
+    simd: S,
     planes: &Planes,
     run: &Run,
     bounds: [i16; BRIGHTNESS_BINS - 1],
-    codes: &mut [u8],
+    codes: &mut [Vec<u8>],
 ) {
-    let places = run.of(&planes.brightness, 0).iter().zip(run.of(&planes.absent, 0));
-    for (code, (&level, &absent)) in codes.iter_mut().zip(places) {
-        *code = vertex::rank(level, bounds) as u8 | absent;
-    }
+    let levels = run.of(&planes.brightness, 0);
+    store(
+        simd,
+        run.of(&planes.absent, 0),
+        codes,
+        #[inline(always)]
+        |place| [vertex::rank(simd, load(simd, levels, place), bounds)],
+    );
 }
 
 #[simd]
-fn tint<S: Simd>(_: S, planes: &Planes, run: &Run, layer: &[i16], codes: &mut [u8]) {
-    let places = run.of(&planes.brightness, 0).iter().zip(run.of(&planes.absent, 0));
-    for ((code, &level), (&mean, &absent)) in codes.iter_mut().zip(run.of(layer, 0)).zip(places) {
-        *code = vertex::tint(level, mean) | absent;
-    }
+fn tint<S: Simd>(simd: S, planes: &Planes, run: &Run, layer: &[i16], codes: &mut [Vec<u8>]) {
+    let (levels, means) = (run.of(layer, 0), run.of(&planes.brightness, 0));
+    store(
+        simd,
+        run.of(&planes.absent, 0),
+        codes,
+        #[inline(always)]
+        |place| [vertex::tint::<S>(load(simd, levels, place), load(simd, means, place))],
+    );
 }
 
-// In the two loops below, each output is a parameter of its own, which is what tells the compiler
-// that none overlaps an input.
-
 #[simd]
-#[allow(clippy::too_many_arguments)]
 fn between_layers<S: Simd>(
-    _: S,
+    simd: S,
     planes: &Planes,
     run: &Run,
     (source, target): (usize, usize),
-    low_out: &mut [u8],
-    low_in: &mut [u8],
-    high_out: &mut [u8],
-    high_in: &mut [u8],
+    codes: &mut [Vec<u8>],
 ) {
-    let (centres, absent) = (run.of(&planes.layers[source], 0), run.of(&planes.absent, 0));
-    let rings = run.ring(&planes.layers[target], 1);
-    let n = centres.len();
-    let (low_out, low_in) = (&mut low_out[..n], &mut low_in[..n]);
-    let (high_out, high_in) = (&mut high_out[..n], &mut high_in[..n]);
-    for i in 0..n {
-        let low = vertex::degrees(centres[i], ring_at(rings, i), COLOR_THRESHOLDS[0]);
-        let high = vertex::degrees(centres[i], ring_at(rings, i), COLOR_THRESHOLDS[1]);
-        (low_out[i], low_in[i]) = (low.0 as u8 | absent[i], low.1 as u8 | absent[i]);
-        (high_out[i], high_in[i]) = (high.0 as u8 | absent[i], high.1 as u8 | absent[i]);
-    }
+    let (centres, ring) = (run.of(&planes.layers[source], 0), run.ring(&planes.layers[target], 1));
+    store(
+        simd,
+        run.of(&planes.absent, 0),
+        codes,
+        #[inline(always)]
+        |place| vertex::color_codes(simd, load(simd, centres, place), load_ring(simd, ring, place)),
+    );
 }
 
 #[simd]
-#[allow(clippy::too_many_arguments)]
 fn within_brightness<S: Simd>(
-    _: S,
+    simd: S,
     planes: &Planes,
     run: &Run,
     radius: usize,
     surround: &[i16],
-    degrees: &mut [u8],
-    strength: &mut [u8],
-    relief: &mut [u8],
-    direction: &mut [u8],
+    codes: &mut [Vec<u8>],
 ) {
-    let (centres, absent) = (run.of(&planes.brightness, 0), run.of(&planes.absent, 0));
-    let (rings, surround) = (run.ring(&planes.brightness, radius), run.of(surround, 0));
-    let n = centres.len();
-    let (degrees, strength) = (&mut degrees[..n], &mut strength[..n]);
-    let (relief, direction) = (&mut relief[..n], &mut direction[..n]);
-    for i in 0..n {
-        let [a, b, c, d] = vertex::scale_codes(centres[i], ring_at(rings, i), surround[i]);
-        (degrees[i], strength[i]) = (a | absent[i], b | absent[i]);
-        (relief[i], direction[i]) = (c | absent[i], d | absent[i]);
-    }
+    let (centres, ring) = (run.of(&planes.brightness, 0), run.ring(&planes.brightness, radius));
+    let surround = run.of(surround, 0);
+    store(
+        simd,
+        run.of(&planes.absent, 0),
+        codes,
+        #[inline(always)]
+        |place| {
+            let (centre, surround) = (load(simd, centres, place), load(simd, surround, place));
+            vertex::scale_codes(simd, centre, load_ring(simd, ring, place), surround)
+        },
+    );
 }

@@ -1,10 +1,11 @@
-//! The codes of one vertex, from the levels of its pixel and its ring.
+//! The codes of a vector of vertices, from the levels of their pixels and their rings.
 //!
-//! These are inlined into loops over a plane, and written without branches so that those loops
-//! become vector code. A level is at most 2,135, so no sum here leaves an `i16`.
+//! A level is at most 2,135, so no sum here leaves an `i16`.
+
+use fearless_simd::prelude::*;
 
 /// The levels on a ring, in order round it, starting on an axis.
-pub type Ring = [i16; 8];
+pub type Ring<S> = [<S as Simd>::i16s; 8];
 
 pub const BRIGHTNESS_BINS: usize = 16;
 pub const TINT_BINS: usize = 255;
@@ -24,56 +25,72 @@ const RELIEF_THRESHOLD: i16 = 20;
 
 /// How many of the bounds lie below a value.
 #[inline(always)]
-pub fn rank<const N: usize>(value: i16, bounds: [i16; N]) -> i16 {
-    let mut rank = 0;
+pub fn rank<S: Simd, const N: usize>(simd: S, value: S::i16s, bounds: [i16; N]) -> S::i16s {
+    let mut rank = S::i16s::splat(simd, 0);
     for bound in bounds {
-        rank += i16::from(bound < value);
+        rank -= value.simd_gt(bound).to_vector();
     }
     rank
 }
 
 /// The numbers of a ring's levels that lie more than `threshold` above and below the centre.
 #[inline(always)]
-pub fn degrees(centre: i16, ring: Ring, threshold: i16) -> (i16, i16) {
+fn degrees<S: Simd>(simd: S, centre: S::i16s, ring: Ring<S>, threshold: S::i16s) -> [S::i16s; 2] {
     let (high, low) = (centre + threshold, centre - threshold);
-    let (mut above, mut below) = (0, 0);
+    let [mut above, mut below] = [S::i16s::splat(simd, 0); 2];
     for level in ring {
-        above += i16::from(level > high);
-        below += i16::from(level < low);
+        above -= level.simd_gt(high).to_vector();
+        below -= level.simd_lt(low).to_vector();
     }
-    (above, below)
+    [above, below]
 }
 
 #[inline(always)]
-pub fn tint(level: i16, brightness: i16) -> u8 {
-    (((level - brightness) >> 3) + 160).clamp(0, TINT_BINS as i16 - 1) as u8
+pub fn tint<S: Simd>(level: S::i16s, brightness: S::i16s) -> S::i16s {
+    (((level - brightness) >> 3) + 160).max(0).min(TINT_BINS as i16 - 1)
+}
+
+/// Out- and in-degree at each of [`COLOR_THRESHOLDS`].
+#[inline(always)]
+pub fn color_codes<S: Simd>(simd: S, centre: S::i16s, ring: Ring<S>) -> [S::i16s; 4] {
+    let [low, high] = COLOR_THRESHOLDS;
+    let [low_out, low_in] = degrees(simd, centre, ring, S::i16s::splat(simd, low));
+    let [high_out, high_in] = degrees(simd, centre, ring, S::i16s::splat(simd, high));
+    [low_out, low_in, high_out, high_in]
 }
 
 /// The codes of one scale, in the order of [`SCALE_BINS`]. `surround` is the centre after one
 /// more pass of smoothing.
 #[inline(always)]
-pub fn scale_codes(centre: i16, ring: Ring, surround: i16) -> [u8; 4] {
-    let mut strength = 0;
+pub fn scale_codes<S: Simd>(
+    simd: S,
+    centre: S::i16s,
+    ring: Ring<S>,
+    surround: S::i16s,
+) -> [S::i16s; 4] {
+    let zero = S::i16s::splat(simd, 0);
+    let mut strength = zero;
     for level in ring {
         strength += (level - centre).abs();
     }
-    let (outward, inward) = degrees(centre, ring, (strength >> 4) + 2);
+    let [outward, inward] = degrees(simd, centre, ring, (strength >> 4) + 2);
     // The 45 pairs whose sum is at most 8, by out-degree and then in-degree.
-    let pair = ((outward * (19 - outward)) >> 1) + inward;
+    let pair = ((outward * (zero + 19 - outward)) >> 1) + inward;
 
-    let (brighter, darker) = degrees(centre, ring, 0);
-    let balance = rank(brighter - darker, [-5, -1, 0, 4]);
-    let relief = 3 * balance + side(centre - surround, RELIEF_THRESHOLD);
+    let [brighter, darker] = degrees(simd, centre, ring, zero);
+    let balance = rank(simd, brighter - darker, [-5, -1, 0, 4]);
+    let relief = balance * 3 + side::<S>(centre - surround, zero + RELIEF_THRESHOLD);
 
-    let mut direction = 0;
+    let mut direction = zero;
     for axis in 0..4 {
-        direction = 3 * direction + side(ring[axis] - ring[axis + 4], strength >> 3);
+        direction = direction * 3 + side::<S>(ring[axis] - ring[axis + 4], strength >> 3);
     }
-    [pair as u8, rank(strength, STRENGTH_BOUNDS) as u8, relief as u8, direction as u8]
+    [pair, rank(simd, strength, STRENGTH_BOUNDS), relief, direction]
 }
 
 /// 0 below −`threshold`, 2 above `threshold`, else 1.
 #[inline(always)]
-fn side(difference: i16, threshold: i16) -> i16 {
-    1 + i16::from(difference > threshold) - i16::from(difference < -threshold)
+fn side<S: Simd>(difference: S::i16s, threshold: S::i16s) -> S::i16s {
+    // A comparison that holds is −1.
+    (difference + threshold).simd_lt(0).to_vector() - difference.simd_gt(threshold).to_vector() + 1
 }
