@@ -99,5 +99,5 @@ class RingCN(SlidingDescriptor):
             counts[tuple(np.transpose(_DEGREES))] = found
             panels[f"out- minus in-degree, r = {radius}"] = net[degrees]
             panels[f"strength, r = {radius}"] = np.where(strength == _NO_CODE, np.nan, strength)
-            panels[f"share by out-degree (down) and in-degree, r = {radius}"] = counts / found.sum()
+            panels[f"out- by in-degree, r = {radius}"] = counts / found.sum()
         return panels
