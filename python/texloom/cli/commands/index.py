@@ -1,0 +1,62 @@
+"""``texloom index``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from texloom.cli.app import Jobs, NoCache, Parameters, app
+from texloom.cli.choices import Descriptors, describer
+from texloom.cli.console import Skips, progress_bar, say
+from texloom.errors import TexloomError
+
+
+@app.command()
+def index(
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="INDEX", help="The index to make or update.")
+    ],
+    paths: Annotated[list[Path] | None, typer.Argument(help="Folders, patterns and files.")] = None,
+    descriptors: Descriptors = None,
+    parameters: Parameters = None,
+    tiles: Annotated[
+        int | None,
+        typer.Option(metavar="SIDE", help="Index squares, so that a match says where; 0 for none."),
+    ] = None,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="Learn the calibration and metric afresh.")
+    ] = False,
+    forget: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Take a folder or file out.")
+    ] = None,
+    jobs: Jobs = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Index images for search, or bring an index up to date. Its links are always kept."""
+    from texloom.search.building import build_index
+
+    if not (paths or ((refit or forget) and output.exists())):
+        raise TexloomError("name the folders, patterns or files to index")
+    if parameters and not descriptors and output.exists():
+        raise TexloomError("-p needs -d here, to say which descriptor the parameters are for")
+    skips = Skips()
+    with progress_bar() as progress:
+        built = build_index(
+            paths or [],
+            output,
+            describer(descriptors, parameters) if descriptors or parameters else None,
+            tiles=tiles,
+            refit=refit,
+            forget=forget or [],
+            on_error=skips,
+            n_jobs=jobs,
+            cache=not no_cache,
+            progress=progress,
+        )
+    assert built.changes is not None
+    counts = {k: getattr(built.changes, k) for k in ("added", "updated", "moved", "removed")}
+    done = [f"{count:,} {name}" for name, count in counts.items() if count] + ["refitted"] * refit
+    for note in built.changes.notes:
+        say(f"note: {note}")
+    say(f"{output}: {', '.join(done) or 'nothing changed'}; {len(built):,} in all")
+    skips.exit()

@@ -1,0 +1,99 @@
+"""``texloom link``."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from texloom.cli.app import app
+from texloom.cli.commands.search import AsJson, IndexFile, Rectangle, one_line, shortened
+from texloom.cli.console import printable, say
+
+if TYPE_CHECKING:
+    from texloom.search.links import Link, Links
+
+link = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(link, name="link", help="Link textures to images, texts and URLs, and follow them.")
+
+Image = Annotated[Path, typer.Argument(help="Any image; it need not be in the index.")]
+
+
+@link.command()
+def add(
+    index: IndexFile,
+    source: Image,
+    box: Rectangle = None,
+    text: Annotated[str | None, typer.Option(help="Lead to this text.")] = None,
+    url: Annotated[str | None, typer.Option(help="Lead to this web address.")] = None,
+    image: Annotated[Path | None, typer.Option(help="Lead to this image.")] = None,
+    title: Annotated[str, typer.Option(help="What lists call the link.")] = "",
+) -> None:
+    """Author a link on a texture, and print its number."""
+    print(_links(index).add(source, box=box, text=text, url=url, image=image, title=title).id)
+
+
+@link.command()
+def follow(
+    index: IndexFile,
+    image: Image,
+    box: Rectangle = None,
+    k: Annotated[int, typer.Option("-k", metavar="N", help="The most links to print.")] = 5,
+    as_json: AsJson = False,
+) -> None:
+    """Print the links whose textures are most like an image's."""
+    found = _links(index).follow(image, box=box, k=k)
+    if as_json:
+        listed = [{**_fields(m.link), "distance": m.distance, "similar": m.similar} for m in found]
+        print(json.dumps({"query": str(image), "links": listed}))
+        return
+    for match in found:
+        likeness = "similar" if match.similar else "distant"
+        print(f"{match.distance:<9.4g}  {likeness}  {_written(match.link)}")
+    if not found:
+        say(f"{index} has no link to follow; `texloom link add` makes one")
+
+
+@link.command("list")
+def list_links(index: IndexFile, as_json: AsJson = False) -> None:
+    """Print every link."""
+    for each in _links(index):
+        print(json.dumps(_fields(each)) if as_json else _written(each))
+
+
+@link.command()
+def remove(
+    index: IndexFile,
+    ids: Annotated[list[int], typer.Argument(metavar="NUMBER...", help="As `list` prints them.")],
+) -> None:
+    """Remove links for good."""
+    _links(index).remove(*ids)
+
+
+@link.command()
+def copy(
+    source: Annotated[Path, typer.Argument(metavar="FROM", help="An index; it may be damaged.")],
+    index: Annotated[Path, typer.Argument(metavar="TO", help="An index.")],
+) -> None:
+    """Copy the links of one index that another lacks."""
+    say(f"{index}: {_links(index).copy_from(source):,} copied")
+
+
+def _links(index: Path) -> "Links":
+    from texloom.search.index import open_index
+
+    return open_index(index).links
+
+
+def _fields(link: "Link") -> dict[str, object]:
+    return {**dataclasses.asdict(link), "source": link.source and str(link.source)}
+
+
+def _written(link: "Link") -> str:
+    title = f"{one_line(link.title)}: " if link.title else ""
+    if link.kind == "image":
+        target = shortened(Path(link.target)) if link.target else "(kept in the index)"
+    else:
+        target = printable("\n    ".join(link.target.splitlines()))
+    return f"#{link.id}  {one_line(link.kind):5}  {title}{target}"

@@ -1,0 +1,73 @@
+"""``texloom search``, and what ``texloom link`` shares with it."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from texloom.cli.app import app
+from texloom.cli.console import Skips, printable
+from texloom.errors import ImageError
+
+IndexFile = Annotated[Path, typer.Argument(metavar="INDEX", help="From `texloom index`.")]
+Rectangle = Annotated[
+    str | None,
+    typer.Option("--box", metavar="X,Y,W,H", help="Only this rectangle of the image, in pixels."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, an object a line.")]
+
+
+@app.command()
+def search(
+    index: IndexFile,
+    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="The queries.")],
+    k: Annotated[int, typer.Option("-k", metavar="N", help="Matches for each query.")] = 15,
+    box: Rectangle = None,
+    distinct: Annotated[
+        bool, typer.Option("--distinct", help="Only the nearest tile of each image.")
+    ] = False,
+    method: Annotated[
+        Literal["auto", "exact", "two-stage"],
+        typer.Option(help="auto is exact up to 100,000 images or tiles."),
+    ] = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Find the indexed images that are most like each query in texture."""
+    from texloom.images.find import find_images
+    from texloom.search.index import open_index
+
+    opened, skips = open_index(index), Skips()
+    queries = find_images(*images)
+    for query in queries:
+        try:
+            matches = opened.search(query, k, box=box, distinct=distinct, method=method)
+        except ImageError as error:
+            if len(queries) == 1:
+                raise
+            skips(error)
+            continue
+        if as_json:
+            listed = [
+                {"path": str(m.path), "distance": m.distance, **({"box": m.box} if m.box else {})}
+                for m in matches
+            ]
+            print(json.dumps({"query": str(query), "matches": listed}))
+            continue
+        print(one_line(str(query)))
+        for rank, match in enumerate(matches, start=1):
+            where = f"  at {match.box}" if match.box else ""
+            print(f"{rank:4}  {match.distance:<9.4g}  {shortened(match.path)}{where}")
+    if skips.count == len(queries):
+        raise typer.Exit(2)
+    skips.exit()
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
+def shortened(path: Path) -> str:
+    """From the working folder, if it lies there."""
+    here = Path.cwd()
+    return one_line(str(path.relative_to(here) if path.is_relative_to(here) else path))

@@ -1,0 +1,285 @@
+"""Making an index, and keeping it in step with its images."""
+
+import functools
+import os
+import secrets
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from texloom import state
+from texloom.arrays import Floats
+from texloom.descriptors.base import Descriptor
+from texloom.errors import TexloomError
+from texloom.files import PathLike
+from texloom.inputs import Describer, OnError, Places, choose_descriptor
+from texloom.progress import Progress, silent
+from texloom.search import items, neighbours
+from texloom.search.database import Database, NoIndex, transaction
+from texloom.search.describing import Described, Reading
+from texloom.search.index import Changes, Index
+from texloom.search.locations import Home, settle
+from texloom.search.space import Space
+from texloom.search.survey import File, Survey, find, survey
+
+TILE_SIDES = (8, 16_384)
+
+_LEARNING_ROWS = 5000
+_LEARNING_VALUES = 20_000_000
+_SECONDS_A_COMMIT = 2
+_GROWTH = 4
+"""What was learned from a collection is due to be learned again when it is this much larger."""
+
+_Describe = Callable[[Reading, Descriptor], Iterator[Described]]
+
+
+def build_index(
+    places: Places,
+    output: PathLike,
+    descriptor: Describer = None,
+    *,
+    tiles: int | None = None,
+    refit: bool = False,
+    forget: Places = (),
+    on_error: OnError = None,
+    n_jobs: int | None = None,
+    cache: bool = True,
+    progress: Progress = silent,
+) -> Index:
+    """Index the images in folders, patterns and files, or bring an index up to date.
+
+    An index that exists gains the new images of `places`. All its own files are checked, wherever
+    they are, and those that have changed, moved or gone are updated. Its links are never touched.
+    `Index.changes` says what was done.
+
+    Parameters
+    ----------
+    descriptor
+        A name, a descriptor, or a list to join. By default, the index's own, or ``ring_cn``.
+    tiles
+        Index squares of this side, or with 0 whole images. By default, as the index does.
+    refit
+        Describe every image again, and learn the calibration and metric afresh. Another
+        descriptor or tile size needs it.
+    forget
+        Folders and files to take out of the index.
+    on_error
+        Called with the `ImageError` of each image that is left out. By default the first is raised.
+    """
+    writer = _Writer(Path(output))
+    stored: Space | None = None
+    known: list[File] = []
+    try:
+        with transaction(writer.file) as database:
+            writer.revision, known = database.get("revision"), items.read_files(database)
+            stored = items.read_space(database) if descriptor is None or not refit else None
+            side = database.get("tiles")
+    except NoIndex:
+        refit, side = True, None
+    if refit:
+        chosen = choose_descriptor(descriptor or _unfitted(stored), n_jobs, masked=False)
+        side = _checked_side(side if tiles is None else tiles, chosen)
+    else:
+        assert stored is not None
+        _require_same(stored.descriptor, side, descriptor, tiles, writer.file)
+        chosen = choose_descriptor(stored.descriptor, n_jobs, masked=False)
+
+    progress("finding images", 0, 1)
+    changes = survey(known, find(_listed(places)), _listed(forget))
+
+    def describe(reading: Reading, fitted: Descriptor) -> Iterator[Described]:
+        done = 0
+        for batch in reading.described(fitted, cache=cache):
+            yield batch
+            done += len(batch.files)
+            progress("describing", done + len(reading.skipped), len(reading))
+
+    if refit:
+        _require_all(changes)
+        files = [*changes.same, *changes.touched, *changes.changed, *changes.new]
+        reading = Reading(files, side, on_error, learning=True)
+        progress("calibrating", 0, len(files))
+        reading.with_fitted(chosen, functools.partial(_replace, writer, reading, describe, side))
+    else:
+        assert stored is not None
+        files = [*changes.changed, *changes.new]
+        reading = Reading(files, side, on_error, learning=False)
+        reading.forget()
+        _update(writer, stored, changes, describe(reading, chosen))
+    _prepare_first_stage(writer, progress)
+    index = Index(writer.file)
+    index.changes = _summary(
+        writer.file, known, changes, [files[p] for p in reading.skipped], refit
+    )
+    return index
+
+
+@dataclass
+class _Writer:
+    """One run's writes. Each builds on the last, so another run's in between is an error."""
+
+    file: Path
+    revision: str | None = None
+
+    @contextmanager
+    def __call__(self) -> Iterator[tuple[Database, Home]]:
+        with transaction(self.file, write=True, create=self.revision is None) as database:
+            if not database.count("about"):
+                database.put(revision=None, home=os.fsencode(Home.beside(self.file).folder))
+            if database.get("revision") != self.revision:
+                raise TexloomError(f"another run has changed {self.file} meanwhile; run this again")
+            yield database, settle(database)
+            database.put(revision=(revision := secrets.token_hex(8)))
+        self.revision = revision
+
+
+def _replace(
+    writer: _Writer, reading: Reading, describe: _Describe, side: int | None, fitted: Descriptor
+) -> None:
+    """Describe and learn first, and then put all in place in one transaction."""
+    folder = writer.file.resolve().parent
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=folder) as spool:
+        batches = []
+        for files, boxes, rows in describe(reading, fitted):
+            spool.write(rows.astype(np.float64, copy=False).tobytes())
+            batches.append((files, boxes, len(rows)))
+        reading.require_some()
+        count, width = sum(size for *_, size in batches), rows.shape[1]
+
+        def read(size: int) -> Floats:
+            return np.frombuffer(spool.read(size * width * 8)).reshape(size, width)
+
+        sample = []
+        most = min(_LEARNING_ROWS, _LEARNING_VALUES // width)
+        for place in np.random.default_rng(0).permutation(count)[:most].tolist():
+            spool.seek(place * width * 8)
+            sample.append(read(1))
+        space = Space.learn(fitted, np.vstack(sample), reading.quarters(fitted))
+
+        spool.seek(0)
+        with writer() as (database, home):
+            database.execute("DELETE FROM items")
+            database.execute("DELETE FROM files")
+            database.put(space=space.to_bytes(), tiles=side, fitted_on=count)
+            database.put(cells=None, cells_fitted_on=0)
+            for files, boxes, size in batches:
+                items.add(database, home, files, boxes, space.vectors(read(size)))
+
+
+def _update(writer: _Writer, space: Space, changes: Survey, batches: Iterable[Described]) -> None:
+    """In short transactions, so that a killed run keeps its work and holds up no link."""
+    outdated = {file.id: file for file in changes.changed}
+    waiting: list[Described] = []
+
+    def commit(gone: Iterable[File] = (), touched: Sequence[File] = ()) -> None:
+        with writer() as (database, home):
+            for files, boxes, rows in waiting:
+                items.remove(database, [outdated.pop(f.id) for f in files if f.id is not None])
+                items.add(database, home, files, boxes, space.vectors(rows))
+            items.remove(database, gone)
+            items.write_files(database, home, touched)
+        waiting.clear()
+
+    if changes.gone or changes.touched:
+        commit(changes.gone, changes.touched)
+    due = time.monotonic() + _SECONDS_A_COMMIT
+    for batch in batches:
+        waiting.append(batch)
+        if time.monotonic() > due:
+            commit()
+            due = time.monotonic() + _SECONDS_A_COMMIT
+    if waiting or outdated:
+        # Those still outdated after the last batch can no longer be read.
+        commit(outdated.values())
+
+
+def _prepare_first_stage(writer: _Writer, progress: Progress) -> None:
+    with transaction(writer.file) as database:
+        count, stored = database.count("items"), database.get("cells")
+        if count <= neighbours.EXACT_UP_TO or (space := items.read_space(database)).metric is None:
+            return
+        outgrown = count > _GROWTH * database.get("cells_fitted_on")
+        if not (outgrown or database.execute("SELECT 1 FROM items WHERE cell IS NULL").fetchone()):
+            return
+        progress("sorting into cells", 0, 1)
+        every = items.Items.read(database, space.width)
+    from texloom.search.cells import Cells
+
+    cells = Cells.learn(every.vectors) if outgrown else Cells.from_bytes(stored, str(writer.file))
+    some = slice(None) if outgrown else every.cells < 0
+    assigned = zip(
+        cells.assign(every.vectors[some]).tolist(), every.ids[some].tolist(), strict=True
+    )
+    with writer() as (database, _):
+        database.executemany("UPDATE items SET cell = ? WHERE id = ?", assigned)
+        if outgrown:
+            database.put(cells=cells.to_bytes(), cells_fitted_on=count)
+
+
+def _summary(
+    file: Path, known: list[File], changes: Survey, skipped: list[File], refit: bool
+) -> Changes:
+    notes = [
+        f"{root} is missing or empty, so its {count:,} images stay in the index; "
+        f"if they are gone for good, add --forget {root}"
+        for root, count in changes.away_roots.items()
+    ]
+    with transaction(file) as database:
+        count, fitted_on = database.count("items"), database.get("fitted_on")
+    if fitted_on < _LEARNING_ROWS and count > _GROWTH * fitted_on:
+        notes.append(f"the index was fitted on {fitted_on:,} of its {count:,} items; --refit it")
+    failed = {file.id for file in skipped}
+    before = {file.id: file.path for file in known}
+    return Changes(
+        added=len(changes.new) - sum(file.id is None for file in skipped),
+        updated=sum(file.id not in failed for file in changes.changed),
+        moved=sum(file.path != before[file.id] for file in changes.touched),
+        removed=len(changes.gone) + len(failed - {None}),
+        skipped=len(skipped),
+        fitted=refit,
+        notes=notes,
+    )
+
+
+def _listed(places: Places) -> list[PathLike]:
+    return [places] if isinstance(places, str | os.PathLike) else list(places)
+
+
+def _unfitted(space: Space | None) -> Descriptor | None:
+    return state.unpack({**state.pack(space.descriptor), "state": {}}) if space else None
+
+
+def _checked_side(side: int | None, descriptor: Descriptor) -> int | None:
+    least, most = max(TILE_SIDES[0], descriptor.smallest), TILE_SIDES[1]
+    if side and not (isinstance(side, int) and least <= side <= most):
+        raise TexloomError(f"tiles={side}: give {least} to {most:,} pixels, or 0 for whole images")
+    return side or None
+
+
+def _require_same(
+    stored: Descriptor, side: int | None, given: Describer, tiles: int | None, file: Path
+) -> None:
+    named = choose_descriptor(given or stored, None, masked=False)
+    if type(named) is not type(stored) or state.parameters(named) != state.parameters(stored):
+        held, asked = repr(stored), repr(named)
+    elif tiles is not None and (tiles or None) != side:
+        held, asked = (f"tiles of {size}" if size else "whole images" for size in (side, tiles))
+    else:
+        return
+    raise TexloomError(
+        f"{file} is for {held}, not {asked}; --refit changes it, and keeps the links"
+    )
+
+
+def _require_all(changes: Survey) -> None:
+    for root, count in changes.away_roots.items():
+        raise TexloomError(
+            f"a refit reads every image, and {root} ({count:,} images) is missing or empty; "
+            f"bring it back, or add --forget {root}"
+        )

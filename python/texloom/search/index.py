@@ -1,0 +1,159 @@
+"""An index, as users hold it."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import get_args
+
+from texloom.descriptors.base import Descriptor
+from texloom.errors import TexloomError, unknown_name
+from texloom.files import PathLike
+from texloom.images.image_set import Source
+from texloom.search import items
+from texloom.search.database import Damaged, Database, transaction
+from texloom.search.links import Links
+from texloom.search.locations import Home
+from texloom.search.neighbours import Method, Neighbours
+from texloom.search.regions import Box, Patch
+from texloom.search.space import Space
+
+MAX_MATCHES = 10_000
+
+_WHERE = (
+    "SELECT path, x, y, width, height FROM items JOIN files ON files.id = file WHERE items.id = ?"
+)
+
+
+@dataclass(frozen=True)
+class Match:
+    path: Path
+    distance: float
+    box: Box | None = None
+    """Where in the image, if the index is of tiles."""
+    file: int = field(default=0, repr=False, compare=False)
+    """The image's key in `Index.files`."""
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What a run of `build_index` did, in images."""
+
+    added: int
+    updated: int
+    moved: int
+    removed: int
+    skipped: int
+    fitted: bool
+    """Whether the calibration and metric were learned in this run."""
+    notes: list[str]
+    """What the user should know."""
+
+
+class Index:
+    """A collection that can be searched by texture, and its `links`.
+
+    It holds no file open, may be shared by threads, and follows what other processes write.
+    """
+
+    changes: Changes | None = None
+    """Set by `build_index`."""
+
+    def __init__(self, path: PathLike) -> None:
+        with transaction(Path(path)):
+            self.path = Path(path).absolute()
+        self.links = Links(self.path, self._space_in)
+        self._lock = threading.RLock()
+        self._space: tuple[bytes, Space] | None = None
+        self._loaded: tuple[str, Home, Neighbours] | None = None
+
+    def __repr__(self) -> str:
+        return f"Index({os.fspath(self.path)!r})"
+
+    def __len__(self) -> int:
+        """The number of images."""
+        with transaction(self.path) as database:
+            return database.count("files")
+
+    @property
+    def descriptor(self) -> Descriptor:
+        """A fitted copy."""
+        with transaction(self.path) as database:
+            return self._space_in(database).descriptor.ready()
+
+    @property
+    def tiles(self) -> int | None:
+        """The side of a tile, or `None` if images are indexed whole."""
+        with transaction(self.path) as database:
+            return database.get("tiles")
+
+    def files(self) -> dict[int, str]:
+        """The images' paths, by keys that last as long as the images are indexed."""
+        with transaction(self.path) as database:
+            return {file.id or 0: file.path for file in items.read_files(database)}
+
+    def search(
+        self,
+        image: Source,
+        k: int = 15,
+        *,
+        box: str | Sequence[int] | None = None,
+        distinct: bool = False,
+        method: Method = "auto",
+    ) -> list[Match]:
+        """The `k` images or tiles that are most like an image, the nearest first.
+
+        Parameters
+        ----------
+        box
+            Search by this rectangle of the image: x, y, width, height.
+        distinct
+            Give only the nearest tile of each image.
+        method
+            "exact" compares the query with every item. "two-stage" compares it with the candidates
+            of a spatial index. "auto" is exact up to 100,000 items.
+        """
+        if not (hasattr(k, "__index__") and 1 <= k <= MAX_MATCHES):
+            raise TexloomError(f"k={k!r:.20}: ask for 1 to {MAX_MATCHES:,} matches")
+        if method not in get_args(Method):
+            raise TexloomError(unknown_name("method", method, get_args(Method)))
+        patch = Patch.read(image, box)
+        with transaction(self.path) as database:
+            home, neighbours = self._load(database)
+            query, found = neighbours.space.vector_of(patch), neighbours.items
+            places, distances = neighbours.nearest(query, k, method, distinct)
+            matches = []
+            for place, distance in zip(places.tolist(), distances.tolist(), strict=True):
+                row = database.execute(_WHERE, [int(found.ids[place])]).fetchone()
+                if row is None or not isinstance(row[0], bytes):
+                    raise Damaged(self.path, "an item has no file")
+                where = None if row[1] is None else Box(*row[1:])
+                matches.append(
+                    Match(Path(home.path(row[0])), distance, where, int(found.files[place]))
+                )
+        return matches
+
+    def _space_in(self, database: Database) -> Space:
+        """The same object until a refit."""
+        data = database.get("space")
+        with self._lock:
+            if self._space is None or self._space[0] != data:
+                self._space = data, items.read_space(database)
+            return self._space[1]
+
+    def _load(self, database: Database) -> tuple[Home, Neighbours]:
+        revision = database.get("revision")
+        with self._lock:
+            if self._loaded is None or self._loaded[0] != revision:
+                self._loaded = None
+                space = self._space_in(database)
+                every = items.Items.read(database, space.width)
+                neighbours = Neighbours(space, every, database.get("cells"))
+                self._loaded = revision, Home.of(database), neighbours
+            return self._loaded[1:]
+
+
+def open_index(path: PathLike) -> Index:
+    """An index that `build_index` or ``texloom index`` made."""
+    return Index(path)

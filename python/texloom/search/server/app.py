@@ -1,0 +1,164 @@
+"""The page's requests."""
+
+import itertools
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import pydantic
+from flask import Flask, Response, request
+from werkzeug.exceptions import HTTPException
+
+from texloom.errors import TexloomError
+from texloom.plugins import registry
+from texloom.search.index import Index
+from texloom.search.links import Link, is_web_address
+from texloom.search.previews import FULL_SIDE
+from texloom.search.regions import Box
+from texloom.search.server import guards
+from texloom.search.server.gallery import THUMBNAIL_SIDE, Gallery
+
+_FILES_A_PAGE = 60
+_LINKS_SHOWN = 12
+
+Json = dict[str, Any]
+
+
+class _Region(pydantic.BaseModel):
+    image: str
+    box: Box | None = None
+
+    @classmethod
+    def posted(cls) -> Self:
+        request.max_content_length = guards.MAX_JSON_BYTES
+        return cls.model_validate_json(request.get_data())
+
+
+class _Query(_Region):
+    k: int = 24
+    distinct: bool = False
+
+
+class _NewLink(_Region):
+    kind: Literal["image", "text", "url"]
+    target: str
+    title: str = ""
+
+
+def create_app(index: Index, uploads: Path) -> Flask:
+    app = Flask(__name__)
+    app.config["MAX_CONTENT_LENGTH"] = guards.MAX_UPLOAD_BYTES
+    app.before_request(guards.refuse_strangers)
+    app.after_request(guards.restrict)
+    for kind in (HTTPException, TexloomError, pydantic.ValidationError):
+        app.register_error_handler(kind, _failure)
+    gallery = Gallery(index, uploads)
+    # An index that cannot be searched is refused now, and not in the browser.
+    _about(index)
+
+    @app.get("/")
+    def page() -> Response:
+        return app.send_static_file("page.html")
+
+    @app.get("/api/index")
+    def about() -> Json:
+        return _about(index)
+
+    @app.get("/api/files")
+    def files() -> Json:
+        words = request.args.get("filter", "").casefold().split()
+        named = ((id, gallery.name(path)) for id, path in gallery.files().items())
+        kept = (file for file in named if all(word in file[1].casefold() for word in words))
+        start = min(max(0, request.args.get("start", 0, type=int)), 1 << 40)
+        some = list(itertools.islice(kept, start, start + _FILES_A_PAGE + 1))
+        listed = [{"image": f"file-{id}", "name": name} for id, name in some[:_FILES_A_PAGE]]
+        return {"files": listed, "more": len(some) > _FILES_A_PAGE}
+
+    @app.get("/pictures/<image>")
+    def picture(image: str) -> Response:
+        box = Box.of(request.args["box"]) if "box" in request.args else None
+        side = FULL_SIDE if "full" in request.args else THUMBNAIL_SIDE
+        return Response(gallery.picture(image, box, side), mimetype="image/jpeg")
+
+    @app.post("/api/uploads")
+    def upload() -> Json:
+        return {"image": gallery.upload(request.stream, request.args.get("name", "the upload"))}
+
+    @app.post("/api/search")
+    def search() -> Json:
+        query = _Query.posted()
+        pixels = gallery.pixels(query.image)
+        matches = index.search(pixels, query.k, box=query.box, distinct=query.distinct)
+        followed = index.links.follow(pixels, box=query.box, k=_LINKS_SHOWN)
+        gallery.files()
+        return {
+            "width": pixels.shape[1],
+            "height": pixels.shape[0],
+            "matches": [
+                {
+                    "image": f"file-{match.file}",
+                    "name": gallery.name(str(match.path)),
+                    "box": match.box,
+                    "distance": match.distance,
+                }
+                for match in matches
+            ],
+            "links": [
+                {**_shown(match.link), "distance": match.distance, "similar": match.similar}
+                for match in followed
+            ],
+        }
+
+    @app.get("/api/links")
+    def links() -> Json:
+        return {"links": [_shown(link) for link in index.links]}
+
+    @app.post("/api/links")
+    def add_link() -> Json:
+        new = _NewLink.posted()
+        source = gallery.path(new.image) or gallery.pixels(new.image)
+        target: Any = new.target
+        if new.kind == "image":
+            target = gallery.path(target) or gallery.pixels(target)
+        return _shown(index.links.add(source, box=new.box, title=new.title, **{new.kind: target}))
+
+    @app.get("/api/links/<int:id>/picture")
+    def link_picture(id: int) -> Response:
+        return Response(index.links.picture(id), mimetype="image/jpeg")
+
+    @app.delete("/api/links/<int:id>")
+    def remove_link(id: int) -> Json:
+        index.links.remove(id)
+        return {}
+
+    return app
+
+
+def _about(index: Index) -> Json:
+    return {
+        "name": index.path.name,
+        "images": len(index),
+        "links": len(index.links),
+        "descriptor": registry.identify(type(index.descriptor))[1],
+        "tiles": index.tiles,
+        "upload_limit": guards.MAX_UPLOAD_BYTES,
+    }
+
+
+def _shown(link: Link) -> Json:
+    # The index may have come from anywhere, so what it calls a URL is checked again.
+    safe = link.kind == "image" or (link.kind == "url" and is_web_address(link.target))
+    return {
+        "id": link.id,
+        "title": link.title,
+        "kind": link.kind if safe else "text",
+        "target": Path(link.target).name if link.kind == "image" else link.target,
+    }
+
+
+def _failure(error: Exception) -> tuple[Json, int]:
+    if isinstance(error, HTTPException):
+        return {"error": error.description}, error.code or 500
+    if isinstance(error, pydantic.ValidationError):
+        first = error.errors()[0]
+        return {"error": f"{'.'.join(map(str, first['loc'])) or 'request'}: {first['msg']}"}, 400
+    return {"error": str(error)}, 400
