@@ -3,6 +3,7 @@ from . import classifiers as classifiers
 from . import datasets as datasets
 from . import descriptors as descriptors
 from . import experiment as experiment
+from . import maps as maps
 from . import models as models
 from . import reducers as reducers
 from . import search as search
@@ -23,6 +24,8 @@ from .images.image_set import ImageSet as ImageSet
 from .images.read import read_image as read_image
 from .images.stack import Image as Image
 from .images.stack import Stack as Stack
+from .maps.mapping import texture_map as texture_map
+from .maps.segmentation import segment as segment
 from .models.model import Model as Model
 from .models.model import load_model as load_model
 from .models.training import train as train
