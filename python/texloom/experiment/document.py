@@ -1,6 +1,5 @@
 """A spec's YAML as plain values, which remember their lines."""
 
-import re
 from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, Self
 import yaml
 
 from texloom.errors import TexloomError
+from texloom.scalars import typed
 
 MAX_BYTES = 256 << 10
 MAX_DEPTH = 20
@@ -16,8 +16,6 @@ MAX_VALUES = 100_000
 
 Location = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
-
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 
 
 @dataclass
@@ -27,8 +25,8 @@ class Document:
     lines: dict[Location, int] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, path: Path, typed: Container[object]) -> Self:
-        """Under the top-level keys in `typed`, numbers and booleans are read as YAML 1.2 does.
+    def read(cls, path: Path, numeric: Container[object]) -> Self:
+        """Under the top-level keys in `numeric`, numbers and booleans are read as YAML 1.2 does.
         Elsewhere a scalar stays text until its field converts it, so 007 can be a class's name."""
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -43,7 +41,7 @@ class Document:
         except RecursionError:
             raise TexloomError(f"{path} is nested over {MAX_DEPTH} deep, the limit") from None
         document = cls(None, path)
-        document.tree = None if node is None else document._value(node, (), typed)
+        document.tree = None if node is None else document._value(node, (), numeric)
         return document
 
     @property
@@ -58,25 +56,25 @@ class Document:
             location = location[:-1]
         return TexloomError(f"{self.path}, line {self.lines.get(location, 1)}: {message}")
 
-    def _value(self, node: yaml.Node, at: Location, typed: Container[object]) -> Any:
+    def _value(self, node: yaml.Node, at: Location, numeric: Container[object]) -> Any:
         self.lines.setdefault(at, node.start_mark.line + 1)
         if len(at) > MAX_DEPTH:
             raise self.error(at, f"this is nested over {MAX_DEPTH} deep, the limit")
         if len(self.lines) > MAX_VALUES:
             raise self.error(at[:1], f"the spec has over {MAX_VALUES:,} values, the limit")
         if isinstance(node, yaml.SequenceNode):
-            return [self._value(item, (*at, i), typed) for i, item in enumerate(node.value)]
+            return [self._value(item, (*at, i), numeric) for i, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, at, typed)
+            return self._mapping(node, at, numeric)
         assert isinstance(node, yaml.ScalarNode)
         if node.style:
             return node.value
         if node.value in ("", "~", "null"):
             return None
-        return _typed(node.value) if at and at[0] in typed else node.value
+        return typed(node.value) if at and at[0] in numeric else node.value
 
     def _mapping(
-        self, node: yaml.MappingNode, at: Location, typed: Container[object]
+        self, node: yaml.MappingNode, at: Location, numeric: Container[object]
     ) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         for key, value in node.value:
@@ -86,18 +84,11 @@ class Document:
             self.lines[here] = key.start_mark.line + 1
             if key.value in mapping:
                 raise self.error(here, f"{key.value!r} is given twice")
-            mapping[key.value] = self._value(value, here, typed)
+            mapping[key.value] = self._value(value, here, numeric)
         inherited = mapping.pop("<<", {})
         if not isinstance(inherited, dict):
             raise self.error((*at, "<<"), "<< should name one mapping")
         return inherited | mapping
-
-
-def _typed(text: str) -> object:
-    if not _NUMBER.fullmatch(text):
-        return {"true": True, "false": False}.get(text.lower(), text)
-    number = float(text)
-    return int(number) if "." not in text and number.is_integer() else number
 
 
 def _explain(error: yaml.MarkedYAMLError) -> str:

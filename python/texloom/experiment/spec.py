@@ -84,7 +84,7 @@ def read_spec(source: PathLike | Mapping[str, Any], data: PathLike | None = None
     if isinstance(source, Mapping):
         document = Document(_plain(source))
     else:
-        document = Document.read(Path(source), typed=[f"{kind}s" for kind in KINDS])
+        document = Document.read(Path(source), numeric=[f"{kind}s" for kind in KINDS])
     top = SpecSection.parse(document.tree, document, ())
     datasets = _datasets(top, document, data)
 
