@@ -6,7 +6,7 @@ import numpy as np
 
 from texloom.arrays import Array, Floats, Integers
 from texloom.datasets.groups import deal
-from texloom.experiment.scores import interval
+from texloom.intervals import interval
 from texloom.models.chain import Chain
 from texloom.models.confidence import Confidence, evidence, runners_up
 from texloom.models.evaluation import Evaluation
