@@ -81,7 +81,7 @@ def speed(work):
 
 
 def memory(work, descriptor="lbp"):
-    from measure import duration, run, table
+    from measure import run, table
 
     write_inputs(work)
     extract = f"extract -d {descriptor}"
@@ -97,10 +97,10 @@ def memory(work, descriptor="lbp"):
     }
 
     def row(name):
-        seconds, megabytes = run(*TEXLOOM, *commands[name].split(), "--no-cache", cwd=work)
-        return name, duration(seconds), f"{megabytes:.0f} MB"
+        _, megabytes = run(*TEXLOOM, *commands[name].split(), "--no-cache", cwd=work)
+        return name, f"{megabytes:.0f} MB"
 
-    table([f"With `{descriptor}`", "Time", "Peak memory"], map(row, commands))
+    table([f"With `{descriptor}`", "Peak memory"], map(row, commands))
 
 
 def write_inputs(work):

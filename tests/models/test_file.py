@@ -78,11 +78,15 @@ def test_numbers_as_labels_and_a_given_window_survive(tmp_path):
     assert model.predict_one(IMAGES[0]).label == 7
 
 
-def test_a_model_of_format_1_predicts_as_recorded():
-    found = texloom.load_model(FIXTURES / "model-1.texloom").predict(probes())
-    assert_array_equal(found.labels, RECORDED["labels"])
-    assert_allclose(found.confidence, RECORDED["confidence"], rtol=1e-6)
-    assert_allclose(found.novelty, RECORDED["novelty"], rtol=1e-6)
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("model-1", np.asarray), ("default-1", lambda p: np.dstack([p, p.T, p[::-1]]))],
+)
+def test_a_model_of_format_1_predicts_as_recorded(name, form):
+    found = texloom.load_model(FIXTURES / f"{name}.texloom").predict(map(form, probes()))
+    assert_array_equal(found.labels, RECORDED[name]["labels"])
+    assert_allclose(found.confidence, RECORDED[name]["confidence"], rtol=1e-6)
+    assert_allclose(found.novelty, RECORDED[name]["novelty"], rtol=1e-6)
 
 
 def test_a_calibration_of_format_1_describes_as_recorded():
