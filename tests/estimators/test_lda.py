@@ -150,3 +150,11 @@ def test_auto_is_as_sure_as_it_is_right():
     new = np.arange(len(rows)) % 4 > 0
     confidence = model.predict_proba(rows[new]).max(axis=1).mean()
     assert confidence == pytest.approx(model.score(rows[new], labels[new]), abs=0.1)
+
+
+def test_tight_classes_of_two_rows_get_a_smaller_ridge_than_loose_ones():
+    rng = np.random.default_rng(0)
+    labels = np.repeat(np.arange(10), 2)
+    means, noise = rng.normal(size=(10, 200))[labels], rng.normal(size=(20, 200))
+    tight, loose = (LDA().fit(means + spread * noise, labels).ridge_ for spread in (0.05, 1))
+    assert tight < loose / 10

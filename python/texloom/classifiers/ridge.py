@@ -54,12 +54,20 @@ def _telling_ridges(scatter: Scatter) -> Floats:
 
 
 def _prior(ridges: Floats, scatter: Scatter) -> Floats:
-    """A pull towards 10 / n. It is strong where a class has few rows, since a fit without one of
-    them says little about the fit with it; from 15 rows a class, it only breaks ties."""
-    count = len(scatter.codes)
-    each = count / len(scatter.means)
+    """A pull towards 10 / n of the features' mean variance within a class, since a ridge is large
+    or small only beside the covariance that it is added to.
+
+    The pull is strong where a class has few rows, since a fit without one of them says little
+    about the fit with it; from 15 rows a class, it only breaks ties.
+    """
+    count, classes = len(scatter.codes), len(scatter.means)
+    within = scatter.spectrum.sum()
+    # Features are standardised, so the total scatter is n times their number.
+    total = within + np.square(scatter.means).sum(axis=1)[scatter.codes].sum()
+    variance = within / total * count / (count - classes) if count > classes and within else 1
+    each = count / classes
     strength = 0.001 + (4 * np.exp(-each / 3) if each < 15 else 0)
-    return strength * np.log10(ridges * count / 10) ** 2
+    return strength * np.log10(ridges / max(10 * variance / count, LADDER[0])) ** 2
 
 
 def _brier(scores: Floats, codes: Integers) -> tuple[Floats, Floats]:
