@@ -6,6 +6,7 @@ import typer
 
 import texloom
 from texloom.errors import TexloomError
+from texloom.scalars import typed
 
 if TYPE_CHECKING:
     from texloom.descriptors.base import Descriptor
@@ -50,8 +51,15 @@ def _root(
 
 
 def parse_parameters(pairs: list[str] | None) -> dict[str, object]:
-    """Read ``KEY=VALUE`` pairs. A value is YAML, in which a list needs no brackets."""
+    """Read ``KEY=VALUE`` pairs. A value is as in a spec, but a list needs no brackets."""
     import yaml
+
+    def value(node: object) -> object:
+        if isinstance(node, list):
+            return [value(item) for item in node]
+        if isinstance(node, dict):
+            return {key: value(item) for key, item in node.items()}
+        return None if node in ("null", "None", "~") else typed(str(node))
 
     parameters: dict[str, object] = {}
     for pair in pairs or ():
@@ -61,10 +69,10 @@ def parse_parameters(pairs: list[str] | None) -> dict[str, object]:
         if key in parameters:
             raise TexloomError(f"-p {key} is given twice; for a list, write {key}=1,2")
         try:
-            items = yaml.safe_load(f"[{text}]")
-        except yaml.YAMLError:
+            items = yaml.load(f"[{text.removeprefix('(').removesuffix(')')}]", yaml.BaseLoader)
+            parameters[key] = value(items[0] if len(items) == 1 else items)
+        except (yaml.YAMLError, RecursionError):
             raise TexloomError(f"-p {pair}: the value is not valid YAML") from None
-        parameters[key] = items[0] if len(items) == 1 else items
     return parameters
 
 

@@ -1,0 +1,26 @@
+import pytest
+
+from texloom.cli.app import parse_parameters
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("032", 32),
+        ("1e-3", 0.001),
+        ("1, 2", [1, 2]),
+        ("[1]", [1]),
+        ("(31,15)", [31, 15]),
+        ("None", None),
+        ("N,W", ["N", "W"]),
+        ("True", True),
+        ("lbp,{hog: {cell: 4}}", ["lbp", {"hog": {"cell": 4}}]),
+    ],
+)
+def test_a_parameter_is_read_as_it_was_meant(text, value):
+    assert parse_parameters([f"key={text}"]) == {"key": value}
+
+
+def test_a_file_name_cannot_drive_the_terminal(cli, tmp_path):
+    done = cli("show", tmp_path / "\x1b[2J.png", "-o", tmp_path / "out.png")
+    assert "\\x1b[2J.png" in done.stderr
