@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import itertools
 import math
-import operator
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +19,7 @@ from sklearn.exceptions import NotFittedError
 from texloom import _core
 from texloom.arrays import Array, Floats
 from texloom.component import Component, Several
+from texloom.descriptors.kept import Kept
 from texloom.errors import ImageError, ParameterError, RangeWarning, TexloomError
 from texloom.images.calibration import Calibration, ColorSpace
 from texloom.images.image_set import Images, ImageSet, Source
@@ -259,7 +259,7 @@ class Descriptor(TransformerMixin, Component):
             return None
         kept = vars(self).get("_kept")
         if kept is None or not kept.stands_for(self):
-            kept = self._kept = _Kept(self)
+            kept = self._kept = Kept(self)
         try:
             stack = kept.ready.prepare(Stack.of(image))
         except ImageError:
@@ -314,29 +314,6 @@ class KernelDescriptor(Descriptor):
 
     def measure_all(self, stacks: Sequence[Stack]) -> Floats:
         return self.kernel(stacks[0].layers).describe(stacks, self.threads)
-
-
-class _Kept:
-    """A descriptor's ready copy, which serves until any of its attributes changes."""
-
-    def __init__(self, descriptor: Descriptor) -> None:
-        self.ready = descriptor.ready()
-        vars(descriptor).pop("_kept", None)
-        self._values = [*vars(descriptor).values(), self]
-        given = [getattr(descriptor, name) for name in descriptor.parameter_types()]
-        self._lists = [(value, value.copy()) for value in given if isinstance(value, list)]
-        items = (item for v in given for item in (v if isinstance(v, list | tuple) else [v]))
-        # Anything else could be changed in place, unnoticed.
-        self._plain = all(isinstance(item, int | float | str | None) for item in items)
-
-    def stands_for(self, descriptor: Descriptor) -> bool:
-        values = vars(descriptor).values()
-        return (
-            self._plain
-            and len(values) == len(self._values)
-            and all(map(operator.is_, values, self._values))
-            and all(now == then for now, then in self._lists)
-        )
 
 
 @dataclasses.dataclass
