@@ -77,8 +77,8 @@ def hits(name, without=None, **parameters):
 
 def ablation():
     whole = {name: hits(name) for name in SETS}
-    yield "ring_cn", *map(per_cent, whole.values())
-    yield "its kept third", *(per_cent(whole[name][load(name)[2]]) for name in SETS)
+    yield "everything", *map(per_cent, whole.values())
+    yield "everything, on the kept third", *(per_cent(whole[name][load(name)[2]]) for name in SETS)
     for part, text in PARTS.items():
         yield f"without {part}", *(per_cent(hits(name, text)) for name in SETS)
     yield "with radius 14 too", *(per_cent(hits(name, radii=(1, 2, 4, 7, 14))) for name in SETS)

@@ -1,6 +1,6 @@
 """ring_cn's speed and memory.
 
-Usage: python benchmarks/ring_cn.py [rivals] [sizes] [memory]
+Usage: python benchmarks/ring_cn.py [numpy] [sizes] [memory]
 """
 
 import functools
@@ -24,17 +24,11 @@ texloom.descriptor("ring_cn").describe(image[:{rows}])
 """
 
 
-def rivals():
-    image = picture(128, 3)
-    calls = {
-        f"`{name}`": functools.partial(
-            texloom.descriptor(name, n_jobs=1).fit([image]).describe, image
-        )
-        for name in ("ring_cn", "multilayer_cn")
-    }
-    times = race({**calls, "ring_cn in numpy": lambda: reference.describe(image)}, SECONDS)
-    for name, seconds in times.items():
-        yield name, duration(seconds), f"{seconds / times['`ring_cn`']:.0f}×"
+def against_numpy():
+    image, descriptor = picture(128, 3), texloom.descriptor("ring_cn", n_jobs=1)
+    calls = [functools.partial(side.describe, image) for side in (reference, descriptor)]
+    theirs, ours = race(dict(zip(("numpy", "texloom"), calls, strict=True)), SECONDS).values()
+    yield "128², RGB", duration(theirs), duration(ours), f"{theirs / ours:.0f}×"
 
 
 def sizes():
@@ -67,7 +61,7 @@ def memory():
 
 
 TABLES = {
-    "rivals": (["128², RGB", "Time", "Ratio"], rivals),
+    "numpy": (["Image", "numpy", "texloom", "Ratio"], against_numpy),
     "sizes": (["Image", "Features", "Time", "A pixel"], sizes),
     "memory": (["Image", "Memory beyond the image"], memory),
 }
