@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from texloom.arrays import Floats
+from texloom.arrays import Array, Floats
 
 Vectors = NDArray[np.float32]
 
@@ -57,7 +57,7 @@ class Metric:
         spread[~varies] = np.median(spread[varies]) if varies.any() else 1
         metric = cls(centre, 1 / spread, np.empty(0), 0)
 
-        items, parts = metric.standardised(rows), metric.standardised(quarters)
+        items, parts = (metric.standardised(some).astype(np.float32) for some in (rows, quarters))
         basis = _principal_basis(np.vstack([items, *parts]))
         if basis is not None:
             items, parts = items @ basis, parts @ basis
@@ -73,19 +73,19 @@ class Metric:
             axes = _discriminants(within + _among_neighbours(items, parts, axes), total, ridge)
         radius = np.sqrt(np.square(np.vstack([items, *parts]) @ axes).sum(axis=1).mean())
         axes = axes if basis is None else basis @ axes
-        return replace(metric, axes=axes, lift=float(_LIFT * radius) or 1.0)
+        return replace(metric, axes=axes.astype(np.float64), lift=float(_LIFT * radius) or 1.0)
 
 
-def _unit(points: Floats, lift: float) -> Vectors:
+def _unit(points: Array, lift: float) -> Vectors:
     lifted = np.concatenate([points, np.full((*points.shape[:-1], 1), lift)], axis=-1)
     return (lifted / np.linalg.norm(lifted, axis=-1, keepdims=True)).astype(np.float32)
 
 
-def _moments(rows: Floats) -> Floats:
+def _moments(rows: Array) -> Array:
     return rows.T @ rows / max(1, len(rows))
 
 
-def _principal_basis(rows: Floats) -> Floats | None:
+def _principal_basis(rows: Array) -> Array | None:
     if rows.shape[1] <= _WIDEST:
         return None
     from sklearn.utils.extmath import randomized_svd
@@ -93,14 +93,14 @@ def _principal_basis(rows: Floats) -> Floats | None:
     return randomized_svd(rows, _WIDEST, n_iter=1, random_state=0)[2].T
 
 
-def _discriminants(within: Floats, total: Floats, ridge: float) -> Floats:
+def _discriminants(within: Array, total: Array, ridge: float) -> Array:
     """The axes of most `total` variance, scaled so that the variance `within` a texture is 1."""
     variances, vectors = np.linalg.eigh(within)
     whitening = vectors / np.sqrt(variances.clip(0) + ridge)
     return whitening @ np.linalg.eigh(whitening.T @ total @ whitening)[1][:, ::-1][:, :_AXES]
 
 
-def _among_neighbours(items: Floats, parts: Floats, axes: Floats) -> Floats:
+def _among_neighbours(items: Array, parts: Array, axes: Array) -> Array:
     """The covariance of close pairs. It fades as fewer of the nearest neighbours are close."""
     points, corners = _unit(items @ axes, 1e-9), _unit(parts @ axes, 1e-9)
     distances = 1 - points[:_ANCHORS] @ points.T
@@ -110,4 +110,4 @@ def _among_neighbours(items: Floats, parts: Floats, axes: Floats) -> Floats:
     between_quarters = 1 - (corners * np.roll(corners, 1, axis=1)).sum(axis=2)
     close = gaps <= (np.quantile(between_quarters, ALIKE) if len(parts) else np.median(gaps))
     differences = items[np.nonzero(close)[0]] - items[nearest[close]]
-    return _moments(differences) * close.mean() / 2
+    return _moments(differences) * float(close.mean()) / 2

@@ -7,7 +7,6 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from hashlib import file_digest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,8 @@ from xxhash import xxh3_128
 from texloom.errors import TexloomError
 from texloom.files import PathLike
 from texloom.images.find import find_images
+
+_CHUNK_BYTES = 1 << 20
 
 
 class File(NamedTuple):
@@ -31,13 +32,16 @@ class File(NamedTuple):
 
     def examined(self) -> "File":
         """With today's stamp and digest. The stamp is taken first, so it is never the newer."""
-        stamp = stamp_of(self.path)
+        digest = xxh3_128()
         try:
             with open(self.path, "rb", buffering=0) as file:  # noqa: PTH123
-                digest = file_digest(file, xxh3_128).digest()
+                status = os.fstat(file.fileno())
+                # Not `hashlib.file_digest`, whose buffer costs more than a small file does.
+                for _ in range(0, status.st_size, _CHUNK_BYTES):
+                    digest.update(file.read(min(status.st_size, _CHUNK_BYTES)))
         except OSError:
-            digest = b""
-        return self._replace(stamp=stamp, digest=digest)
+            return self._replace(stamp="", digest=b"")
+        return File(self.path, self.root, _stamp(status), digest.digest(), self.id)
 
 
 @dataclass
@@ -118,9 +122,12 @@ def survey(known: Sequence[File], found: dict[str, File], forget: Iterable[PathL
 def stamp_of(path: str) -> str:
     """Empty for a file that cannot be reached."""
     try:
-        status = os.stat(path)  # noqa: PTH116
+        return _stamp(os.stat(path))  # noqa: PTH116
     except (OSError, ValueError):
         return ""
+
+
+def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
