@@ -1,3 +1,4 @@
+import shutil
 import threading
 from contextlib import contextmanager
 
@@ -7,15 +8,21 @@ from folders import labelled
 from texloom.search import build_index
 
 
+@pytest.fixture(scope="session")
+def _template(tmp_path_factory):
+    folder = labelled(tmp_path_factory.mktemp("template") / "images", seeds=range(4), side=48)
+    return folder, build_index(folder, folder.parent / "images.index", cache=False).path
+
+
 @pytest.fixture
-def images(tmp_path):
+def images(_template, tmp_path):
     """Three classes of four images."""
-    return labelled(tmp_path / "home" / "images", seeds=range(4), side=48)
+    return shutil.copytree(_template[0], tmp_path / "home" / "images")
 
 
 @pytest.fixture
-def index(images):
-    return build_index(images, images.parent / "images.index")
+def index(_template, images):
+    return build_index(images, shutil.copy(_template[1], images.parent))
 
 
 @pytest.fixture

@@ -257,9 +257,9 @@ def _unfitted(space: Space | None) -> Descriptor | None:
 
 def _checked_side(side: int | None, descriptor: Descriptor) -> int | None:
     least, most = max(TILE_SIDES[0], descriptor.smallest), TILE_SIDES[1]
-    if side and not (isinstance(side, int) and least <= side <= most):
+    if side and side not in range(least, most + 1):
         raise TexloomError(f"tiles={side}: give {least} to {most:,} pixels, or 0 for whole images")
-    return side or None
+    return int(side) if side else None
 
 
 def _require_same(

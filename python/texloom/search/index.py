@@ -112,7 +112,8 @@ class Index:
             Give only the nearest tile of each image.
         method
             "exact" compares the query with every item. "two-stage" compares it with the candidates
-            of a spatial index. "auto" is exact up to 100,000 items.
+            of a spatial index. "auto" is exact up to 100,000 items, and always for a descriptor's
+            own distance.
         """
         if not (hasattr(k, "__index__") and 1 <= k <= MAX_MATCHES):
             raise TexloomError(f"k={k!r:.20}: ask for 1 to {MAX_MATCHES:,} matches")

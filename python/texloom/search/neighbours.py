@@ -52,9 +52,9 @@ class Neighbours:
         if method == "two-stage" and not (learned or has_tree):
             name = type(self.space.descriptor).__name__
             raise TexloomError(f"{name} offers no first stage for its distance; search exactly")
-        prepared = self.cells is not None if learned else has_tree
-        large = len(self.items.ids) > EXACT_UP_TO
-        return method == "two-stage" or (method == "auto" and prepared and large)
+        # The tree is never chosen unasked: it misses too many of the nearest.
+        large = self.cells is not None and len(self.items.ids) > EXACT_UP_TO
+        return method == "two-stage" or (method == "auto" and large)
 
     def _ranked(self, query: Vectors, count: int, staged: bool) -> tuple[Integers, Floats]:
         places = self._first_stage(query, count) if staged else None

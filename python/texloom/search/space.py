@@ -15,7 +15,7 @@ from texloom.errors import ImageError
 from texloom.search.metric import ALIKE, Metric, Vectors
 from texloom.search.regions import Patch
 
-_COSINE_REACH = 0.5
+_COSINE_REACH = 0.4
 _LUMA = (0.299, 0.587, 0.114)
 
 

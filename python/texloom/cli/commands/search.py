@@ -29,7 +29,7 @@ def search(
     ] = False,
     method: Annotated[
         Literal["auto", "exact", "two-stage"],
-        typer.Option(help="auto is exact up to 100,000 images or tiles."),
+        typer.Option(help="auto takes two stages where that is faster and nearly exact."),
     ] = "auto",
     as_json: AsJson = False,
 ) -> None:
