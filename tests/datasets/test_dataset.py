@@ -1,12 +1,14 @@
 import numpy as np
 import PIL.Image
+import pyarrow.csv
+import pyarrow.parquet
 import pytest
 
 from pictures import texture
 from texloom import TexloomError
 from texloom.datasets import load_dataset, samples
 from texloom.datasets.feature_table import read_feature_table
-from texloom.datasets.pixels import resized
+from texloom.datasets.pixels import picture_digests, resized
 from toys import Steps, save, save_classes
 
 
@@ -142,3 +144,65 @@ def test_feature_tables(tmp_path):
         path.write_text(f"path;f\na.png;{cell}\n")
         with pytest.raises(TexloomError, match=message):
             read_feature_table(path)
+
+
+@pytest.mark.parametrize("kind", ["grey", "colour", "deep", "masked", "framed"])
+def test_a_picture_is_alike_in_all_eight_orientations(kind):
+    def picture(seed):
+        colour = np.random.default_rng(seed).integers(256, size=(5, 7, 3), dtype=np.uint8)
+        return {
+            "grey": colour[..., 0],
+            "colour": colour,
+            "deep": colour * np.float32(3.3),
+            "masked": np.ma.MaskedArray(colour, np.dstack([colour[..., 0] < 50] * 3)),
+            "framed": np.pad(colour[..., 0], 1),
+        }[kind]
+
+    one = picture(0)
+    turned = [picture_digests(np.rot90(side, k)) for side in (one, one[::-1]) for k in range(4)]
+    exact, likeness = map(set, zip(*turned, strict=True))
+    assert (len(exact), len(likeness)) == (8, 1)
+    assert picture_digests(picture(1))[1] not in likeness
+
+
+def test_mirrored_copies_and_their_tiles_are_held_together(root):
+    save(root / "a" / "mirror.png", np.fliplr(PIL.Image.open(root / "a" / "a_0.png")))
+    assert together(load_dataset(root)) == [["a/a_0.png", "a/mirror.png"]]
+    tiled = load_dataset(root, tiles=7)
+    assert len(set(tiled.groups)) == 6
+
+
+def test_labels_that_are_spelt_almost_alike_are_pointed_out(root):
+    spellings = ["moss", "moss.", "\uff4doss", "1.5", "15", "-15"]
+    files = sorted(path.name for path in root.rglob("*.png"))
+    labels = {label: [name] for label, name in zip(spellings, files, strict=True)}
+    (note,) = [note for note in load_dataset(root, labels=labels).notes if "spelt" in note]
+    assert "apart: 'moss' and 'moss.' and '\uff4doss'. If" in note
+
+
+def test_classes_above_the_parent_folders_are_suspected(tmp_path):
+    for top in ("woods/oak", "woods/ash", "sides/train", "sides/test"):
+        save_classes(tmp_path / top, ("p", "q"), each=2)
+    assert any("If it is of 'ash'" in note for note in load_dataset(tmp_path / "woods").notes)
+    assert not any("If it is of" in note for note in load_dataset(tmp_path / "sides").notes)
+    advised = load_dataset(tmp_path / "woods", labels="^([^/]+)/", groups="^(.+)/")
+    assert set(advised.labels) == {"ash", "oak"}
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_a_table_s_own_labels_and_groups_are_used_and_are_no_features(tmp_path, suffix):
+    frame = pyarrow.table(
+        {
+            "path": ["1.png", "2.png", "3.png", "4.png"],
+            "ID": [1, 2, 3, 4],
+            "Label": list("aabb"),
+            "class_id": [0, 0, 1, 1],
+            "patient": [7, 7, 8, 9],
+            "y_mean": [0.5, 0.25, 2, 1],
+        }
+    )
+    path = tmp_path / f"table{suffix}"
+    (pyarrow.csv.write_csv if suffix == ".csv" else pyarrow.parquet.write_table)(frame, path)
+    assert read_feature_table(path).rows.tolist() == [[0.5], [0.25], [2], [1]]
+    dataset = load_dataset(path)
+    assert (dataset.labels.tolist(), together(dataset)) == (list("aabb"), [["1.png", "2.png"]])

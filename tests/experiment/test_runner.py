@@ -175,7 +175,7 @@ def test_the_command_writes_everything_and_names_what_it_skips(tmp_path, cli):
     done = cli("run", spec, "-o", out := tmp_path / "out")
     assert done.returncode == 1
     assert "skipped two: fine/cut.png" in done.stderr
-    assert "failed: steps + lda: " in done.stderr
+    assert "failed: one: steps + lda: " in done.stderr
     assert "100.00%  steps(lags=1) + lda" in done.stdout
 
     tree = json.loads((out / "results.json").read_text())
@@ -212,3 +212,9 @@ def test_a_grey_file_among_colour_ones_and_a_class_of_one(root):
     for protocol in ("leave_one_out", THREE_FOLDS):
         (result,) = run(root, protocol=protocol)
         assert result.predicted[result.truth == "lone"].tolist() not in (["lone"], [])
+
+
+def test_classes_that_are_all_single_groups_are_refused(tmp_path):
+    dataset = {"path": save_classes(tmp_path, ("a", "b"), each=2), "groups": "folder"}
+    with pytest.raises(texloom.TexloomError, match="every class is a single image or group"):
+        experiment.run({"dataset": dataset, "descriptors": "lbp"})

@@ -13,6 +13,7 @@ from xxhash import xxh3_128
 from texloom import fingerprints
 from texloom.arrays import Array, Integers
 from texloom.datasets import feature_table
+from texloom.datasets import notes as remarks
 from texloom.datasets.groups import alike, join
 from texloom.datasets.labels import FOLDER, Rule, What, assign
 from texloom.datasets.names import Finder, listing
@@ -35,7 +36,7 @@ class Dataset:
     samples: list[Sample]
     labels: Array
     groups: Integers
-    """Samples share a number if the given groups, a source image or equal pixels link them."""
+    """Samples share a number if the given groups, a source image or copies link them."""
     duplicates: list[list[str]]
     skipped: dict[str, str]
     notes: list[str]
@@ -101,6 +102,8 @@ def load_dataset(
     table = feature_table.read_feature_table(root) if is_feature_table(root) else None
     names = table.names if table else _image_names(root, masks)
     finder = Finder(names, None if table else root)
+    if table:
+        labels, groups = labels or table.given.get("label"), groups or table.given.get("group")
     label_of = _assign(labels or FOLDER, finder, "label", range(len(names)), skip)
     notes = []
     if isinstance(labels, Mapping) and (unlisted := len(names) - len(label_of)):
@@ -113,7 +116,7 @@ def load_dataset(
         if masks or resize or tiles:
             raise TexloomError(f"{root} is a table of features: it has no pixels to mask or cut")
         digests = {place: fingerprints.of_arrays(table.rows[place]) for place in places}
-        samples = [Sample(names[p], p, digest, digest) for p, digest in digests.items()]
+        samples = [Sample(names[p], p, digest, digest, digest) for p, digest in digests.items()]
     else:
         mask_of = find_masks(Path(masks), finder, places, skip) if masks else {}
         files = {place: root / names[place] for place in places if not masks or place in mask_of}
@@ -132,16 +135,21 @@ def load_dataset(
     sample_labels = [label_of[sample.file] for sample in samples]
     if len(found := sorted(set(sample_labels))) < 2:
         has = f"only the class {found[0]!r}" if found else "no image that can be used"
-        raise TexloomError(f"{root} has {has}; two classes are needed")
+        why = "".join(f". Take {name}: {skipped[name]}" for name in list(skipped)[:1])
+        raise TexloomError(f"{root} has {has}; two classes are needed{why}")
 
     # Blank tiles are alike by chance, and would chain unrelated images into one group.
-    copies = alike(None if sample.is_flat_tile else sample.digest for sample in samples)
+    copies = alike(None if sample.is_flat_tile else sample.likeness for sample in samples)
     sets = copies + alike(group_of.get(sample.file) for sample in samples)
     if tiles and not groups:
         sets += _by_source(samples, sample_labels, notes)
     numbers = join(len(samples), sets)
     duplicates = [[samples[place].name for place in same] for same in copies]
-    notes += _notes(samples, sample_labels, numbers, copies)
+    notes += remarks.on_copies([sample.name for sample in samples], sample_labels, copies)
+    notes += remarks.on_lone_classes(sample_labels, numbers)
+    notes += remarks.on_spellings(found, "label")
+    notes += remarks.on_spellings(group_of.values(), "group")
+    notes += remarks.on_nesting(names[place] for place in places) if labels is None else ()
     return Dataset(
         root, names, samples, np.array(sample_labels), numbers, duplicates, skipped, notes
     )
@@ -217,7 +225,7 @@ def _by_source(samples: list[Sample], labels: list[str], notes: list[str]) -> li
     """Each image's tiles, unless it is the only one of its class."""
     sources: dict[str, set[bytes]] = defaultdict(set)
     for sample, label in zip(samples, labels, strict=True):
-        sources[label].add(sample.file_digest)
+        sources[label].add(sample.file_likeness)
     lone = [label for label, digests in sources.items() if len(digests) == 1]
     if len(lone) < len(sources):
         notes.append("The tiles of one image were kept together, in training or in testing.")
@@ -228,28 +236,6 @@ def _by_source(samples: list[Sample], labels: list[str], notes: list[str]) -> li
             "That flatters every method."
         )
     return alike(
-        sample.file_digest if len(sources[label]) > 1 else None
+        sample.file_likeness if len(sources[label]) > 1 else None
         for sample, label in zip(samples, labels, strict=True)
     )
-
-
-def _notes(
-    samples: list[Sample], labels: list[str], groups: Integers, copies: list[list[int]]
-) -> list[str]:
-    def named(sets: list[list[int]]) -> str:
-        return listing([" = ".join(samples[place].name for place in same[:4]) for same in sets], 4)
-
-    notes = []
-    if copies:
-        notes.append(f"Duplicate images were held out together: {named(copies)}.")
-    if torn := [same for same in copies if len({labels[place] for place in same}) > 1]:
-        notes.append(f"Some duplicates have different labels: {named(torn)}.")
-    groups_of: dict[str, set[int]] = defaultdict(set)
-    for label, group in zip(labels, groups.tolist(), strict=True):
-        groups_of[label].add(group)
-    if lone := [label for label, numbers in groups_of.items() if len(numbers) == 1]:
-        notes.append(
-            "A class of only one image or group cannot be both learned and tested, and is never "
-            f"predicted right: {listing(lone, 50)}."
-        )
-    return notes

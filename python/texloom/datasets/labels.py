@@ -21,11 +21,11 @@ What = Literal["label", "group"]
 FOLDER = "folder"
 
 _TABLE = re.compile(r"(.*\.(?:csv|tsv|txt|xlsx?))(?:#(.+))?", re.IGNORECASE | re.DOTALL)
-_HEADINGS = {
+HEADINGS: dict[What, tuple[str, ...]] = {
     "label": ("label", "labels", "class", "classes", "classname", "category", "target"),
     "group": ("group", "groups", "groupid", "source", "specimen", "subject", "patient"),
 }
-_KNOWN = {name for names in _HEADINGS.values() for name in names}
+_KNOWN = {name for names in HEADINGS.values() for name in names}
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
@@ -143,7 +143,7 @@ def _split(rows: list[Row], files: int, finder: Finder) -> tuple[Row | None, lis
     cells = (row.cell(files) for row in rows)
     first = next(i for i, cell in enumerate(cells) if is_image_name(cell) or finder.matches(cell))
     above = [i for i in range(first) if sum(map(bool, rows[i].cells)) > 1]
-    named = [i for i in above if _KNOWN & set(map(_heading, rows[i].cells))]
+    named = [i for i in above if _KNOWN & set(map(heading_key, rows[i].cells))]
     if not above:
         return None, rows[first:]
     place = (named or above)[-1]
@@ -153,8 +153,8 @@ def _split(rows: list[Row], files: int, finder: Finder) -> tuple[Row | None, lis
 def _value_column(
     path: Path, header: Row | None, body: list[Row], files: int, column: str | None, what: What
 ) -> int:
-    headings = [_heading(cell) for cell in header.cells] if header else []
-    for name in _HEADINGS[what] if column is None else [_heading(column)]:
+    headings = [heading_key(cell) for cell in header.cells] if header else []
+    for name in HEADINGS[what] if column is None else [heading_key(column)]:
         if headings.count(name) > 1:
             raise TexloomError(f"{path} has two columns called {name!r}; rename one")
         if name in headings and headings.index(name) != files:
@@ -170,5 +170,5 @@ def _value_column(
     )
 
 
-def _heading(cell: str) -> str:
+def heading_key(cell: str) -> str:
     return re.sub(r"[\W_]", "", cell.casefold())

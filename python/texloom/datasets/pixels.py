@@ -87,8 +87,9 @@ def tile_corners(pixels: Array, side: int) -> list[tuple[int, int]]:
     return [(top, left) for top in tops for left in lefts]
 
 
-def picture_digest(pixels: Array) -> bytes:
-    """Equal for copies of one picture, in whichever format, depth or number of grey bands."""
+def picture_digests(pixels: Array) -> tuple[bytes, bytes]:
+    """Two hashes, equal for copies of one picture in whichever format, depth or number of grey
+    bands. The second is equal for its mirror images and quarter turns too."""
     pixels = np.atleast_3d(pixels)
     first = pixels[..., :1]
     if pixels.shape[2] == 3 and (pixels[0] == first[0]).all() and (pixels == first).all():
@@ -98,7 +99,22 @@ def picture_digest(pixels: Array) -> bytes:
     elif pixels.dtype != np.uint8 and not np.ma.is_masked(pixels) and valid_share(pixels) == 1:
         for white in values.possible_whites(pixels[None], None)[:1]:
             pixels = np.rint(pixels * (255 / white)).astype(np.uint8)
-    return fingerprints.of_arrays(pixels)
+    return fingerprints.of_arrays(pixels), _unoriented_digest(pixels)
+
+
+def _unoriented_digest(pixels: Array) -> bytes:
+    """Of the orientation whose top row sorts first, so that as a rule only one is hashed."""
+    if valid_share(pixels) < 1:
+        missing = left_out(pixels)[..., None]
+        pixels = np.dstack([np.where(missing, 0, np.ma.getdata(pixels)), missing])
+    # With a pixel as one item, a turned copy is several times quicker to make.
+    cells = np.ascontiguousarray(pixels).view(f"V{pixels[0, 0].nbytes}")[..., 0]
+    views = [side[::y, ::x] for side in (cells, cells.T) for y in (1, -1) for x in (1, -1)]
+    tops = [view[0].tobytes() for view in views]
+    first = min(tops)
+    return min(
+        fingerprints.of_arrays(view) for view, top in zip(views, tops, strict=True) if top == first
+    )
 
 
 def _masked(pixels: Array, missing: Mask) -> Array:

@@ -18,8 +18,8 @@ from texloom.progress import Progress
 
 MAX_TILES = 1_000_000
 
-_Piece = tuple[str, tuple[slice, ...], bytes]
-"""What a sample adds to its file's name, its window in the image, and its digest."""
+_Piece = tuple[str, tuple[slice, ...], tuple[bytes, bytes]]
+"""What a sample adds to its file's name, its window in the image, and its two digests."""
 
 _MEMORY = 512 << 20
 _LEAST_VALID_SHARE_OF_A_TILE = 0.5
@@ -33,7 +33,9 @@ class Sample:
     file: int
     """The place of the file that it came from."""
     digest: bytes
-    file_digest: bytes
+    likeness: bytes
+    """Equal for copies, even mirrored or turned ones."""
+    file_likeness: bytes
     source: Array | Callable[[], Array] | None = None
     """The pixels while memory allows, and then a function that reads them again."""
     shape: tuple[int, ...] = ()
@@ -70,26 +72,26 @@ def read_samples(
 
     def cut(stack: Stack) -> tuple[int, Array, bytes, list[_Piece]]:
         image = stack.pixels[0, ..., 0] if stack.layers == 1 else stack.pixels[0]
-        digest = operations.picture_digest(image)
-        pieces: list[_Piece] = _tiles(image, tiles) if tiles else [("", (slice(None),), digest)]
+        digests = operations.picture_digests(image)
+        pieces: list[_Piece] = _tiles(image, tiles) if tiles else [("", (slice(None),), digests)]
         if not pieces or not operations.valid_share(image):
             raise ImageError("its mask leaves nothing to measure")
-        return stack.indices[0], image, digest, pieces
+        return stack.indices[0], image, digests[1], pieces
 
     loaders = [functools.partial(read, place) for place in places]
     images = ImageSet(loaders, names=[names[p] for p in places], on_error=on_error, memory=0)
     room, count = _MEMORY, 0
-    for index, image, file_digest, pieces in images.map(cut, threads):
+    for index, image, file_likeness, pieces in images.map(cut, threads):
         place, room = places[index], room - image.nbytes
         if tiles and (count := count + len(pieces)) > MAX_TILES:
             raise TexloomError(f"that makes over {MAX_TILES:,} tiles, the limit; use larger ones")
-        for suffix, window, digest in pieces:
+        for suffix, window, digests in pieces:
             piece = image[window]
             yield Sample(
                 names[place] + suffix,
                 place,
-                digest,
-                file_digest,
+                *digests,
+                file_likeness,
                 piece if room >= 0 else functools.partial(crop, place, window),
                 np.atleast_3d(piece).shape,
                 piece.dtype == np.uint8,
@@ -105,5 +107,5 @@ def _tiles(image: Array, side: int) -> list[_Piece]:
     for top, left in operations.tile_corners(image, side):
         window = (slice(top, top + side), slice(left, left + side))
         if operations.valid_share(image[window]) >= _LEAST_VALID_SHARE_OF_A_TILE:
-            pieces.append((f"#x{left}y{top}", window, operations.picture_digest(image[window])))
+            pieces.append((f"#x{left}y{top}", window, operations.picture_digests(image[window])))
     return pieces

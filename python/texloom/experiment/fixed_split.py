@@ -47,7 +47,7 @@ class FixedSplit(Protocol):
         leaking = np.isin(dataset.groups[train], dataset.groups[test])
         if leaking.all():
             raise TexloomError(
-                "every training image is also tested, or in a group with one that is"
+                "every training image is also tested, or is a copy or in the group of one that is"
             )
         if leaking.any():
             names = [dataset.samples[place].name for place in train[leaking]]

@@ -12,6 +12,7 @@ import joblib
 from texloom import _core
 from texloom.datasets import load_dataset
 from texloom.datasets.dataset import is_feature_table
+from texloom.datasets.notes import lone_classes
 from texloom.errors import ImageError, TexloomError
 from texloom.experiment.checkpoint import Checkpoint
 from texloom.experiment.fixed_split import FixedSplit
@@ -110,6 +111,11 @@ def _prepare(
         if section.labels is None and isinstance(protocol, FixedSplit):
             options["labels"] = protocol.labels()
         dataset = load_dataset(**options, on_error=skip, n_jobs=jobs, progress=shown)
+        if len(lone_classes(dataset.labels, dataset.groups)) == len(set(dataset.labels)):
+            raise TexloomError(
+                "every class is a single image or group, so none can be both learned and tested; "
+                "check labels and groups, or cut each class's one image into tiles"
+            )
         told = len(dataset.skipped)
         splits = protocol.splits(dataset, spec.seed)
     except TexloomError as error:

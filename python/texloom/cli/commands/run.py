@@ -1,5 +1,6 @@
 """``texloom run``."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -51,15 +52,16 @@ def run(
 def print_results(results: "Results", output: Path) -> None:
     """Each data set's best scores on standard output; notes and failures on standard error."""
     for data in results.datasets:
+        where = f"{data.name}: " if len(results.datasets) > 1 else ""
         failures: dict[tuple[str, str], int] = {}
         for result in results.of(data):
             if result.error:
                 key = (result.family, result.error)
                 failures[key] = failures.get(key, 0) + 1
         for (family, error), count in failures.items():
-            say(f"failed: {family}{f' ({count} settings)' if count > 1 else ''}: {error}")
+            say(f"failed: {where}{family}{f' ({count} settings)' if count > 1 else ''}: {error}")
         for note in data.notes:
-            say(f"note: {note}")
+            say(f"note: {where}{note}")
 
         size = f"{len(data.names)} images, {len(set(data.labels))} classes"
         score = "retrieval rate" if data.protocol == "retrieval" else f"{data.protocol} accuracy"
@@ -68,5 +70,6 @@ def print_results(results: "Results", output: Path) -> None:
         for value, label in sorted(scored, key=lambda pair: -pair[0])[:_MOST_ROWS]:
             print(printable(f"{value:8.2%}  {label}"))
         if len(scored) > _MOST_ROWS:
-            print(f"{'':8}  and {len(scored) - _MOST_ROWS} more, in results.csv", flush=True)
+            print(f"{'':8}  and {len(scored) - _MOST_ROWS} more, in results.csv")
+        sys.stdout.flush()
     say(f"report: {output / 'report.html'}")
