@@ -57,6 +57,7 @@ def folder(tmp_path_factory):
     results += [
         result_of(data, name="broken", error="too <few> rows"),
         result_of(search, [1, 0.5, 0.5, 0.5], classifier=None),
+        result_of(data_of("aabb", name="other"), "aabb"),
     ]
     write_report(run_of(*results, title="<i>title"), path := tmp_path_factory.mktemp("report"))
     return path
@@ -94,7 +95,7 @@ def test_latex_is_escaped_and_its_rows_fit_its_columns(folder):
     latex = (folder / "table.tex").read_text(encoding="utf-8")
     assert r"\textbackslash{}input\{x\} + pca(n\_components=9) + lda & {\bfseries 83.3}" in latex
     tables = re.findall(r"\\begin\{tabular\}\{(r?)p\{.*?\}(r+)\}(.*?)\\end", latex, re.DOTALL)
-    assert len(tables) == 3
+    assert len(tables) == 4
     for before, after, body in tables:
         rows = [line for line in body.splitlines() if line.endswith(r"\\")]
         assert {row.count(" & ") for row in rows} == {len(before + after)}
@@ -126,3 +127,16 @@ def test_thumbnails_show_deep_images(kind, bands):
     picture = np.array(PIL.Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))))
     assert picture.shape == (128, 128, 3)
     assert picture[0].max() < 10 < 245 < picture[-1].min()
+
+
+def test_accuracies_and_retrieval_rates_are_averaged_apart(tmp_path):
+    results = [result_of(data_of("aabb", name=name), name) for name in ("aabb", "abba")]
+    for name, share in [("first", 0.2), ("second", 0.4)]:
+        search = data_of("aabb", name=name, protocol="retrieval")
+        results.append(result_of(search, [share, share, 0.6, 0.6], classifier=None))
+    write_report(run_of(*results), tmp_path)
+    text = " ".join(Page(tmp_path / "report.html").text.split())
+    assert "d + lda 100.0 50.0 75.0 Accuracy in per cent" in text
+    assert "d 40.0 50.0 45.0 Retrieval rate in per cent" in text
+    assert "a20.0 b60.0" in text
+    assert (tmp_path / "table.tex").read_text().count("on each data set") == 2

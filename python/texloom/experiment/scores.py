@@ -18,7 +18,12 @@ def of(result: Result) -> dict[str, Any]:
     tested = result.tested
     bounds = interval(outcomes(result), result.data.groups[tested], len(np.unique(tested)))
     if result.classifier is None:
-        return {"retrieval_rate": result.retrieval_rate, "retrieval_interval": bounds}
+        rates = zip(np.unique(result.truth).tolist(), by_class(result).tolist(), strict=True)
+        return {
+            "retrieval_rate": result.retrieval_rate,
+            "retrieval_interval": bounds,
+            "class_retrieval_rate": dict(rates),
+        }
     counts = confusion(result)
     sizes, right = counts.sum(axis=1), counts.diagonal()
     seen = sizes > 0

@@ -22,7 +22,7 @@ def write_report(results: Results, folder: PathLike) -> None:
     context = {
         "results": results,
         "sections": sections,
-        "overview": across_datasets(sections),
+        "overviews": across_datasets(sections),
         "overall_tests": [comparison for comparison in comparisons if comparison.dataset is None],
     }
     files = {f.file: f.svg for section in sections for f in section.figures.values()}

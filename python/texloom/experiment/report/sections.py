@@ -1,6 +1,5 @@
 """What the templates show: a section for each data set, and an overview of several."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,7 +52,9 @@ class Section:
         self.measure = "Retrieval rate" if self.retrieval else "Accuracy"
         self.protocol = _PROTOCOLS.get(data.protocol, data.protocol)
         if data.protocol_parameters:
-            settings = (f"{key}: {value}" for key, value in data.protocol_parameters.items())
+            settings = (
+                f"{key}: {_as_in_yaml(value)}" for key, value in data.protocol_parameters.items()
+            )
             self.protocol += f" ({', '.join(settings)})"
         self.failed = [result for result in results if result.score is None]
         self.tests = [comparison for comparison in comparisons if comparison.dataset == data.name]
@@ -102,13 +103,29 @@ class Overall:
         return float(np.mean(found)) if len(found) == len(self.rows) else None
 
 
-def across_datasets(sections: list[Section]) -> list[Overall]:
-    """Every method, the best on average first; nothing for a single data set."""
-    if len(sections) < 2:
-        return []
-    methods: dict[str, list[Row | None]] = defaultdict(lambda: [None] * len(sections))
-    for place, section in enumerate(sections):
-        for row in section.rows:
-            methods[row.result.label][place] = row
-    overview = [Overall(label, rows) for label, rows in methods.items()]
-    return sorted(overview, key=lambda method: -(method.mean or 0))
+@dataclass(frozen=True)
+class Overview:
+    """The data sets that share a measure, and every method on them, the best on average first."""
+
+    measure: str
+    sections: list[Section]
+    methods: list[Overall]
+
+
+def across_datasets(sections: list[Section]) -> list[Overview]:
+    """An overview for each measure that several data sets have."""
+    overviews = []
+    for measure in dict.fromkeys(section.measure for section in sections):
+        alike = [section for section in sections if section.measure == measure]
+        rows = [{row.result.label: row for row in section.rows} for section in alike]
+        labels = dict.fromkeys(label for by_label in rows for label in by_label)
+        methods = [Overall(label, [by_label.get(label) for by_label in rows]) for label in labels]
+        if len(alike) > 1:
+            overviews.append(
+                Overview(measure, alike, sorted(methods, key=lambda m: -(m.mean or 0)))
+            )
+    return overviews
+
+
+def _as_in_yaml(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
