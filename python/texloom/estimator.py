@@ -28,12 +28,7 @@ class TableEstimator(Component):
         return self._checked(X, reset=False)
 
     def _checked(self, X: ArrayLike, reset: bool) -> Floats:
-        try:
-            rows = validate_data(
-                self, X, reset=reset, dtype=np.float64, order="C", ensure_all_finite=False
-            )
-        except ValueError as error:
-            raise TexloomError(str(error)) from None
+        rows = self._table(X, reset)
         if not np.isfinite(rows).all():
             row, column = np.argwhere(~np.isfinite(rows))[0]
             raise TexloomError(
@@ -41,6 +36,22 @@ class TableEstimator(Component):
                 f"{rows[row, column]}; leave that image or feature out"
             )
         return rows
+
+    def _table(self, X: ArrayLike, reset: bool) -> Floats:
+        # On a fold's small table, scikit-learn's check would take longer than most fits.
+        is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size
+        if is_plain and not hasattr(self, "feature_names_in_"):
+            rows = np.ascontiguousarray(X)
+            if reset:
+                self.n_features_in_ = rows.shape[1]
+            if getattr(self, "n_features_in_", None) == rows.shape[1]:
+                return rows
+        try:
+            return validate_data(
+                self, X, reset=reset, dtype=np.float64, order="C", ensure_all_finite=False
+            )
+        except ValueError as error:
+            raise TexloomError(str(error)) from None
 
     def get_state(self) -> dict[str, Any]:
         return {name: _storable(value) for name, value in super().get_state().items()}

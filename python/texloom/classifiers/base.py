@@ -82,6 +82,8 @@ def softmax(scores: Floats) -> Floats:
 
 
 def _one_each(values: ArrayLike, what: str) -> Array:
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "iuU":
+        return values
     try:
         return column_or_1d(values, warn=True)
     except ValueError as error:

@@ -72,7 +72,9 @@ class KNN(Classifier):
             rows, known = (rows - self.centre_) * self.scale_, (known - self.centre_) * self.scale_
         votes = np.zeros((len(rows), len(self.classes_)))
         for places in in_blocks(np.arange(len(rows))):
-            if distance is None:
+            if distance is None and self.metric == "euclidean":
+                distances = _euclidean(rows[places], known)
+            elif distance is None:
                 distances = pairwise_distances(rows[places], known, metric=self.metric)
             else:
                 distances = distance(rows[places], known)
@@ -86,3 +88,11 @@ class KNN(Classifier):
     def _require_voters(self, count: int) -> None:
         if self.n_neighbors > count:
             raise TexloomError(f"n_neighbors={self.n_neighbors}, but only {count} images can vote")
+
+
+def _euclidean(rows: Floats, known: Floats) -> Floats:
+    """As `pairwise_distances`, whose checks take longer than a small table's distances."""
+    squares = -2 * (rows @ known.T)
+    squares += np.einsum("ij,ij->i", rows, rows)[:, None]
+    squares += np.einsum("ij,ij->i", known, known)
+    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)

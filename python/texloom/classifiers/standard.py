@@ -21,6 +21,9 @@ from texloom.estimator import Seed
 _PRECOMPUTED_ROWS, _PRECOMPUTED_WIDTH = 4000, 32
 """For tables this short and wide, one matrix product beats libsvm's own kernel loop."""
 
+_BATCH_ROWS = 200
+"""Of scikit-learn's perceptron."""
+
 Positive = Annotated[float, Field(gt=0, le=1e9)]
 Layers = Annotated[
     Sequence[Annotated[int, Field(ge=1, le=4096)]],
@@ -98,7 +101,9 @@ class MLP(Scaled):
         from sklearn.neural_network import MLPClassifier
 
         _require_two_classes(codes)
-        model = _trained(MLPClassifier(**_own_parameters(self)), rows, codes)
+        # Shuffling takes a third of an epoch, and changes nothing while one batch holds every row.
+        untrained = MLPClassifier(**_own_parameters(self), shuffle=len(rows) > _BATCH_ROWS)
+        model = _trained(untrained, rows, codes)
         return {"weights_": model.coefs_, "biases_": model.intercepts_, "n_iter_": model.n_iter_}
 
     def _probabilities(self, rows: Floats) -> Floats:
