@@ -15,8 +15,9 @@ Part = Annotated[
     str | None,
     typer.Option(metavar="X,Y,W,H", help="Only this rectangle, in pixels: for a first try."),
 ]
-RASTER_OUTPUT = typer.Option("-o", "--output", metavar="FILE.tif", help="The GeoTIFF to write.")
-Output = Annotated[Path, RASTER_OUTPUT]
+Output = Annotated[
+    Path, typer.Option("-o", "--output", metavar="FILE.tif", help="The GeoTIFF to write.")
+]
 NeverCached = Annotated[bool, typer.Option("--no-cache", help="Changes nothing: never cached.")]
 
 

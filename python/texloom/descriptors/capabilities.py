@@ -7,7 +7,10 @@ from texloom.arrays import Array, Floats, Integers
 from texloom.images.stack import Image
 
 Panel = Array | Mapping[str, Array]
-"""Bars (1-D), a heat map (2-D), a picture (height × width × 3, 8-bit or 0..1), or named curves."""
+"""Bars (1-D), a heat map (2-D), a picture (height × width × 3, 8-bit or 0..1), or named curves.
+
+A curve is n values, or n × 2 points (x, y).
+"""
 
 
 @runtime_checkable

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from texloom import _core
 from texloom.descriptors.base import GrayDescriptor
@@ -20,6 +20,13 @@ MAX_PLAIN_POINTS = 16
 
 Points = Annotated[int, Field(ge=2, le=32)]
 Radius = Annotated[float, Field(gt=0, le=128)]
+
+
+def _not_skimages(mapping: object) -> object:
+    ours = {"uniform": "riu2", "nri_uniform": "u2", "default": "plain"}
+    if isinstance(mapping, str) and mapping in ours:
+        raise ValueError(f"that is scikit-image's name for what is {ours[mapping]!r} here")
+    return mapping
 
 
 class LBP(GrayDescriptor, SlidingDescriptor):
@@ -52,7 +59,7 @@ class LBP(GrayDescriptor, SlidingDescriptor):
 
     points: Points | Annotated[Sequence[Points], Field(min_length=1, max_length=32)] = 8
     radius: Radius | Annotated[Sequence[Radius], Field(min_length=1, max_length=32)] = 1
-    mapping: Literal["riu2", "u2", "plain"] = "riu2"
+    mapping: Annotated[Literal["riu2", "u2", "plain"], BeforeValidator(_not_skimages)] = "riu2"
 
     @property
     def circles(self) -> list[tuple[int, float]]:

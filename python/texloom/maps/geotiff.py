@@ -1,9 +1,9 @@
 """Writing a tiled, compressed GeoTIFF. tifffile writes it, so that a plain image needs no GDAL."""
 
 import math
+import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ import tifffile
 
 from texloom.arrays import Array
 from texloom.errors import TexloomError
-from texloom.files import PathLike, atomic
+from texloom.files import PathLike
 
 if TYPE_CHECKING:
     from texloom.maps.geo import Place
@@ -50,7 +50,7 @@ class Layout:
 
     def encode(self, values: Array) -> bytes:
         """Compress a tile's rows × columns × bands. Threads can do this side by side."""
-        tile = values.astype(self.dtype, order="C", copy=False)
+        tile = np.atleast_3d(values).astype(self.dtype, order="C", copy=False)
         if tile.shape[:2] != (self.side, self.side):
             tile = np.pad(tile, [(0, self.side - length) for length in tile.shape[:2]] + [(0, 0)])
         if self.dtype.kind == "f":
@@ -96,14 +96,11 @@ class Layout:
         return tostring(root, encoding="utf-8")
 
 
-@contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """`atomic`, for a raster: what a GIS kept beside the old one would misdescribe the new."""
-    existed = Path(path).exists()
-    with atomic(path) as draft:
-        yield draft
-    for suffix in (".aux.xml", ".ovr") if existed else ():
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
+def drop_sidecars(*paths: PathLike) -> None:
+    """Before rasters are replaced: a GIS's statistics and overviews would misdescribe the new."""
+    for path in filter(os.path.exists, paths):
+        for suffix in (".aux.xml", ".ovr"):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
 def check_output(path: PathLike) -> None:

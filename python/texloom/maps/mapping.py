@@ -8,7 +8,7 @@ import numpy as np
 
 from texloom.arrays import Array
 from texloom.errors import TexloomError
-from texloom.files import PathLike, refuse_overwriting
+from texloom.files import PathLike, atomic, refuse_overwriting
 from texloom.images.image_set import Source
 from texloom.inputs import Describer, choose_descriptor
 from texloom.maps import geotiff
@@ -108,7 +108,7 @@ def write_map(
     """
     geotiff.check_output(output)
     refuse_overwriting(output, [image] if isinstance(image, str | os.PathLike) else [])
-    with open_raster(image) as raster, geotiff.replacing(output) as draft:
+    with open_raster(image) as raster, atomic(output) as draft:
         grid = Grid.of(raster.shape, window, step, part)
         mapper = _Mapper(raster, grid, descriptor, features, n_jobs, progress)
         names, (height, width) = mapper.measurer.names, grid.shape
@@ -133,6 +133,7 @@ def write_map(
         tiles = cut(grid.shape, mapper.side)
         with in_order(encoded, tiles, mapper.threads, progress, "mapping") as done:
             layout.write(draft, done)
+        geotiff.drop_sidecars(output)
     mapper.measurer.warn()
     return names
 

@@ -33,6 +33,10 @@ class Tile(NamedTuple):
         sides = zip(self, shape, strict=True)
         return Tile(*(range(max(0, s.start - margin), min(n, s.stop + margin)) for s, n in sides))
 
+    def piece(self, local: "Tile") -> "Tile":
+        """The tile that is `local` when counted from this one's corner."""
+        return Tile(self.rows[local.index[0]], self.columns[local.index[1]])
+
     def within(self, other: "Tile") -> "Tile":
         """Counted from the corner of another tile."""
         sides = zip(self, other, strict=True)
