@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from texloom.arrays import Array
+from texloom.arrays import Array, Mask
 from texloom.errors import ImageError
 from texloom.limits import MAX_BANDS, MAX_PIXELS, MAX_SAMPLES
 
@@ -28,6 +28,14 @@ def leave_out(pixels: Array, *, alpha: bool = False, nodata: float | None = None
     if missing is not None and missing.any():
         pixels = np.ma.MaskedArray(pixels, np.broadcast_to(missing, pixels.shape).copy())
     return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
+
+
+def masked(pixels: Array, missing: Mask) -> Array:
+    """Also leave out, in every band, the pixels that are `missing` (height × width)."""
+    if not missing.any():
+        return pixels
+    spread = missing[..., None] if pixels.ndim == 3 else missing
+    return np.ma.MaskedArray(np.ma.getdata(pixels), np.ma.getmaskarray(pixels) | spread)
 
 
 def to_8_bits(pixels: Array, white: int) -> Array:
