@@ -1,9 +1,10 @@
 """The one place that decides an image's mask, value range and layers."""
 
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -84,6 +85,8 @@ class Calibration:
 
     def prepare(self, stack: Stack, threads: int = 1) -> Stack:
         """Turn a raw stack into a prepared one, leaving the raw pixels unchanged."""
+        if self._takes_as_is(stack):
+            return Stack(_frozen(stack.pixels), None, stack.indices)
         self._check_bands(stack.layers)
         pixels, valid = self._choose(stack)
         clipped: Sequence[int] = ()
@@ -94,9 +97,8 @@ class Calibration:
             pixels, outside = values.quantise(pixels, valid, *self._limits(pixels, valid))
             clipped = np.compress(outside, stack.indices).tolist()
         pixels = self._layers(pixels, threads)
-        pixels = np.ascontiguousarray(pixels if valid is None else pixels * valid[..., None]).view()
-        pixels.flags.writeable = False
-        return Stack(pixels, valid, stack.indices, clipped)
+        pixels = pixels if valid is None else values.blanked(pixels, valid)
+        return Stack(_frozen(pixels), valid, stack.indices, clipped)
 
     def require_grid(self, stack: Stack) -> None:
         """Raise if the training images of this depth were 8-bit pictures, and this one is not."""
@@ -117,6 +119,20 @@ class Calibration:
             return None
         numbered = [f"band{band}" for band in range(self.band_count)]
         return {1: ["gray"], 3: _LAYERS["rgb"]}.get(self.band_count, numbered)
+
+    def _takes_as_is(self, stack: Stack) -> bool:
+        """The commonest case, which must cost little beside a kernel on a small image."""
+        pixels = stack.pixels
+        return (
+            type(pixels) is np.ndarray
+            and pixels.dtype.char == "B"
+            and stack.valid is None
+            and self.value_range is None
+            and self.bands is None
+            and self.color_space == "rgb"
+            and self.band_count in (None, pixels.shape[3])
+            and (not self.gray or pixels.shape[3] == 1)
+        )
 
     def _survey(self, stack: Stack) -> tuple[Sequence[int], "_Kind", int]:
         pixels, valid = self._choose(stack)
@@ -166,15 +182,15 @@ class Calibration:
             pixels = pixels[..., [0 if stack.layers == 1 else band for band in self.bands]]
         if type(pixels) is np.ndarray and stack.valid is None and pixels.dtype.kind != "f":
             return pixels, None
-        missing: list[Any] = [] if stack.valid is None else [~stack.valid]
+        missing = [] if stack.valid is None else [~stack.valid]
         if np.ma.is_masked(pixels):
-            missing.append(np.ma.getmaskarray(pixels).any(axis=3))
+            missing.append(values.in_any_band(np.ma.getmaskarray(pixels)))
         pixels = np.asarray(pixels)
         if pixels.dtype.kind == "f":
-            missing.append(~np.isfinite(pixels).all(axis=3))
+            missing.append(values.in_any_band(~np.isfinite(pixels)))
         if not any(part.any() for part in missing):
             return pixels, None
-        return pixels, np.ascontiguousarray(~np.logical_or.reduce(missing))
+        return pixels, np.logical_not(functools.reduce(np.logical_or, missing), order="C")
 
     def _limits(self, pixels: Array, valid: Mask | None) -> Sequence[float]:
         """The values for levels 0 and 255."""
@@ -231,6 +247,12 @@ class _Kind:
     bands: int
     depth: Depth
     whites: tuple[int, ...]
+
+
+def _frozen(levels: Levels) -> Levels:
+    view = np.ascontiguousarray(levels).view()
+    view.setflags(write=False)
+    return view
 
 
 def _plain_white(depth: Depth, possible: tuple[int, ...]) -> int | None:

@@ -24,7 +24,8 @@ class Image:
         return Stack(self.pixels[None], None if self.valid is None else self.valid[None])
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would triple the cost of making one.
+@dataclass(slots=True)
 class Stack:
     """Images of one size and type, kept together so that a small one costs no Python of its own.
 
@@ -53,7 +54,7 @@ class Stack:
                 f"it has {image.shape[2]} bands, and the limit is {MAX_BANDS}; "
                 "bands go last: height × width × bands"
             )
-        return cls(image[None] if image.ndim == 3 else image[None, ..., None], indices=(index,))
+        return cls(image[None] if image.ndim == 3 else image[None, ..., None], None, (index,))
 
     def __len__(self) -> int:
         return len(self.pixels)

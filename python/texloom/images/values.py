@@ -1,5 +1,6 @@
 """From values of any type to 256 levels. Large images are walked in pieces, to bound memory."""
 
+import functools
 import math
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -12,6 +13,7 @@ Depth = Literal["8-bit", "16-bit", "integer", "float"]
 
 _PIECE = 1 << 20
 _TAIL = 0.001
+_FEW_BANDS = 8
 
 WHITES: dict[Depth, tuple[int, ...]] = {
     "8-bit": (255,),
@@ -31,7 +33,7 @@ def depth_of(values: Array) -> Depth:
 
 def measured(pixels: Array, valid: Mask | None) -> Iterator[Floats]:
     """The values of a stack's valid pixels, in flat pieces."""
-    for rows in _pieces(pixels):
+    for rows in row_pieces(pixels):
         piece = pixels[:, rows] if valid is None else pixels[:, rows][valid[:, rows]]
         yield piece.astype(np.float64).ravel()
 
@@ -83,7 +85,7 @@ def quantise(pixels: Array, valid: Mask | None, low: float, high: float) -> tupl
     """Spread low..high over the levels. Also says which images lie mostly outside it."""
     levels = np.empty(pixels.shape, np.uint8)
     outside = np.zeros(len(pixels), np.int64)
-    for rows in _pieces(pixels):
+    for rows in row_pieces(pixels):
         piece = pixels[:, rows].astype(np.float64)
         if valid is not None:
             piece[~valid[:, rows]] = low
@@ -97,6 +99,24 @@ def quantise(pixels: Array, valid: Mask | None, low: float, high: float) -> tupl
     return levels, 2 * outside > total
 
 
-def _pieces(pixels: Array) -> Iterator[slice]:
+def in_any_band(flags: Mask) -> Mask:
+    """``flags.any(axis=-1)``, which NumPy does twenty times more slowly over a few bands."""
+    if flags.shape[-1] > _FEW_BANDS:
+        return np.asarray(flags.any(axis=-1))
+    return functools.reduce(np.logical_or, np.moveaxis(flags, -1, 0))
+
+
+def blanked(levels: Levels, valid: Mask) -> Levels:
+    """A copy in which the pixels that are left out hold 0."""
+    result = np.empty(levels.shape, np.uint8)
+    if levels.shape[-1] > _FEW_BANDS:
+        return np.multiply(levels, valid[..., None], out=result)
+    for band in range(levels.shape[-1]):
+        np.multiply(levels[..., band], valid.view(np.uint8), out=result[..., band])
+    return result
+
+
+def row_pieces(pixels: Array) -> Iterator[slice]:
+    """A stack's rows, about a million values at a time."""
     rows = max(1, _PIECE // pixels[:, 0].size)
     return (slice(top, top + rows) for top in range(0, pixels.shape[1], rows))
