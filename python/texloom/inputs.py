@@ -90,6 +90,8 @@ def choose_descriptor(given: Describer, n_jobs: int | None, *, masked: bool) -> 
         given = registry.descriptor(given or DEFAULT_DESCRIPTOR)
     elif isinstance(given, Sequence):
         given = registry.descriptor("concat", descriptors=list(given))
+    if not isinstance(given, Descriptor):
+        raise TexloomError(f"the descriptor should be a name or a descriptor object, not {given!r}")
     chosen = given.validated()
     if masked and not chosen.supports_masks:
         raise TexloomError(f"{type(chosen).__name__} cannot leave pixels out, so it takes no masks")

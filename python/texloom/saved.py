@@ -1,7 +1,9 @@
 """The envelope of the files that hold fitted components: models and calibrations."""
 
 import zipfile
+import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,6 +25,19 @@ def write(path: PathLike, kind: str, version: int, content: Mapping[str, Any]) -
     data = state.to_bytes({**head, **content})
     with atomic(path) as draft:
         draft.write_bytes(data)
+
+
+def require_replaceable(path: PathLike, kind: str) -> None:
+    """Raise if `path` holds anything but an earlier file of this kind.
+
+    These files may have any name, so nothing else would keep a slip from destroying an image.
+    """
+    if not Path(path).is_file() or not Path(path).stat().st_size:
+        return
+    with suppress(zipfile.BadZipFile, zlib.error, KeyError), zipfile.ZipFile(path) as archive:
+        if f'"texloom {kind}"'.encode() in archive.open("tree.json").read(100):
+            return
+    raise TexloomError(f"{path} exists, and is not a {kind}; choose another name, or delete it")
 
 
 def read(path: PathLike, kind: str, newest: int, build: Callable[[dict[str, Any]], T]) -> T:

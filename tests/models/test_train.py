@@ -159,7 +159,7 @@ def test_the_winner_of_an_experiment(images, tmp_path, cli):
     assert "optimistic" not in done.stdout
     assert texloom.load_model(tmp_path / "m").classes.tolist() == ["bark", "straw"]
     assert (
-        "also an input" in cli("train", "--from", tmp_path, "-o", tmp_path / "results.json").stderr
+        "is not a model" in cli("train", "--from", tmp_path, "-o", tmp_path / "results.json").stderr
     )
 
 
@@ -171,11 +171,11 @@ def test_the_winner_of_an_experiment(images, tmp_path, cli):
         ("train IN -c kmn -o m", "did you mean 'knn'"),
         ("train IN -p classifier.rige=1 -o m", "did you mean 'ridge'"),
         ("train IN --folds 1 -o m", "from 2 to"),
-        ("train IN --tiles 0 -o m", "from 1 to"),
+        ("train IN --tiles 0 -o m", "from 3 to"),
         ("train IN --from MODEL -o m", "not a results.json"),
         ("train IN -d lbp -p radius=40 -o m", "none of the images"),
-        ("train IN -o IN/moss/moss_0.png", "also an input"),
-        ("train IN --labels l.csv -o l.csv", "also an input"),
+        ("train IN -o IN/moss/moss_0.png", "is not a model"),
+        ("train IN --labels l.csv -o l.csv", "is not a model"),
         ("predict MODEL", "name the images"),
         ("predict MODEL IN --stream", "name no files"),
         ("predict gone IN", "No such file"),
@@ -221,3 +221,12 @@ def test_the_stream_answers_each_line_before_the_next_is_sent(images, model_file
         assert ask(images / "sand/sand_1.png")["novel"] is False
         process.communicate()
     assert process.returncode == 1
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [{"folds": 2.5}, {"reducer": None}, {"classifier": dict}, {"descriptor": dict}, {"tiles": 2}],
+)
+def test_a_mistake_in_python_names_its_argument(images, mistake):
+    with pytest.raises(TexloomError, match=next(iter(mistake))):
+        texloom.train(images, **mistake)

@@ -71,7 +71,7 @@ def test_several_descriptors_each_get_their_own_parameters(folder, cli):
         ("gone -o t.csv", "no such file or folder"),
         ("in -d lpb -o t.csv", "did you mean 'lbp'"),
         ("in -d lbp,glcm -p radus=2 -o t.csv", "did you mean 'radius'"),
-        ("in -d lbp,glcm -p hog.x=2 -o t.csv", "unknown descriptor 'hog'"),
+        ("in -d lbp,glcm -p hog.x=2 -o t.csv", "unknown member 'hog'"),
         ("in -d lbp -p radius=100 --save-calibration c -o t.csv", "none of the images"),
         ("in -d lbp -j 0 -o t.csv", "n_jobs=0"),
         ("in -d lbp --save-calibration in/0.png -o t.csv", "also an input"),
@@ -212,3 +212,29 @@ def test_a_kill_in_mid_write_leaves_the_earlier_output_whole(folder):
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9
     assert (folder / "t.csv").read_text() == "earlier"
     assert next(folder.glob(".t.csv.*")).stat().st_size > 0
+
+
+def test_a_file_named_in_two_ways_has_one_row(folder):
+    table = texloom.extract(["in", folder / "in", "in/../in/*.png"], "lbp")
+    assert_array_equal(table.features, LBP.transform(PICTURES))
+
+
+def test_a_calibration_replaces_only_a_calibration(folder, cli):
+    earlier = save(folder / "other.png", PICTURES[0]).read_bytes()
+    statuses = [
+        cli("extract", "in", "-d", "lbp", "-o", "t.csv", "--save-calibration", name).returncode
+        for name in ("c", "c", "other.png")
+    ]
+    assert (statuses, (folder / "other.png").read_bytes()) == ([0, 0, 2], earlier)
+
+
+def test_a_jpeg_is_no_label_image(folder):
+    labels = save(folder / "labels.jpg", np.ones(PICTURES[0].shape[:2], np.uint8))
+    with pytest.raises(ImageError, match="JPEG, which alters the numbers"):
+        texloom.extract("in", "lbp", objects=labels)
+
+
+def test_a_member_of_concat_takes_parameters(folder, cli):
+    done = cli("extract", "in", "-d", "concat", "-p", "lbp.points=4", "-o", "t.csv")
+    assert done.returncode == 0
+    assert sum(name.startswith("lbp_") for name in records(folder / "t.csv")[0]) == 6

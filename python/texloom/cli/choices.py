@@ -1,12 +1,11 @@
 """Options of the commands that describe a user's own images."""
 
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from texloom.cli.app import make_descriptor, parse_parameters
+from texloom.cli.app import parse_parameters
 from texloom.errors import TexloomError, unknown_name
 from texloom.plugins import registry
 from texloom.plugins.builtin import DEFAULT_DESCRIPTOR
@@ -33,29 +32,25 @@ Masks = Annotated[
 def describer(names: list[str] | None, pairs: list[str] | None) -> "Descriptor":
     """One descriptor, or several joined. A key without a prefix is for all that take it."""
     names = [name.strip() for given in names or [DEFAULT_DESCRIPTOR] for name in given.split(",")]
+    given = {key.removeprefix("descriptor."): v for key, v in parse_parameters(pairs).items()}
     if len(names) == 1:
-        return make_descriptor(names[0], [p.removeprefix(f"{names[0]}.") for p in pairs or ()])
+        given = {key.removeprefix(f"{names[0]}."): value for key, value in given.items()}
+    nested = {key.replace(".", "__"): given.pop(key) for key in list(given) if "." in key}
+    if len(names) > 1:
+        chosen = _joined(names, given)
+    elif nested and names != ["concat"]:
+        raise TexloomError(unknown_name("descriptor", next(iter(nested)).partition("__")[0], names))
+    else:
+        chosen = registry.create("descriptor", names[0], given)
+    return chosen.set_params(**nested).validated()
 
-    seen = Counter[str]()
-    members: dict[str, tuple[str, dict[str, object]]] = {}
-    for name in names:
-        seen[name] += 1
-        members[name if seen[name] == 1 else f"{name}{seen[name]}"] = name, {}
-    known = {name: registry.descriptor(name).get_params() for name in seen}
-    shared: dict[str, object] = {}
-    for written, value in parse_parameters(pairs).items():
-        prefix, _, key = written.rpartition(".")
-        if prefix and prefix not in members:
-            raise TexloomError(f"-p {written}: {unknown_name('descriptor', prefix, members)}")
-        if prefix:
-            members[prefix][1][key] = value
-        elif key in ("value_range", "bands", "n_jobs"):
-            shared[key] = value
-        elif takers := [given for name, given in members.values() if key in known[name]]:
-            for given in takers:
-                given.setdefault(key, value)
-        else:
-            keys = dict.fromkeys(key for parameters in known.values() for key in parameters)
-            raise TexloomError(unknown_name("parameter", key, keys))
-    listed = [registry.descriptor(name, **given) for name, given in members.values()]
-    return registry.descriptor("concat", descriptors=listed, **shared)
+
+def _joined(names: list[str], given: dict[str, object]) -> "Descriptor":
+    shared = {key: given.pop(key) for key in ("value_range", "bands", "n_jobs") if key in given}
+    takes = {name: registry.descriptor(name).get_params() for name in names}
+    known = dict.fromkeys(key for keys in takes.values() for key in keys)
+    for key in given:
+        if key not in known:
+            raise TexloomError(unknown_name("parameter", key, known))
+    members = [{name: {k: v for k, v in given.items() if k in takes[name]}} for name in names]
+    return registry.descriptor("concat", descriptors=members, **shared)

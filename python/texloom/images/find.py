@@ -1,9 +1,10 @@
 """Finding the images in folders and patterns."""
 
+import functools
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from texloom.errors import TexloomError
@@ -25,7 +26,13 @@ def find_images(*places: PathLike) -> list[Path]:
 def find_image_names(*places: PathLike) -> list[str]:
     """`find_images` as strings. A `Path` costs as much to make as a small file does to decode."""
     found: dict[str, None] = {}
-    for place in map(Path, places):
+    for given in places:
+        if not isinstance(given, str | os.PathLike):
+            raise TexloomError(
+                f"expected folders, patterns or files, not a {type(given).__name__}; "
+                "a descriptor's fit_transform takes arrays"
+            )
+        place = Path(given)
         if place.is_file():
             found[str(place)] = None
             continue
@@ -37,7 +44,7 @@ def find_image_names(*places: PathLike) -> list[str]:
                 f"{place}: {'no images found' if exists else 'no such file or folder'}"
             )
         found.update(dict.fromkeys(sorted(images, key=natural_order)))
-    return list(found)
+    return list(found) if len(places) == 1 else _each_once(found)
 
 
 def natural_order(name: PathLike) -> tuple[list[str | int], str]:
@@ -45,6 +52,15 @@ def natural_order(name: PathLike) -> tuple[list[str | int], str]:
     text = os.fspath(name)
     parts = re.split(r"(\d+)", text.casefold())
     return [int(part) if position % 2 else part for position, part in enumerate(parts)], text
+
+
+def _each_once(names: Iterable[str]) -> list[str]:
+    """Places may overlap, and spell one folder in several ways."""
+    real, first = functools.cache(os.path.realpath), dict[tuple[str, str], str]()
+    for name in names:
+        folder, file = os.path.split(name)
+        first.setdefault((real(folder), file), name)
+    return list(first.values())
 
 
 def _walk(path: str, is_folder: bool, above: tuple[Path, ...] = ()) -> Iterator[str]:

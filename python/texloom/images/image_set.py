@@ -37,20 +37,25 @@ class ImageSet:
 
     def __init__(
         self,
-        images: Iterable[Source] | Array,
+        images: "Images",
         *,
         names: Sequence[str] | None = None,
         on_error: Callable[[ImageError], object] | None = None,
         memory: int = 256 << 20,
     ) -> None:
-        self.sources = _sources(images)
         self.skipped: dict[int, ImageError] = {}
-        self._names, self._on_error, self._room = names, on_error, memory
+        if isinstance(images, ImageSet):
+            names, on_error = names or images._names, on_error or images._on_error
+            self.skipped, images = images.skipped, images.sources
+        self.sources: Sequence[Any] | Array = _sources(images)
+        self._names: Sequence[str] | None = names
+        self._on_error: Callable[[ImageError], object] | None = on_error
+        self._room = memory
         self._decoded: dict[int, Stack] = {}
 
     @classmethod
     def of(cls, images: "Images") -> Self:
-        return images if isinstance(images, cls) else cls(images)  # type: ignore[arg-type]
+        return images if isinstance(images, cls) else cls(images)
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -197,6 +202,9 @@ def _sources(images: Any) -> Sequence[Any] | Array:
             "expected a list of images: for one image, pass [image] or call describe(image); "
             "for a folder, pass texloom.find_images(folder)"
         )
+    is_table = hasattr(images, "columns") and not _is_column(images)
+    if is_table or not (hasattr(images, "__iter__") or hasattr(images, "__getitem__")):
+        raise TexloomError(f"expected a list of paths or arrays, not a {type(images).__name__}")
     if not isinstance(images, np.ndarray) or images.dtype.kind in "OU":
         return list(np.ravel(images) if _is_column(images) else images)
     if images.ndim == 3:

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from texloom import saved, state
-from texloom.arrays import Floats, Integers
+from texloom.arrays import Array, Floats, Integers
 from texloom.classifiers.capabilities import TakesDistance
 from texloom.component import Component
 from texloom.descriptors.base import Descriptor
@@ -20,6 +20,8 @@ from texloom.estimator import Refitted
 from texloom.plugins import registry
 from texloom.plugins.registry import Kind
 from texloom.reducers.none import NoReduction
+
+_ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,14 @@ class Chain:
         return cls.of(reducer, classifier, descriptor)
 
 
+def blocks(rows: Array) -> list[Array]:
+    """The rows in parts, so that classifying them takes bounded memory."""
+    return np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
+
+
 def _component(kind: Kind, given: Any) -> Component:
+    if isinstance(given, type) or not (isinstance(given, str) or hasattr(given, "get_params")):
+        raise TexloomError(f"the {kind} should be a name or an estimator object, not {given!r}")
     estimator = registry.create(kind, given, {}) if isinstance(given, str) else given
     return estimator if isinstance(estimator, Component) else Refitted(estimator=estimator)
 

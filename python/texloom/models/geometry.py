@@ -43,9 +43,9 @@ class Geometry:
         from texloom.classifiers.base import class_means
 
         centre, scale = scaling(rows)
-        scaled = (rows - centre) * scale
-        means = class_means(scaled, codes)
-        residuals = scaled - means[codes]
+        residuals = (rows - centre) * scale
+        means = class_means(residuals, codes)
+        residuals -= means[codes]
         count = min(_DIRECTIONS, *rows.shape)
         _, values, directions = randomized_svd(residuals, count, n_iter=1, random_state=0)
         ridge = max(_RIDGE * float(np.mean(residuals**2)), _TINY)
@@ -93,7 +93,8 @@ def alarm_levels(strangeness: Floats) -> Floats:
 
 
 def _whiten(rows: Floats, directions: Floats, shrinks: Floats) -> Floats:
-    return rows - (rows @ directions.T * shrinks) @ directions
+    white = (rows @ directions.T * shrinks) @ directions
+    return np.subtract(rows, white, out=white)
 
 
 def _radii(squares: Floats, codes: Integers) -> Floats:

@@ -15,7 +15,7 @@ from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
 from texloom.files import PathLike
 from texloom.images.image_set import Images, ImageSet, Source
-from texloom.models.chain import Chain
+from texloom.models.chain import Chain, blocks
 from texloom.models.confidence import Confidence, evidence
 from texloom.models.evaluation import Evaluation
 from texloom.models.geometry import Geometry
@@ -29,8 +29,6 @@ VERSION = 1
 FOLDS, MAX_FOLDS = 10, 1000
 
 MAX_CLASSES = 2000
-
-_ROWS_AT_ONCE = 4096
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -69,29 +67,32 @@ class Model:
         Rows of one group are held out together; without `groups`, equal rows are. The reducer and
         classifier are names or scikit-learn estimators, which are left unchanged.
         """
-        from texloom.models.validation import cross_validate
+        from texloom.datasets.groups import join
+        from texloom.models.lookalikes import equal_rows
+        from texloom.models.validation import cross_validate, sample
 
         check_folds(folds)
         descriptor = descriptor.ready()
         table = _checked(rows, len(descriptor.get_feature_names_out()))
-        classes, codes = _coded(labels, len(table), "labels")
+        classes, codes = coded(labels, len(table), "labels")
         check_classes(classes.tolist())
         if groups is None:
-            groups = np.unique(table, axis=0, return_inverse=True)[1].ravel()
-        sources = _coded(groups, len(table), "groups")[1]
+            groups = join(len(table), equal_rows(table))
+        sources = coded(groups, len(table), "groups")[1]
         chain = Chain.of(reducer, classifier, descriptor)
         progress("training", 0, 1)
         fitted = chain.fitted(table, codes, sources)
         evaluation, confidence, alarms = cross_validate(
             chain, table, classes, codes, sources, folds, progress
         )
+        some = sample(codes, table.shape[1])
         return cls(
             descriptor=descriptor,
             evaluation=evaluation,
             window=(window, window) if isinstance(window, int) else window,
             resize=resize,
             chain=fitted,
-            geometry=Geometry.fit(table, codes),
+            geometry=Geometry.fit(table[some], codes[some]),
             confidence=confidence,
             alarms=alarms,
         )
@@ -130,8 +131,7 @@ class Model:
         table = _checked(rows, self._width)
         if not len(table):
             return Predictions(self.classes[:0], np.empty(0, np.intp), np.empty(0), np.empty(0))
-        starts = range(0, len(table), _ROWS_AT_ONCE)
-        return _joined([self._predict(table[start : start + _ROWS_AT_ONCE]) for start in starts])
+        return _joined([self._predict(block) for block in blocks(table)])
 
     def save(self, path: PathLike) -> None:
         """Write the model atomically, as JSON and arrays."""
@@ -171,7 +171,7 @@ def load_model(path: PathLike, *, n_jobs: int | None = None) -> Model:
 
 
 def check_folds(folds: int) -> None:
-    if not 2 <= folds <= MAX_FOLDS:
+    if not (isinstance(folds, int | np.integer) and 2 <= folds <= MAX_FOLDS):
         raise TexloomError(f"folds={folds}: it should be from 2 to {MAX_FOLDS}")
 
 
@@ -214,13 +214,15 @@ def _checked(rows: ArrayLike, width: int) -> Floats:
     return table
 
 
-def _coded(values: ArrayLike, count: int, what: str) -> tuple[Array, Array]:
+def coded(values: ArrayLike, count: int, what: str) -> tuple[Array, Array]:
     """The distinct values, and each one's place among them."""
     array = np.asarray(values)
     if array.shape != (count,):
-        raise TexloomError(f"{count} images need as many {what}, not an array of {array.shape}")
-    if missing := [i for i, value in enumerate(array.tolist()) if value is None or value != value]:
-        raise TexloomError(f"the {what} have no value for image {missing[0]}")
+        raise TexloomError(f"a list of {count} images needs a list of as many {what}")
+    # As objects, since NumPy turns a NaN among names into the name "nan".
+    for place, value in enumerate(np.asarray(values, object).tolist()):
+        if value is None or str(value) in ("", "<NA>") or value != value:
+            raise TexloomError(f"the {what} have no value for image {place}")
     # pandas hands over names as objects, which only pickle could save.
     return np.unique(np.array(array.tolist()), return_inverse=True)
 

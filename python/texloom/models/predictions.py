@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self, overload
+
+import numpy as np
 
 from texloom.arrays import Array, Floats, Integers, Mask
 
@@ -16,7 +18,7 @@ class Prediction(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """An entry for each image, in each array. Indexing and iterating give a `Prediction`."""
+    """An entry for each image, in each array. An index gives a `Prediction`; a slice, fewer."""
 
     labels: Array
     codes: Integers
@@ -33,10 +35,16 @@ class Predictions:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, place: int) -> Prediction:
+    @overload
+    def __getitem__(self, place: int) -> Prediction: ...
+    @overload
+    def __getitem__(self, place: slice | Array) -> Self: ...
+    def __getitem__(self, place: int | slice | Array) -> Prediction | Self:
+        if not isinstance(place, int | np.integer):
+            return type(self)(*(array[place] for array in vars(self).values()))
         novelty = float(self.novelty[place])
         label = self.labels[place].item()
         return Prediction(label, float(self.confidence[place]), novelty > 1, novelty)
 
     def __iter__(self) -> Iterator[Prediction]:
-        return map(self.__getitem__, range(len(self)))
+        return (self[place] for place in range(len(self)))

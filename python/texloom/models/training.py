@@ -2,27 +2,22 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from texloom.arrays import Array, Floats
-from texloom.cache import batches
 from texloom.datasets import load_dataset
-from texloom.datasets.groups import alike, join
 from texloom.datasets.labels import Rule
-from texloom.datasets.names import listing
 from texloom.datasets.pixels import Size
-from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
 from texloom.files import PathLike
-from texloom.images.collection import Collection
 from texloom.images.image_set import Images
 from texloom.inputs import Describer, OnError, choose_descriptor, raise_error
 from texloom.models.chain import Chain
-from texloom.models.model import FOLDS, Model, check_classes, check_folds
+from texloom.models.examples import Labelled, Surveyed, describe
+from texloom.models.model import FOLDS, Model, check_classes, check_folds, coded
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
 from texloom.progress import Progress, silent
 
@@ -72,12 +67,15 @@ def train(
     check_folds(folds)
     chosen = choose_descriptor(descriptor, n_jobs, masked=masks is not None)
     Chain.of(reducer, classifier, chosen)  # A misspelt name is refused before any work.
-    for name, size in (("resize", resize), ("tiles", tiles)):
-        if size is not None and not all(1 <= side <= MAX_SIDE for side in np.ravel(size)):
-            raise TexloomError(f"{name}={size}: it should be from 1 to {MAX_SIDE:,} pixels")
+    resize, tiles = (
+        _size(name, size, chosen.smallest) for name, size in (("resize", resize), ("tiles", tiles))
+    )
 
-    shapes = []
-    if isinstance(images, str | os.PathLike):
+    def labelled() -> Labelled:
+        if not isinstance(images, str | os.PathLike):
+            if classes or masks or resize or tiles:
+                raise TexloomError("classes, masks, resize and tiles are for a folder, not a list")
+            return _from_list(Surveyed(images, on_error=on_error), labels, groups)
         dataset = load_dataset(
             images,
             labels=_rule(labels),
@@ -90,52 +88,56 @@ def train(
             n_jobs=chosen.threads,
             progress=progress,
         )
-        collection = Collection(dataset.images().sources, names=dataset.names, on_error=on_error)
-        labels, groups, notes = dataset.labels, dataset.groups, [*dataset.notes, *notes]
-        shapes = [sample.shape[:2] for sample in dataset.samples]
-    elif classes or masks or resize or tiles:
-        raise TexloomError("classes, masks, resize and tiles are for a folder, not a list")
-    else:
-        collection = Collection(cast(Any, images), on_error=on_error)
-    labels = _one_each(labels, len(collection), "labels")
-    check_classes(list(dict.fromkeys(labels.tolist())))
-    groups = np.arange(len(labels)) if groups is None else _one_each(groups, len(labels), "groups")
+        check_classes(np.unique(dataset.labels).tolist())
+        found = Surveyed(dataset.images(on_error=on_error))
+        said = dataset.notes + (_nesting(dataset.names) if labels is None else [])
+        return Labelled(found, dataset.labels, dataset.groups, said, are_tiles=bool(tiles))
 
-    def describe(fitted: Descriptor) -> tuple[Descriptor, Floats]:
-        parts = []
-        for indices, rows, _ in batches(fitted, collection, cache=cache):
-            if indices:
-                parts.append(rows)
-                progress("describing", indices[-1] + 1, len(collection))
-        collection.require_some()
-        return fitted, np.concatenate(parts)
-
-    progress("calibrating", 0, len(collection))
-    fitted, rows = collection.with_fitted(chosen, describe)
-    kept = collection.kept
-    # Equal features also betray a turned or mirrored copy. Blank tiles are alike by chance.
-    twins = [] if tiles else alike(row.tobytes() for row in rows.astype(np.float32))
-    if parted := [same for same in twins if len(set(groups[kept[same]].tolist())) > 1]:
-        sets = [" = ".join(map(collection.name, kept[same[:4]].tolist())) for same in parted]
-        notes = [*notes, f"Images with equal features were held out together: {listing(sets, 4)}."]
-    shapes = shapes or [collection.load(index).shape[:2] for index in kept[:: len(kept) // 15 + 1]]
-    height, width = np.quantile(shapes, 0.5, axis=0, method="lower").tolist()
-
+    # Nothing else refers to the pixels, so fitting has their memory.
+    examples = describe(labelled(), chosen, cache, progress)
     with threadpool_limits(chosen.threads):
         model = Model.fit(
-            fitted,
-            rows,
-            labels[kept],
-            groups=join(len(kept), alike(groups[kept].tolist()) + twins),
+            examples.descriptor,
+            examples.rows,
+            examples.labels,
+            groups=examples.groups,
             reducer=reducer,
             classifier=classifier,
-            window=(height, width),
+            window=examples.window,
             resize=resize,
             folds=folds,
             progress=progress,
         )
-    model.evaluation.notes.extend(notes)
+    model.evaluation.notes.extend(
+        examples.notes + ([notes] if isinstance(notes, str) else [*notes])
+    )
     return model
+
+
+def _from_list(images: Surveyed, labels: Any, groups: Any) -> Labelled:
+    classes, codes = coded(labels, len(images), "labels")
+    check_classes(classes.tolist())
+    sources = np.arange(len(images)) if groups is None else coded(groups, len(images), "groups")[1]
+    return Labelled(images, classes[codes], sources)
+
+
+def _size(name: str, given: Any, smallest: int) -> Any:
+    if given is None:
+        return None
+    sides = np.ravel(given).tolist()
+    if not all(isinstance(side, int) and smallest <= side <= MAX_SIDE for side in sides):
+        raise TexloomError(f"{name}={given}: it should be from {smallest} to {MAX_SIDE:,} pixels")
+    return tuple(sides) if np.ndim(given) else sides[0]
+
+
+def _nesting(names: Sequence[str]) -> list[str]:
+    """In ``bark/tree1/a.png`` the class could be either folder."""
+    if deep := next((name for name in names if name.count("/") > 1), None):
+        return [
+            f"A label is the innermost folder's name: {deep} is {deep.split('/')[-2]!r}. "
+            "If the folders are CLASS/SPECIMEN, give --labels '^([^/]+)/' --groups '(.+)/'."
+        ]
+    return []
 
 
 def _rule(given: Any) -> Rule | None:
@@ -145,10 +147,3 @@ def _rule(given: Any) -> Rule | None:
             "to give a value for each image, pass a list of images"
         )
     return given
-
-
-def _one_each(values: Any, count: int, what: str) -> Array:
-    array = np.asarray(values)
-    if array.shape != (count,):
-        raise TexloomError(f"a list of {count} images needs a list of as many {what}")
-    return array

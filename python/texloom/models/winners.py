@@ -21,7 +21,7 @@ def winner(
     `results` is a results.json or its folder, and `number` picks another of its results. `images`
     is by default the experiment's folder; its labels, groups and masks apply to that one alone.
     """
-    path = results_file(results)
+    path = Path(results, "results.json") if Path(results).is_dir() else Path(results)
     try:
         tree = json.loads(path.read_bytes())
         if tree["format"] > _FORMAT:
@@ -31,10 +31,6 @@ def winner(
         raise TexloomError(f"{path}: {error}") from None
     except (ValueError, LookupError, TypeError, AttributeError):
         raise TexloomError(f"{path} is not a results.json that `texloom run` wrote") from None
-
-
-def results_file(results: PathLike) -> Path:
-    return Path(results, "results.json") if Path(results).is_dir() else Path(results)
 
 
 def _arguments(tree: dict[str, Any], images: PathLike | None, number: int | None) -> dict[str, Any]:

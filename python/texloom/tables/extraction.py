@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from texloom import state
+from texloom import saved, state
 from texloom.arrays import Floats
 from texloom.cache import batches
 from texloom.descriptors.base import Descriptor
@@ -124,9 +124,11 @@ def _calibrated(given: Describer, calibration: PathLike) -> Descriptor:
 
 
 def _check_outputs(
-    table: PathLike | None, saved: PathLike | None, inputs: Inputs, calibration: PathLike | None
+    table: PathLike | None, kept: PathLike | None, inputs: Inputs, calibration: PathLike | None
 ) -> None:
-    for output in filter(None, (table, saved)):
+    for output in filter(None, (table, kept)):
         refuse_overwriting(output, [*inputs.everything, *filter(None, [calibration])])
-    if table and saved and Path(table).resolve() == Path(saved).resolve():
+    if kept:
+        saved.require_replaceable(kept, "calibration")
+    if table and kept and Path(table).resolve() == Path(kept).resolve():
         raise TexloomError(f"{table} cannot hold both the table and the calibration")

@@ -10,6 +10,7 @@ from scipy import ndimage
 from texloom.arrays import Array
 from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError
+from texloom.images.decoded import masked
 from texloom.images.image_set import ImageSet
 from texloom.images.read import read_image
 from texloom.images.stack import Image, Stack
@@ -22,6 +23,8 @@ _BATCH_BYTES = 8 << 20
 
 def read_labels(file: Path) -> Array:
     """Each pixel's object number, 0 for none: a grey value, a palette index, or 0xRRGGBB."""
+    if file.suffix.lower() in (".jpg", ".jpeg", ".jpe", ".jfif"):
+        raise ImageError(f"its label image {file} is a JPEG, which alters the numbers; use PNG")
     try:
         labels = np.ma.filled(read_image(file), 0)
     except ImageError as error:
@@ -48,8 +51,7 @@ def with_objects(pixels: Array, file: Path) -> Array:
         raise ImageError(f"it is {sizes[0]}, and its label image {file} is {sizes[1]}")
     if not labels.any():
         raise ImageError(f"its label image {file} has no objects")
-    pixels = np.ma.atleast_3d(pixels)
-    return np.ma.MaskedArray(pixels, np.ma.getmaskarray(pixels) | (labels == 0)[..., None])
+    return masked(pixels, labels == 0)
 
 
 def object_rows(

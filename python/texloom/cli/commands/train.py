@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +7,7 @@ from texloom.cli.app import Jobs, NoCache, Parameters, app, parse_parameters
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.errors import TexloomError
-from texloom.files import PathLike, atomic, refuse_overwriting
+from texloom.files import atomic
 from texloom.plugins import registry
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
 from texloom.plugins.registry import Kind
@@ -65,6 +64,7 @@ def train(
     no_cache: NoCache = False,
 ) -> None:
     """Train a classifier on labelled images, and print its cross-validated score."""
+    from texloom import saved
     from texloom.models import training, winners
 
     if results is None and (folder is None or result is not None):
@@ -83,8 +83,7 @@ def train(
         }
     given = {"labels": labels, "groups": groups, "masks": masks, "resize": resize, "tiles": tiles}
     arguments |= {key: value for key, value in given.items() if value is not None}
-    refuse_overwriting(output, _inputs(arguments))
-    refuse_overwriting(output, [winners.results_file(results)] if results else [])
+    saved.require_replaceable(output, "model")
 
     skips = Skips()
     # The draft is made first, so that a folder that cannot be written costs no training.
@@ -108,13 +107,3 @@ def _estimator(kind: Kind, name: str, pairs: list[str]) -> Any:
     own = [pair for pair in pairs if pair.startswith((f"{kind}.", f"{name}."))]
     pairs[:] = [pair for pair in pairs if pair not in own]
     return registry.create(kind, name, parse_parameters([pair.partition(".")[2] for pair in own]))
-
-
-def _inputs(arguments: dict[str, Any]) -> Iterator[PathLike]:
-    from texloom.datasets.labels import table_of
-    from texloom.images.find import find_images
-
-    for key in ("labels", "groups"):
-        if table := table_of(arguments.get(key)):
-            yield table[0]
-    yield from find_images(*filter(None, map(arguments.get, ("images", "masks"))))

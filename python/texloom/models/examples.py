@@ -1,0 +1,88 @@
+"""Labelled images as rows of features, in the groups that an honest score keeps whole."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from texloom.arrays import Array, Floats, Integers
+from texloom.cache import batches
+from texloom.datasets.groups import alike, join
+from texloom.datasets.names import listing
+from texloom.descriptors.base import Descriptor
+from texloom.images.collection import Collection
+from texloom.images.stack import Stack
+from texloom.models.lookalikes import SKETCH_SIZE, equal_rows, lookalikes, sketches
+from texloom.progress import Progress
+
+T = TypeVar("T")
+
+
+class Surveyed(Collection):
+    """Keeps the size and sketch of each image that passes, so that none is decoded for those."""
+
+    def __init__(self, images: Any, **options: Any) -> None:
+        super().__init__(images, **options)
+        self.shapes = np.zeros((len(self), 2), np.intp)
+        self.sketches = np.zeros((len(self), SKETCH_SIZE), np.float32)
+
+    def map(self, work: Callable[[Stack], T], threads: int = 1) -> Iterator[T]:
+        def surveyed(stack: Stack) -> T:
+            places = slice(stack.indices[0], stack.indices[-1] + 1)
+            self.shapes[places] = stack.pixels.shape[1:3]
+            self.sketches[places] = sketches(stack.pixels)
+            return work(stack)
+
+        return super().map(surveyed, threads)
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    images: Surveyed
+    labels: Array
+    groups: Integers
+    notes: Sequence[str] = ()
+    are_tiles: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """What is left to train on. It holds no pixels."""
+
+    descriptor: Descriptor
+    rows: Floats
+    labels: Array
+    groups: Integers
+    window: tuple[int, int]
+    notes: list[str]
+
+
+def describe(given: Labelled, descriptor: Descriptor, cache: bool, progress: Progress) -> Examples:
+    images = given.images
+
+    def table(fitted: Descriptor) -> tuple[Descriptor, Floats]:
+        rows, count = np.empty((len(images), len(fitted.get_feature_names_out()))), 0
+        for indices, batch, _ in batches(fitted, images, cache=cache):
+            if indices:
+                rows[count : (count := count + len(indices))] = batch
+                progress("describing", indices[-1] + 1, len(images))
+        images.require_some()
+        return fitted, rows[:count]
+
+    progress("calibrating", 0, len(images))
+    fitted, rows = images.with_fitted(descriptor, table)
+    kept, notes = images.kept, list(given.notes)
+    groups = given.groups[kept]
+    copies = {
+        # These betray a turned or mirrored copy. Blank tiles are alike by chance.
+        "with equal features": [] if given.are_tiles else equal_rows(rows),
+        "that look like copies": lookalikes(images.sketches[kept]),
+    }
+    for how, sets in copies.items():
+        if parted := [same for same in sets if np.ptp(groups[same])]:
+            named = [" = ".join(map(images.name, kept[same[:4]].tolist())) for same in parted]
+            notes.append(f"Images {how} were held out together: {listing(named, 4)}.")
+            groups = join(len(kept), alike(groups.tolist()) + parted)
+    height, width = np.quantile(images.shapes[kept], 0.5, axis=0, method="lower").tolist()
+    return Examples(fitted, rows, given.labels[kept], groups, (height, width), notes)
