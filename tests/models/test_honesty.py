@@ -71,14 +71,14 @@ def test_a_missing_group_or_label_is_refused(gap):
             texloom.train(PICTURES, labels, groups=groups)
 
 
-def test_nested_folders_say_which_one_is_the_label(tmp_path):
+def test_the_advice_on_nested_folders_works(tmp_path):
     for name in ("bark", "moss"):
         for seed in range(4):
             save(
                 tmp_path / name / f"s{seed % 2}" / f"{seed}.png", synthetic.texture(name, seed, 32)
             )
     (note,) = texloom.train(tmp_path, descriptor="lbp", folds=2).evaluation.notes
-    assert "bark/s0/0.png is 's0'" in note
+    assert "bark/s0/0.png is of 's0'" in note
     labels, groups = note.split("'")[-4::2]
     advised = texloom.train(tmp_path, labels, groups=groups, descriptor="lbp").evaluation
     assert (advised.classes.tolist(), advised.groups, advised.notes) == (["bark", "moss"], 4, [])

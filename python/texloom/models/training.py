@@ -90,8 +90,7 @@ def train(
         )
         check_classes(np.unique(dataset.labels).tolist())
         found = Surveyed(dataset.images(on_error=on_error))
-        said = dataset.notes + (_nesting(dataset.names) if labels is None else [])
-        return Labelled(found, dataset.labels, dataset.groups, said, are_tiles=bool(tiles))
+        return Labelled(found, dataset.labels, dataset.groups, dataset.notes, are_tiles=bool(tiles))
 
     # Nothing else refers to the pixels, so fitting has their memory.
     examples = describe(labelled(), chosen, cache, progress)
@@ -128,16 +127,6 @@ def _size(name: str, given: Any, smallest: int) -> Any:
     if not all(isinstance(side, int) and smallest <= side <= MAX_SIDE for side in sides):
         raise TexloomError(f"{name}={given}: it should be from {smallest} to {MAX_SIDE:,} pixels")
     return tuple(sides) if np.ndim(given) else sides[0]
-
-
-def _nesting(names: Sequence[str]) -> list[str]:
-    """In ``bark/tree1/a.png`` the class could be either folder."""
-    if deep := next((name for name in names if name.count("/") > 1), None):
-        return [
-            f"A label is the innermost folder's name: {deep} is {deep.split('/')[-2]!r}. "
-            "If the folders are CLASS/SPECIMEN, give --labels '^([^/]+)/' --groups '(.+)/'."
-        ]
-    return []
 
 
 def _rule(given: Any) -> Rule | None:
