@@ -104,6 +104,17 @@ def test_plain_files_map_as_they_read_with_or_without_rasterio(tmp_path, monkeyp
         np.testing.assert_array_equal(tifffile.imread(tmp_path / "out.tif"), expected, path.name)
 
 
+@pytest.mark.parametrize("bands", [1, 3])
+def test_a_geotiffs_own_mask_is_heeded_and_its_overviews_are_not(tmp_path, bands):
+    image, missing = IMAGE[..., :bands], IMAGE[..., 0] > 170
+    source = write_geotiff(tmp_path / "in.tif", image, tiled=True)
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True), rasterio.open(source, "r+") as file:
+        file.write_mask(~missing)
+        file.build_overviews([2, 4])
+    expected = texture_map(np.ma.MaskedArray(image, np.dstack([missing] * bands)), "color_stats")
+    np.testing.assert_array_equal(texture_map(source, "color_stats"), expected)
+
+
 def test_coordinates_are_never_dropped_for_want_of_rasterio(cli, tmp_path, monkeypatch):
     source = write_geotiff(tmp_path / "in.tif", IMAGE)
     monkeypatch.setitem(sys.modules, "rasterio", None)

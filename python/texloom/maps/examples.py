@@ -100,13 +100,13 @@ def _candidates(
     classes = defaultdict(list)
     for mark in np.unique(read[inside][read[inside] > 0]).tolist():
         classes[marks.label(mark)].append(mark)
-    found = []
+    found: list[tuple[Array, ...]] = []
     for own in classes.values():
         marked = np.isin(read, own)
         fullness = (ndimage.uniform_filter(marked, window, np.float32) * marked)[inside]
         padded = np.pad(fullness, [(0, -side % spacing) for side in tile.shape])
-        cells = padded.reshape(len(padded) // spacing, spacing, -1, spacing).swapaxes(1, 2)
-        cells = cells.reshape(*cells.shape[:2], -1)
+        blocks = padded.reshape(len(padded) // spacing, spacing, -1, spacing).swapaxes(1, 2)
+        cells = blocks.reshape(*blocks.shape[:2], -1)
         down, across = np.nonzero(cells.max(axis=2) > 0)
         rows, columns = np.divmod(cells[down, across].argmax(axis=1), spacing)
         at = down * spacing + rows, across * spacing + columns

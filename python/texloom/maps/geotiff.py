@@ -55,7 +55,7 @@ class Layout:
             tile = np.pad(tile, [(0, self.side - length) for length in tile.shape[:2]] + [(0, 0)])
         if self.dtype.kind == "f":
             tile = imagecodecs.floatpred_encode(tile, axis=-2)
-        return bytes(imagecodecs.deflate_encode(tile, level=1))
+        return bytes(imagecodecs.deflate_encode(tile.tobytes(), level=1))
 
     def write(self, path: Path, tiles: Iterable[bytes]) -> None:
         """`tiles` come from `encode`, a row at a time."""

@@ -33,11 +33,11 @@ class Legend:
         values = np.array(names, int) if numbered else np.arange(1, len(names) + 1)
         # Nodata is 0 or, if that is a class, the type's last value.
         values = values.astype(np.uint8 if values.max() + (0 in values) <= 255 else np.uint16)
-        nodata = 0 if values.all() else int(np.iinfo(values.dtype).max)
+        nodata = 0 if values.all() else 256**values.itemsize - 1
         return cls(names, values, nodata, _colors(names))
 
     def palette(self) -> Levels:
-        palette = np.zeros((int(np.iinfo(self.values.dtype).max) + 1, 3), np.uint8)
+        palette = np.zeros((256**self.values.itemsize, 3), np.uint8)
         palette[self.values] = self.colors
         return palette
 

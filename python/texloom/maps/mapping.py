@@ -158,7 +158,7 @@ class _Mapper:
 
     @property
     def title(self) -> str:
-        return " ".join(self._chosen.__repr__(N_CHAR_MAX=10_000).split())
+        return " ".join(repr(self._chosen).split())
 
     def __call__(self, tile: Tile) -> Array:
         return self.measurer(self.grid.rows.spans(tile.rows), self.grid.columns.spans(tile.columns))

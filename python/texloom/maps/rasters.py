@@ -90,9 +90,8 @@ def _survey(path: Path, indices: bool) -> tuple[bool, bool]:
                 page.photometric == PHOTOMETRIC.YCBCR and page.compression == 7
             )
             # GDAL would take the first page for the whole, and leave a turned picture as it lies.
-            alone = [series.size for series in tiff.series if series.size >= page.size] == [
-                page.size
-            ]
+            sizes = [series.size for series in tiff.series if not series.keyframe.is_mask]
+            alone = [size for size in sizes if size >= page.size] == [page.size]
             upright = page.tags.valueof("Orientation", 1) == 1
             streams = plain and alone and upright and np.min(page.bitspersample) >= 8
             return bool(streams), any(tag in page.tags for tag in _GEOTIFF_TAGS)

@@ -130,7 +130,9 @@ def write_segmentation(
     with open_raster(image) as raster, ExitStack() as stack:
         job = _Job(model, raster, window, step, part, sharpen, n_jobs, progress)
         legend, (height, width) = Legend.of(job.segmenter.model.classes), job.shape
-        place = raster.place and raster.place.of_cells(*(side.start for side in job.part), 1)
+        place = raster.place and raster.place.of_cells(
+            job.part.rows.start, job.part.columns.start, 1
+        )
         side = job.segmenter.side
         percents = geotiff.Layout(job.shape, ["confidence (%)"], np.dtype("u1"), 255, side, place)
         classes = dataclasses.replace(
