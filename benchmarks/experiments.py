@@ -83,9 +83,9 @@ def grid_costs(folder: Path) -> Iterator[list[str]]:
         yield [what, duration(seconds)]
 
 
-def study_costs(folder: Path) -> Iterator[list[str]]:
+def study_costs(folder: Path, each: int) -> Iterator[list[str]]:
     spec = {
-        "dataset": save_textures(folder / "study", each=80, side=48),
+        "dataset": save_textures(folder / f"study{each}", each, side=48),
         "descriptors": "concat",
         "protocol": {"k_fold": {"folds": FOLDS}},
     }
@@ -126,7 +126,8 @@ def study_costs(folder: Path) -> Iterator[list[str]]:
         began = time.perf_counter()
         experiment.run(study)
         times = (seconds, time.perf_counter() - began)
-        yield [what, duration(plain), *(f"{duration(t)} ({plain / t:.1f}×)" for t in times)]
+        ratios = (f"{duration(t)} ({plain / t:.1f}×)" for t in times)
+        yield [str(len(labels)), what, duration(plain), *ratios]
 
 
 def main() -> None:
@@ -140,8 +141,8 @@ def main() -> None:
             table(["Table 3", "Time"], grid_costs(Path(folder)))
         if "study" in parts:
             table(
-                ["Classifiers", "Plain loop", "texloom, one core", "All cores"],
-                study_costs(Path(folder)),
+                ["Images", "Classifiers", "Plain loop", "texloom, one core", "All cores"],
+                (row for each in (20, 80) for row in study_costs(Path(folder), each)),
             )
 
 
