@@ -7,10 +7,10 @@ use fearless_simd_macros::simd;
 
 use super::edges::{Planes, link};
 use super::network::{Neighbourhood, Network};
-use super::sliced::{BYTES, DIGITS, LANES, Word, add, add_ones, aligned, any, load, store};
-use super::sliced::{unslice, zero};
+use super::sliced::{BYTES, DIGITS, LANES, Word, add, add_ones, aligned, any, load, unslice, zero};
+use super::stars::{Stars, gather};
 use super::tile::{Tile, Tiling};
-use super::triangles::{CARRIES, First, STAR_BYTES, Sides, Star, Wedges, close};
+use super::triangles::{CARRIES, WINDOW_BYTES, Wedges, close};
 use crate::{Context, Image, Result};
 
 /// The counts of 512 places of a tile's line, in one layer of one network. Lane `n` is at
@@ -44,17 +44,16 @@ pub struct Plan<'a> {
     pub neighbourhood: &'a Neighbourhood,
     pub tiling: Tiling,
     planes: Planes,
-    /// Indexed by `First`.
-    wedges: Vec<Wedges>,
+    /// For two layers, and for one.
+    wedges: [Wedges; 2],
 }
 
 impl<'a> Plan<'a> {
     pub fn new(image: Image<'a>, neighbourhood: &'a Neighbourhood) -> Self {
         let tiling = Tiling::new(image, neighbourhood);
         let planes = Planes::new(neighbourhood, &tiling);
-        let kinds = if neighbourhood.layers_reached() == 1 { 1 } else { 3 };
-        let firsts = [First::Only, First::Low, First::High].into_iter().take(kinds);
-        let wedges = firsts.map(|first| Wedges::new(neighbourhood, &planes, first)).collect();
+        let wedges =
+            [0, neighbourhood.offsets.len() / 2 + 1].map(|first| Wedges::new(neighbourhood, first));
         Self { image, neighbourhood, tiling, planes, wedges }
     }
 
@@ -74,16 +73,6 @@ impl<'a> Plan<'a> {
         spare().push(buffers);
         counted
     }
-
-    /// The index of the star from one layer to another.
-    fn star(&self, from: usize, to: usize) -> usize {
-        let reached = self.neighbourhood.layers_reached();
-        from * reached + if reached == 1 { 0 } else { to }
-    }
-
-    fn star_bytes(&self) -> usize {
-        (self.planes.steps.len() + 1) * BYTES
-    }
 }
 
 /// One layer's counters, indexed by `Network`. Until `total` adds the others to it, that of the
@@ -92,13 +81,6 @@ impl<'a> Plan<'a> {
 struct Counters<S: Simd> {
     degrees: [[Word<S>; DIGITS]; 3],
     triangles: [[Word<S>; DIGITS]; 3],
-}
-
-/// The edges at 512 pixels, copied out of the planes.
-struct Stars<'a> {
-    words: &'a mut [u8],
-    /// For each star, the offsets at which it has any edge.
-    occupied: Vec<Vec<u16>>,
 }
 
 #[simd]
@@ -112,20 +94,19 @@ fn count<S: Simd>(
     sink: &mut dyn FnMut(Block),
 ) -> Result<()> {
     let Plan { neighbourhood, tiling, planes, .. } = plan;
-    let (tile, edges) = (&mut buffers.tile, aligned(&mut buffers.edges, planes.bytes));
+    let (tile, edges) =
+        (&mut buffers.tile, aligned(&mut buffers.edges, planes.bytes + WINDOW_BYTES));
     tile.load(plan.image, tiling, index);
-    let fill = |pair| link(simd, (tile, tiling), (planes, pair), least_gaps, edges);
-    let linked: Vec<bool> = planes.pairs.iter().map(fill).collect();
+    let fill = |pair: &_| link(simd, (tile, tiling), (planes, *pair), least_gaps, edges);
+    let pairs: Vec<_> = planes.pairs.iter().filter(fill).collect();
 
-    let (layers, offsets, most) = (neighbourhood.layers, planes.steps.len(), neighbourhood.most());
-    let star_count = layers * neighbourhood.layers_reached();
-    let words = aligned(&mut buffers.stars, star_count * plan.star_bytes() + STAR_BYTES);
-    let mut stars = Stars { words, occupied: vec![Vec::new(); star_count] };
-    let digits_of = |most: usize| most.ilog2() as usize + 1;
+    let (layers, most) = (neighbourhood.layers, neighbourhood.most());
+    let mut stars = Stars::new(neighbourhood, &mut buffers.stars);
+    let digits_of = |most: usize| (most.ilog2() as usize + 1).next_multiple_of(3);
     let (short, long) = (digits_of(most), digits_of(most * (most - 1) / 2));
     let empty = [[zero(simd); DIGITS]; 3];
     let mut counters = vec![Counters { degrees: empty, triangles: empty }; layers];
-    let mut spare = vec![zero(simd); CARRIES + offsets];
+    let mut spare = vec![zero(simd); CARRIES + neighbourhood.offsets.len()];
     let (mut degrees, mut triangles) = ([0; LANES], [0; LANES]);
 
     for at in (0..tiling.band).step_by(BYTES) {
@@ -138,64 +119,29 @@ fn count<S: Simd>(
             counters.degrees.iter_mut().for_each(|digits| digits[..short].fill(zero(simd)));
             counters.triangles.iter_mut().for_each(|digits| digits[..long].fill(zero(simd)));
         }
-        stars.occupied.iter_mut().for_each(Vec::clear);
-        let pairs = planes.pairs.iter().zip(&linked).filter(|(_, any)| **any).map(|(pair, _)| pair);
-
-        for pair in pairs.clone() {
-            let (edges, within) = (&edges[pair.start + at..], pair.low == pair.high);
-            let ends = [(pair.low, pair.high), (pair.high, pair.low)];
-            for (from, to) in ends.into_iter().take(if within { 1 } else { 2 }) {
-                let star = plan.star(from, to);
-                let words = &mut stars.words[star * plan.star_bytes()..][..plan.star_bytes()];
-                let occupied = &mut stars.occupied[star];
-                occupied.resize(offsets, 0);
-                let mut found = 0;
-                for (offset, &step) in planes.steps.iter().enumerate() {
-                    let opposite = offsets - 1 - offset;
-                    let word = if from == pair.low && offset >= pair.first {
-                        load(simd, edges, (offset - pair.first) * planes.stride + tiling.halo)
-                    } else if opposite >= pair.first {
-                        load(simd, edges, (opposite - pair.first) * planes.stride + step)
-                    } else {
-                        zero(simd)
-                    } & own;
-                    store(word, words, offset * BYTES);
-                    (spare[found], occupied[found]) = (word, offset as u16);
-                    found += usize::from(any(word));
-                }
-                store(zero(simd), words, offsets * BYTES);
-                occupied.truncate(found);
-                let network = if within { Network::Within } else { Network::Between };
-                add_ones(
-                    &mut counters[from].degrees[network as usize][..short],
-                    &mut spare[..found],
-                );
+        for &pair in &pairs {
+            let (edges, within) = (&edges[planes.start(pair, at)..], pair.low == pair.high);
+            let network = if within { Network::Within } else { Network::Between };
+            for from in [pair.low, pair.high].into_iter().take(if within { 1 } else { 2 }) {
+                let found =
+                    gather(simd, &mut stars, (planes, pair, from), (edges, own), &mut spare);
+                let digits = &mut counters[from].degrees[network as usize][..short];
+                add_ones(simd, digits, &mut spare[..found]);
             }
         }
-
-        for pair in pairs {
+        for &pair in &pairs {
+            let (rims, wedges) = (
+                &edges[planes.start(pair, at)..],
+                &plan.wedges[usize::from(pair.low == pair.high)],
+            );
             for (layer, counters) in counters.iter_mut().enumerate() {
-                let Some(network) = plan.home(layer, pair.low, pair.high) else { continue };
-                let (low, high) = (plan.star(layer, pair.low), plan.star(layer, pair.high));
-                // Work is in proportion to the first star's occupied offsets.
-                let (kind, first, second) = if low == high {
-                    (First::Only, low, high)
-                } else if stars.occupied[low].len() <= stars.occupied[high].len() {
-                    (First::Low, low, high)
-                } else {
-                    (First::High, high, low)
-                };
-                if stars.occupied[first].is_empty() {
-                    continue;
+                if let Some(network) = neighbourhood.home([layer, pair.low, pair.high])
+                    && let Some(first) = stars.get(layer, pair.low)
+                    && let Some(second) = stars.get(layer, pair.high)
+                {
+                    let digits = &mut counters.triangles[network as usize][..long];
+                    close(simd, (planes, wedges), (first, second, rims), &mut spare, digits);
                 }
-                let sides = Sides {
-                    occupied: &stars.occupied[first],
-                    first: stars.at(first * plan.star_bytes()),
-                    second: stars.at(second * plan.star_bytes()),
-                    rims: &edges[pair.start + at..],
-                };
-                let digits = &mut counters.triangles[network as usize][..long];
-                close(simd, &plan.wedges[kind as usize], sides, &mut spare, digits);
             }
         }
 
@@ -214,27 +160,6 @@ fn count<S: Simd>(
         }
     }
     Ok(())
-}
-
-impl Plan<'_> {
-    /// The counter for triangles across these three layers, if any chosen network has them.
-    fn home(&self, layer: usize, low: usize, high: usize) -> Option<Network> {
-        let home = if layer == low && low == high {
-            Network::Within
-        } else if layer != low && low != high && high != layer {
-            Network::Between
-        } else {
-            Network::Whole
-        };
-        let chosen = &self.neighbourhood.networks;
-        (chosen.contains(&home) || chosen.contains(&Network::Whole)).then_some(home)
-    }
-}
-
-impl Stars<'_> {
-    fn at(&self, start: usize) -> &Star {
-        self.words[start..].first_chunk().expect("the buffer ends with a star's length to spare")
-    }
 }
 
 #[inline(always)]

@@ -1,12 +1,15 @@
 //! A tile's edges as bit planes: one for each pair of layers and offset, with a bit for each pixel.
 //!
 //! An edge is stored once: at its end in the lower layer or, within a layer, at its earlier end.
+//!
+//! A vertex's edges are read together, so they lie together: memory is a row of slabs, each with a
+//! cache line of every plane. Slabs overlap by half, so half a word from any place is in one line.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::network::Neighbourhood;
-use super::sliced::{BANDS, BYTES, Word, any, load, store, zero};
+use super::sliced::{BANDS, BYTES, HALF, Word, any, load, store, zero};
 use super::tile::{Tile, Tiling};
 
 /// The planes of two layers.
@@ -15,7 +18,7 @@ pub struct LayerPair {
     pub high: usize,
     /// The index of the first offset that has a plane; all later ones have too.
     pub first: usize,
-    /// Where its planes start.
+    /// Where its planes start in a slab.
     pub start: usize,
 }
 
@@ -23,23 +26,43 @@ pub struct LayerPair {
 pub struct Planes {
     pub pairs: Vec<LayerPair>,
     /// `Tiling::step` of each offset.
-    pub steps: Vec<usize>,
-    /// From one plane to the next: an odd number of cache lines, so that they spread over a cache.
-    pub stride: usize,
+    steps: Vec<usize>,
+    /// How far in memory each step leads.
+    pub addresses: Vec<usize>,
+    /// For each offset, its plane of `sideways`.
+    columns: Vec<usize>,
+    sideways: Vec<Vec<u8>>,
+    /// From one slab to the next: an odd number of cache lines, so that they spread over a cache.
+    pub slab: usize,
     pub bytes: usize,
 }
 
 impl Planes {
     pub fn new(neighbourhood: &Neighbourhood, tiling: &Tiling) -> Self {
-        let steps: Vec<_> = neighbourhood.offsets.iter().map(|&to| tiling.step(to)).collect();
-        let (stride, mut bytes) = (tiling.plane() | BYTES, 0);
+        let (offsets, reach, mut used) = (&neighbourhood.offsets, neighbourhood.reach(), 0);
         let place = |(low, high)| {
-            let (first, start) = (if low == high { steps.len() / 2 + 1 } else { 0 }, bytes);
-            bytes += (steps.len() - first) * stride;
+            let (first, start) = (if low == high { offsets.len() / 2 + 1 } else { 0 }, used);
+            used += (offsets.len() - first) * BYTES;
             LayerPair { low, high, first, start }
         };
         let pairs = neighbourhood.layer_pairs().into_iter().map(place).collect();
-        Self { pairs, steps, stride, bytes }
+        let steps: Vec<_> = offsets.iter().map(|&to| tiling.step(to)).collect();
+        let slab = used | BYTES;
+        Self {
+            pairs,
+            addresses: steps.iter().map(|step| step / HALF * slab + step % HALF).collect(),
+            steps,
+            columns: offsets.iter().map(|to| reach.wrapping_add_signed(to.dx)).collect(),
+            sideways: tiling.sideways(),
+            slab,
+            bytes: (tiling.plane() / HALF + 1) * slab,
+        }
+    }
+
+    /// Where a pair's planes have the word that starts at `at`.
+    #[inline(always)]
+    pub fn start(&self, pair: &LayerPair, at: usize) -> usize {
+        at / HALF * self.slab + pair.start
     }
 }
 
@@ -52,32 +75,37 @@ pub fn link<S: Simd>(
     least_gaps: &[Option<u8>],
     edges: &mut [u8],
 ) -> bool {
-    let (band, length, line) = (tiling.band, tiling.plane(), tiling.line());
-    let mut seen = zero(simd);
-    let offsets = planes.steps.iter().zip(least_gaps).skip(pair.first);
-    for ((&step, &least), plane) in offsets.zip(edges[pair.start..].chunks_mut(planes.stride)) {
-        let Some(least) = least else {
-            plane.fill(0);
-            continue;
-        };
-        let least = Word::splat(simd, least);
-        let near = &tile.levels[pair.low * line + tiling.halo..][..line - 2 * tiling.halo];
-        let far = &tile.levels[pair.high * line + step..][..near.len()];
-        for at in (0..length).step_by(BYTES) {
+    let (band, line, mut seen) = (tiling.band, tiling.line(), zero(simd));
+    let offsets = planes.steps[pair.first..].iter().zip(&planes.columns[pair.first..]);
+    for at in (0..tiling.plane()).step_by(BYTES) {
+        let near = &tile.levels[pair.low * line + tiling.halo + at..][..(BANDS - 1) * band + BYTES];
+        let present = load(simd, &tile.present, at + tiling.halo);
+        let mut cell = planes.start(pair, at);
+        for ((&step, &column), &least) in offsets.clone().zip(&least_gaps[pair.first..]) {
             let mut bits = zero(simd);
-            if at < band {
-                for index in 0..BANDS {
-                    bits = shift_in(bits, near, far, at + index * band, least);
+            if let Some(least) = least {
+                let least = Word::splat(simd, least);
+                let far = &tile.levels[pair.high * line + step + at..][..near.len()];
+                if at < band {
+                    for index in 0..BANDS {
+                        bits = shift_in(bits, near, far, index * band, least);
+                    }
+                } else {
+                    // Each band runs on into the next, whose bits are known.
+                    bits = load(simd, edges, cell - band / HALF * planes.slab);
+                    bits = shift_in(bits, near, far, (BANDS - 1) * band, least);
                 }
-            } else {
-                // Each band runs on into the next, whose bits are known.
-                bits = load(simd, plane, at - band);
-                bits = shift_in(bits, near, far, at + (BANDS - 1) * band, least);
+                bits &= present & load(simd, &tile.present, at + step);
+                bits &= load(simd, &planes.sideways[column], at);
             }
-            bits &= load(simd, &tile.present, at + tiling.halo);
-            bits &= load(simd, &tile.present, at + step);
             seen |= bits;
-            store(bits, plane, at);
+            let (low, high) = bits.split();
+            store(bits, edges, cell);
+            high.store_slice(&mut edges[cell + planes.slab..][..HALF]);
+            if at > 0 {
+                low.store_slice(&mut edges[cell - planes.slab + HALF..][..HALF]);
+            }
+            cell += BYTES;
         }
     }
     any(seen)

@@ -1,8 +1,8 @@
 //! The multilayer network of Scabini et al.: statistics of its vertices' degree and clustering.
 //!
 //! The graph is a lattice, so it is never stored as lists. A `tile` of the image becomes bit planes
-//! of `edges`; `triangles` are ANDs of these, which `sliced` adders `count` for 512 vertices at
-//! once; and a `tally` turns the counts into features.
+//! of `edges`. For 512 pixels at once, `count` gathers their `stars` of edges, and adds up these and
+//! the `triangles` that they close with `sliced` adders. A `tally` turns the counts into features.
 
 mod count;
 mod edges;
@@ -11,6 +11,7 @@ mod network;
 #[cfg(test)]
 mod oracle;
 mod sliced;
+mod stars;
 mod tally;
 mod tile;
 mod triangles;
@@ -61,7 +62,8 @@ impl Multilayer {
 
     /// The statistics of each network and group, at one radius and threshold.
     fn statistics(&self, plan: &Plan, threshold: f64, context: &Context) -> Result<Vec<[f64; 8]>> {
-        let (least_gaps, tiles) = (plan.neighbourhood.least_gaps(threshold), plan.tiling.count());
+        let (least_gaps, tiles) =
+            (plan.neighbourhood.least_gaps(threshold), plan.tiling.tiles.count());
         let runs = context.map((0..tiles.min(RUNS)).collect(), |first| {
             let empty = Tally::new(plan.neighbourhood.most());
             let mut tallies = vec![empty; self.networks.len() * self.groups];
@@ -126,11 +128,12 @@ pub fn vertex_counts(
 ) -> Result<()> {
     let neighbourhood = Neighbourhood::new(radius, image.layers, &[network])?;
     let (plan, spare) = (Plan::new(image, &neighbourhood), Spare::default());
-    let (tiling, least_gaps) = (plan.tiling, neighbourhood.least_gaps(threshold));
-    let strips = counts.chunks_mut(tiling.height * image.width * image.layers).enumerate();
+    let (tiling, least_gaps) = (&plan.tiling, neighbourhood.least_gaps(threshold));
+    let across = image.width.div_ceil(tiling.tiles.width);
+    let strips = counts.chunks_mut(tiling.tiles.height * image.width * image.layers).enumerate();
     context.map(strips.collect(), |(strip, counts)| {
-        for tile in strip * tiling.across..(strip + 1) * tiling.across {
-            let (_, left) = tiling.corner(tile);
+        for tile in strip * across..(strip + 1) * across {
+            let left = tiling.tiles.get(tile).columns.start;
             plan.count(tile, &least_gaps, (context, &spare), &mut |block: Block| {
                 let degrees = block.degrees.into_iter().flatten().enumerate();
                 for (lane, &degree) in degrees.filter(|&(_, &degree)| degree > 0) {

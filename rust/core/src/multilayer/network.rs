@@ -47,6 +47,8 @@ pub struct Neighbourhood {
     pub networks: Vec<Network>,
     /// In raster order, so the centre is in the middle and opposite offsets mirror each other.
     pub offsets: Vec<Offset>,
+    /// The length of each offset, in half pixels, rounded down.
+    pub rings: Vec<u8>,
 }
 
 impl Neighbourhood {
@@ -54,7 +56,9 @@ impl Neighbourhood {
         if !(1.0..=MAX_RADIUS).contains(&radius) || layers == 0 {
             return Err(Error::Invalid(format!("a radius must be from 1 to {MAX_RADIUS}")));
         }
-        let built = Self { radius, layers, networks: networks.to_vec(), offsets: disc(radius) };
+        let offsets = disc(radius);
+        let rings = offsets.iter().map(|to| (4 * to.squared_length()).isqrt() as u8).collect();
+        let built = Self { radius, layers, networks: networks.to_vec(), offsets, rings };
         let (found, limit) = (built.most(), MAX_NEIGHBOURS.min(MAX_NEIGHBOURS_A_PIXEL / layers));
         if found > limit {
             return Err(Error::Invalid(format!(
@@ -78,6 +82,13 @@ impl Neighbourhood {
     /// No degree is larger.
     pub fn most(&self) -> usize {
         self.offsets.len() * self.layers_reached() - 1
+    }
+
+    /// The narrowest network that has the triangles across these layers, if they are to be counted.
+    pub fn home(&self, [a, b, c]: [usize; 3]) -> Option<Network> {
+        let has = |net: &Network| net.links(a, b) && net.links(b, c) && net.links(c, a);
+        let home = [Network::Within, Network::Between, Network::Whole].into_iter().find(has);
+        home.filter(|_| self.networks.iter().any(has))
     }
 
     /// The pairs of layers that some network links, the lower first.

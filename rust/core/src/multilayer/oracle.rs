@@ -136,7 +136,7 @@ fn radii_up_to_ten() {
 
 #[test]
 fn a_complete_network_fills_the_high_digits() {
-    compare(&Sample::random(2, 15, 15, 3), &[Whole], &[10.0], &[0.0]);
+    compare(&Sample::random(2, 12, 12, 3), &[Whole], &[10.0], &[0.0]);
 }
 
 #[test]
@@ -150,6 +150,7 @@ fn any_choice_of_networks() {
 #[test]
 fn several_tiles() {
     compare(&Sample::random(0, 131, 259, 1), &[Within], &[3.0], &[0.2]);
+    compare(&Sample::random(0, 130, 257, 1).masked(2), &[Within], &[10.0], &[0.6]);
     compare(&Sample::random(1, 131, 259, 3).masked(5), &ALL, &[1.5], &[0.05]);
     compare(&Sample::random(3, 2, 9001, 2), &[Whole], &[2.0], &[0.1]);
 }

@@ -2,14 +2,15 @@
 //!
 //! Words are 64 bytes at every SIMD level: narrower processors use several registers for one.
 
-use fearless_simd::{prelude::*, u8x64, u64x8};
+use fearless_simd::{prelude::*, u8x32, u8x64, u64x8};
 use fearless_simd_macros::simd;
 
 pub const BYTES: usize = 64;
+pub const HALF: usize = BYTES / 2;
 /// Each bit of a byte belongs to another band of the tile, the first band to the highest bit.
 pub const BANDS: usize = 8;
 pub const LANES: usize = BYTES * BANDS;
-/// The most binary digits that a counter has.
+/// The most binary digits that a counter has. Any counter has a multiple of three.
 pub const DIGITS: usize = 24;
 
 pub type Word<S> = u8x64<S>;
@@ -22,6 +23,13 @@ pub fn zero<S: Simd>(simd: S) -> Word<S> {
 #[inline(always)]
 pub fn load<S: Simd>(simd: S, bytes: &[u8], at: usize) -> Word<S> {
     Word::from_slice(simd, &bytes[at..at + BYTES])
+}
+
+/// A word whose halves lie apart, at the same place of two slices.
+#[inline(always)]
+pub fn join<S: Simd>(simd: S, [low, high]: [&[u8]; 2], at: usize) -> Word<S> {
+    u8x32::from_slice(simd, &low[at..at + HALF])
+        .combine(u8x32::from_slice(simd, &high[at..at + HALF]))
 }
 
 #[inline(always)]
@@ -44,63 +52,58 @@ pub fn aligned(buffer: &mut Vec<u8>, length: usize) -> &mut [u8] {
     &mut buffer[start..start + length]
 }
 
-/// Two bits of one weight, as the first and whether they differ. In this form a full adder takes
-/// four operations, not five (Demenkov, Kojevnikov, Kulikov and Yaroslavtsev, "New upper bounds
-/// on the Boolean circuit complexity of symmetric functions").
-#[derive(Clone, Copy)]
-pub struct Pair<S: Simd> {
-    first: Word<S>,
-    differ: Word<S>,
+/// Adds two bits to `digit`, and returns the carry. With AVX-512 it is two instructions.
+#[inline(always)]
+fn add_two<S: Simd>(a: Word<S>, b: Word<S>, digit: &mut Word<S>) -> Word<S> {
+    let carry = a & b | (a ^ b) & *digit;
+    *digit ^= a ^ b;
+    carry
 }
 
-impl<S: Simd> Pair<S> {
-    #[inline(always)]
-    pub fn of(first: Word<S>, second: Word<S>) -> Self {
-        Self { first, differ: first ^ second }
-    }
+/// Adds four bits to two digits, and returns the carry.
+#[inline(always)]
+pub fn add_four<S: Simd>(bits: [Word<S>; 4], ones: &mut Word<S>, twos: &mut Word<S>) -> Word<S> {
+    add_two(add_two(bits[0], bits[1], ones), add_two(bits[2], bits[3], ones), twos)
+}
 
-    /// Adds both bits to `digit`, and returns the carry.
-    #[inline(always)]
-    pub fn add_to(self, digit: &mut Word<S>) -> Word<S> {
-        let mixed = self.differ | (self.first ^ *digit);
-        *digit ^= self.differ;
-        mixed ^ *digit
-    }
-
-    /// Adds this pair and another to `digit`, and returns the two carries.
-    #[inline(always)]
-    pub fn add_with(self, other: Self, digit: &mut Word<S>) -> Self {
-        let mixed = self.differ | (self.first ^ *digit);
-        let between = *digit ^ self.differ;
-        *digit = between ^ other.differ;
-        Self { first: mixed ^ between, differ: mixed ^ (!other.differ & (other.first ^ between)) }
-    }
+/// Adds eight bits to three digits, and returns the carry.
+#[inline(always)]
+pub fn add_eight<S: Simd>([a, b]: [[Word<S>; 4]; 2], digits: &mut [Word<S>; 3]) -> Word<S> {
+    let [ones, twos, fours] = digits;
+    add_two(add_four(a, ones, twos), add_four(b, ones, twos), fours)
 }
 
 /// Adds every word of `ones`, which it uses up, to the counters with these `digits`.
-#[inline(always)]
-pub fn add_ones<S: Simd>(digits: &mut [Word<S>], mut ones: &mut [Word<S>]) {
-    for digit in digits {
-        let (mut sum, pairs) = (*digit, ones.len() / 2);
-        for index in 0..pairs {
-            ones[index] = Pair::of(ones[2 * index], ones[2 * index + 1]).add_to(&mut sum);
+#[simd]
+pub fn add_ones<S: Simd>(simd: S, digits: &mut [Word<S>], mut ones: &mut [Word<S>]) {
+    for three in digits.as_chunks_mut::<3>().0 {
+        let (mut sum, eights) = (*three, ones.len() / 8);
+        for index in 0..eights {
+            ones[index] = add_eight(ones.as_chunks().0.as_chunks().0[index], &mut sum);
         }
-        if let Some(&odd) = ones.get(2 * pairs) {
-            ones[pairs] = sum & odd;
-            sum ^= odd;
+        // Fewer than eight words carry at most once between them.
+        let mut last = zero(simd);
+        for mut carry in ones[8 * eights..].iter().copied() {
+            for digit in &mut sum {
+                (*digit, carry) = (*digit ^ carry, *digit & carry);
+            }
+            last |= carry;
         }
-        *digit = sum;
-        let carries = ones.len() - pairs;
+        let carries = ones.len().div_ceil(8);
         ones = &mut ones[..carries];
+        if let Some(carry) = ones.get_mut(eights) {
+            *carry = last;
+        }
+        *three = sum;
     }
 }
 
-/// Adds the counters `other`, which may have fewer digits.
+/// Adds the counters `other`.
 #[inline(always)]
 pub fn add<S: Simd>(simd: S, digits: &mut [Word<S>], other: &[Word<S>]) {
     let mut carry = zero(simd);
-    for (place, digit) in digits.iter_mut().enumerate() {
-        carry = Pair::of(carry, other.get(place).copied().unwrap_or(zero(simd))).add_to(digit);
+    for (digit, &other) in digits.iter_mut().zip(other) {
+        carry = add_two(carry, other, digit);
     }
 }
 

@@ -1,64 +1,54 @@
 //! Cuts an image into tiles, and lays each out as one line.
 //!
-//! A tile's rows follow one another, margins between them, so a step in any direction is a fixed
+//! A tile's rows follow one another, with any margins, so a step in any direction is a fixed
 //! distance along the line. The line is cut into eight bands, one for each bit of a byte.
 
 use std::ops::Range;
 
 use super::network::Neighbourhood;
-use super::sliced::{BANDS, BYTES, LANES};
+use super::sliced::{BANDS, BYTES, HALF, LANES};
 use crate::Image;
 use crate::lattice::Offset;
+use crate::tiles::{self, Tiles};
 
 /// Heights and widths, the best first: margins cost a small tile more.
 const SIZES: [(usize, usize); 4] = [(128, 256), (128, 128), (64, 64), (32, 32)];
 /// What the edges of a tile may take, unless it is of the smallest size.
 const EDGE_BYTES: usize = 48 << 20;
 
-#[derive(Debug, Clone, Copy)]
 pub struct Tiling {
-    pub height: usize,
-    pub width: usize,
-    pub down: usize,
-    pub across: usize,
+    pub tiles: Tiles,
     reach: usize,
     /// From one row to the next.
     pub pitch: usize,
     /// The length of a band, in whole words.
     pub band: usize,
-    /// No neighbour is further along the line; in whole words.
+    /// No neighbour is further along the line. It ends in the middle of a slab, so that steps to
+    /// either side tend to stay in that slab.
     pub halo: usize,
 }
 
 impl Tiling {
     pub fn new(image: Image, neighbourhood: &Neighbourhood) -> Self {
         let reach = neighbourhood.reach();
-        let tilings = SIZES.map(|(tallest, widest)| {
+        let of_size = |(tallest, widest): (usize, usize)| {
             let (down, across) = (image.height.div_ceil(tallest), image.width.div_ceil(widest));
             let (height, width) = (image.height.div_ceil(down), image.width.div_ceil(across));
-            // Margins that lie outside the image are empty, so two rows can share one.
-            let pitch = width + reach * across.min(2);
+            let pitch = if across == 1 { width } else { width + 2 * reach };
             let band = (height * pitch).next_multiple_of(LANES) / BANDS;
-            let halo = (reach * pitch + reach).next_multiple_of(BYTES);
-            Self { height, width, down, across, reach, pitch, band, halo }
-        });
-        let planes = neighbourhood.layers * neighbourhood.most() / 2;
-        let fits = |tiling: &Self| planes * tiling.plane() <= EDGE_BYTES;
-        tilings.into_iter().find(fits).unwrap_or(tilings[SIZES.len() - 1])
+            let halo = (reach * pitch + reach).next_multiple_of(HALF) + HALF / 2;
+            let whole = tiles::Tile { rows: 0..image.height, columns: 0..image.width };
+            Self { tiles: Tiles { whole, height, width }, reach, pitch, band, halo }
+        };
+        // Slabs overlap, so they hold each plane twice.
+        let copies = neighbourhood.layers * neighbourhood.most();
+        let fits = |tiling: &Self| copies * tiling.plane() <= EDGE_BYTES;
+        SIZES.into_iter().map(of_size).find(fits).unwrap_or_else(|| of_size(SIZES[SIZES.len() - 1]))
     }
 
-    pub fn count(&self) -> usize {
-        self.down * self.across
-    }
-
-    /// A tile's first row and column.
-    pub fn corner(&self, tile: usize) -> (usize, usize) {
-        (tile / self.across * self.height, tile % self.across * self.width)
-    }
-
-    /// A band with a halo at each end.
+    /// A band with a halo at each end, in whole words.
     pub fn plane(&self) -> usize {
-        self.band + 2 * self.halo
+        (self.band + 2 * self.halo).next_multiple_of(BYTES)
     }
 
     /// How far along the line an offset leads, plus the halo, which makes it positive.
@@ -68,19 +58,42 @@ impl Tiling {
 
     /// All the bands, with two halos at each end: one for neighbours, one for theirs.
     pub fn line(&self) -> usize {
-        BANDS * self.band + 4 * self.halo
+        (BANDS - 1) * self.band + self.plane() + 2 * self.halo
+    }
+
+    /// For each sideways step from `-reach` up, a plane of the places from which it does not wrap
+    /// round to another row. Only rows without margins need that.
+    pub fn sideways(&self) -> Vec<Vec<u8>> {
+        let mut planes = vec![vec![u8::MAX; self.plane()]; 2 * self.reach + 1];
+        if self.pitch == self.tiles.width {
+            let (mut flags, mut starts) = (vec![0; self.line()], Vec::new());
+            flags
+                .iter_mut()
+                .skip(2 * self.halo % self.pitch)
+                .step_by(self.pitch)
+                .for_each(|flag| *flag = 1);
+            fold(&flags, self.band, &mut starts);
+            for (step, plane) in planes.iter_mut().enumerate() {
+                for passed in step.min(self.reach)..step.max(self.reach) {
+                    let starts = &starts[self.halo + passed + 1 - self.reach..];
+                    plane.iter_mut().zip(starts).for_each(|(stays, start)| *stays &= !start);
+                }
+            }
+        }
+        planes
     }
 
     /// The image's rows and columns within `margin` of a tile, and where on the line each row is.
     fn rows(
-        self,
+        &self,
         image: Image,
         tile: usize,
         margin: usize,
     ) -> impl Iterator<Item = (usize, Range<usize>, usize)> {
-        let (top, left) = self.corner(tile);
-        let xs = left.saturating_sub(margin)..image.width.min(left + self.width + margin);
-        let ys = top.saturating_sub(margin)..image.height.min(top + self.height + margin);
+        let tiles::Tile { rows, columns } = self.tiles.get(tile);
+        let (top, left) = (rows.start, columns.start);
+        let xs = left.saturating_sub(margin)..image.width.min(columns.end + margin);
+        let ys = top.saturating_sub(margin)..image.height.min(rows.end + margin);
         ys.map(move |y| {
             (y, xs.clone(), 2 * self.halo + y * self.pitch + xs.start - top * self.pitch - left)
         })
@@ -120,13 +133,19 @@ impl Tile {
                     }
                 }
             }
-            folded.clear();
-            folded.resize(tiling.band + 4 * tiling.halo, 0);
-            for band in 0..BANDS {
-                for (bits, flag) in folded.iter_mut().zip(&self.unfolded[band * tiling.band..]) {
-                    *bits = *bits << 1 | flag;
-                }
-            }
+            fold(&self.unfolded, tiling.band, folded);
+        }
+    }
+}
+
+/// Turns a line of flags into a bit for each band.
+#[inline(always)]
+fn fold(flags: &[u8], band: usize, folded: &mut Vec<u8>) {
+    folded.clear();
+    folded.resize(flags.len() - (BANDS - 1) * band, 0);
+    for index in 0..BANDS {
+        for (bits, flag) in folded.iter_mut().zip(&flags[index * band..]) {
+            *bits = *bits << 1 | flag;
         }
     }
 }

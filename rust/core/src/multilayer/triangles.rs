@@ -1,142 +1,141 @@
 //! The inner loop: how many pairs of a vertex's neighbours are linked to each other.
+//!
+//! A triangle is two spokes, from the vertex to a first and a second neighbour, and the rim
+//! between those.
+
+use std::cmp::Reverse;
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::edges::Planes;
 use super::network::Neighbourhood;
-use super::sliced::{BYTES, Pair, Word, add, add_ones, load, zero};
+use super::sliced::{BYTES, Word, add_eight, add_four, add_ones, join, load, zero};
+use super::stars::Star;
 
-/// A place in a `Star`, in units that an address can scale by.
+/// Where a word is in a `Window`, in units that an address can scale by.
 type Place = u16;
 const UNIT: usize = 8;
-/// A word for each offset, which holds the edges from a vertex to one layer; then an empty word.
-/// It is seen as so long that no `Place` needs a bounds check.
-pub type Star = [u8; STAR_BYTES];
-pub const STAR_BYTES: usize = Place::MAX as usize * UNIT + BYTES;
+/// Memory that is seen as so long that no `Place` needs a bounds check.
+type Window = [u8; WINDOW_BYTES];
+pub const WINDOW_BYTES: usize = Place::MAX as usize * UNIT + BYTES;
 
-/// How many carries are gathered before they are added up.
-pub const CARRIES: usize = 64;
+/// How many carries are gathered before they are added up: a little under 8 × 8.
+pub const CARRIES: usize = 52;
 
-/// Four second neighbours: where their edges to the vertex are, and those to the first neighbour.
+/// Four second neighbours.
 #[derive(Clone, Copy)]
 struct Quad {
     spokes: [Place; 4],
-    rims: [u32; 4],
+    rims: [Place; 4],
 }
 
-/// Which layer of a pair the first neighbour is in.
-#[derive(Clone, Copy)]
-pub enum First {
-    Only,
-    Low,
-    High,
-}
-
-/// For each first neighbour, the second ones that are within the radius of it.
+/// For each first neighbour, the second ones that are within the radius of it, the outermost first.
+///
+/// Short edges weigh least, so a threshold empties a star from its centre outwards, and what is
+/// left of each list is its start.
 pub struct Wedges {
     quads: Vec<Quad>,
-    starts: Vec<usize>,
+    /// By ring, then first neighbour: the quads whose second neighbours reach in to that ring.
+    lists: Vec<Vec<Range<u32>>>,
 }
 
 impl Wedges {
-    pub fn new(neighbourhood: &Neighbourhood, planes: &Planes, first: First) -> Self {
-        let (offsets, reach) = (&neighbourhood.offsets, neighbourhood.reach() as isize);
+    /// For a pair of layers whose planes start at the offset `first`.
+    pub fn new(neighbourhood: &Neighbourhood, first: usize) -> Self {
+        let Neighbourhood { offsets, rings, .. } = neighbourhood;
+        let reach = neighbourhood.reach() as isize;
         let side = 4 * reach + 1;
         let cell = |dy, dx| ((dy + 2 * reach) * side + dx + 2 * reach) as usize;
-        let mut index_of = vec![None; (side * side) as usize];
-        for (index, offset) in offsets.iter().enumerate() {
-            index_of[cell(offset.dy, offset.dx)] = Some(index);
-        }
         let place = |index: usize| (index * BYTES / UNIT) as Place;
-        let padding = Quad { spokes: [place(offsets.len()); 4], rims: [0; 4] };
-        let (mut quads, mut starts) = (Vec::new(), vec![0]);
-        let centre = offsets.len() / 2;
-        for (one, from) in offsets.iter().enumerate() {
-            let mut count = 0;
-            for (other, to) in offsets.iter().enumerate() {
-                let Some(rim) = index_of[cell(to.dy - from.dy, to.dx - from.dx)] else { continue };
-                let (plane, end) = match first {
-                    First::Only if rim <= centre => continue,
-                    First::Only => (rim - centre - 1, one),
-                    First::Low => (rim, one),
-                    First::High => (2 * centre - rim, other),
-                };
-                if count % 4 == 0 {
-                    quads.push(padding);
-                }
-                let last = quads.len() - 1;
-                quads[last].spokes[count % 4] = place(other);
-                quads[last].rims[count % 4] = (plane * planes.stride + planes.steps[end]) as u32;
-                count += 1;
-            }
-            starts.push(quads.len());
+        let mut rim_at = vec![None; (side * side) as usize];
+        for (plane, offset) in offsets[first..].iter().enumerate() {
+            rim_at[cell(offset.dy, offset.dx)] = Some(place(plane));
         }
-        Self { quads, starts }
+        let mut inwards: Vec<_> = (0..offsets.len()).collect();
+        inwards.sort_by_key(|&index| Reverse(rings[index]));
+        let mut lists = vec![Vec::new(); usize::from(rings[inwards[0]]) + 1];
+        let padding = Quad { spokes: [place(offsets.len()); 4], rims: [0; 4] };
+        let mut quads = Vec::new();
+        for from in offsets {
+            let (start, mut count) = (quads.len(), 0);
+            for ring in inwards.chunk_by(|&a, &b| rings[a] == rings[b]) {
+                for &second in ring {
+                    let to = offsets[second];
+                    let Some(rim) = rim_at[cell(to.dy - from.dy, to.dx - from.dx)] else {
+                        continue;
+                    };
+                    if count % 4 == 0 {
+                        quads.push(padding);
+                    }
+                    let quad = &mut quads[start + count / 4];
+                    (quad.spokes[count % 4], quad.rims[count % 4]) = (place(second), rim);
+                    count += 1;
+                }
+                lists[usize::from(rings[ring[0]])].push(start as u32..quads.len() as u32);
+            }
+        }
+        Self { quads, lists }
     }
 }
 
-/// The edges that make the triangles of a vertex with two layers.
-pub struct Sides<'a> {
-    /// The offsets at which `first` has any edge.
-    pub occupied: &'a [u16],
-    pub first: &'a Star,
-    pub second: &'a Star,
-    /// The planes between the two layers, from the vertex's place on.
-    pub rims: &'a [u8],
-}
-
-/// Adds the triangles to the counters `digits`. `carries` has room for `CARRIES` words, and one
-/// for every eight offsets.
+/// Adds the triangles with a spoke in each star to the counters `digits`. `rims` starts at the
+/// planes between the stars' layers. `carries` has room for `CARRIES` words and one for each offset.
 #[simd]
+#[inline(never)] // Inside `count`, its loop runs out of registers.
 pub fn close<S: Simd>(
     simd: S,
-    wedges: &Wedges,
-    sides: Sides,
+    (planes, wedges): (&Planes, &Wedges),
+    (first, second, rims): (Star, Star, &[u8]),
     carries: &mut [Word<S>],
     digits: &mut [Word<S>],
 ) {
-    let Sides { occupied, first, second, rims } = sides;
-    let (mut low, mut pending) = ([zero(simd); 3], 0);
-    for &one in occupied {
+    let (low, high) = digits.split_first_chunk_mut::<3>().expect("a counter has three digits");
+    let (lists, spokes, mut pending) = (&wedges.lists[second.ring], window(second.words, 0), 0);
+    for &one in first.occupied {
         let one = usize::from(one);
-        let spoke = load(simd, first, one * BYTES);
-        let (eights, rest) = wedges.quads[wedges.starts[one]..wedges.starts[one + 1]].as_chunks();
-        // The first edge is common to these triangles, so it masks their sum and not each of them.
-        let [mut ones, mut twos, mut fours] = low;
+        let (list, at) = (&lists[one], planes.addresses[one]);
+        let rims = [window(rims, at), window(rims, at + planes.slab)];
+        let spoke = load(simd, first.words, one * BYTES);
+        let (eights, rest) = wedges.quads[list.start as usize..list.end as usize].as_chunks();
+        // The first spoke is common to these triangles, so it masks their sum and not each of them.
+        let mut sum = *low;
         for ([a, b], carry) in eights.iter().zip(&mut carries[pending..]) {
-            let a = add_quad(a, second, rims, &mut ones);
-            let b = add_quad(b, second, rims, &mut ones);
-            *carry = a.add_with(b, &mut twos).add_to(&mut fours) & spoke;
+            let bits = [closed(simd, a, spokes, rims), closed(simd, b, spokes, rims)];
+            *carry = add_eight(bits, &mut sum) & spoke;
         }
         pending += eights.len();
         if let [quad] = rest {
-            let four = add_quad(quad, second, rims, &mut ones).add_to(&mut twos);
-            carries[pending] = fours & four & spoke;
-            fours ^= four;
+            let [ones, twos, fours] = &mut sum;
+            let four = add_four(closed(simd, quad, spokes, rims), ones, twos);
+            carries[pending] = *fours & four & spoke;
+            *fours ^= four;
             pending += 1;
         }
-        for (kept, sum) in low.iter_mut().zip([ones, twos, fours]) {
+        for (kept, sum) in low.iter_mut().zip(sum) {
             *kept ^= (*kept ^ sum) & spoke;
         }
         if pending >= CARRIES {
-            add_ones(&mut digits[3..], &mut carries[..std::mem::take(&mut pending)]);
+            add_ones(simd, high, &mut carries[..std::mem::take(&mut pending)]);
         }
     }
-    add_ones(&mut digits[3..], &mut carries[..pending]);
-    add(simd, digits, &low);
+    add_ones(simd, high, &mut carries[..pending]);
+}
+
+/// Where each second neighbour is linked to both the vertex and the first neighbour.
+#[inline(always)]
+fn closed<S: Simd>(simd: S, quad: &Quad, spokes: &Window, rims: [&Window; 2]) -> [Word<S>; 4] {
+    let mut words = [zero(simd); 4];
+    // Indexing these arrays instead makes the compiler move the places through vector registers.
+    for ((word, spoke), rim) in words.iter_mut().zip(quad.spokes).zip(quad.rims) {
+        *word = load(simd, spokes, usize::from(spoke) * UNIT)
+            & join(simd, [rims[0], rims[1]], usize::from(rim) * UNIT);
+    }
+    words
 }
 
 #[inline(always)]
-fn add_quad<S: Simd>(quad: &Quad, star: &Star, rims: &[u8], ones: &mut Word<S>) -> Pair<S> {
-    let simd = ones.simd;
-    let a = Pair::of(closed(simd, quad, 0, star, rims), closed(simd, quad, 1, star, rims));
-    let b = Pair::of(closed(simd, quad, 2, star, rims), closed(simd, quad, 3, star, rims));
-    a.add_with(b, ones)
-}
-
-#[inline(always)]
-fn closed<S: Simd>(simd: S, quad: &Quad, index: usize, star: &Star, rims: &[u8]) -> Word<S> {
-    load(simd, star, usize::from(quad.spokes[index]) * UNIT)
-        & load(simd, rims, quad.rims[index] as usize)
+fn window(bytes: &[u8], at: usize) -> &Window {
+    bytes[at..].first_chunk().expect("buffers end with a window to spare")
 }
