@@ -1,6 +1,6 @@
 //! The degree and triangles of every vertex of a tile, 512 vertices at a time.
 
-use std::sync::{Mutex, PoisonError};
+use std::cell::Cell;
 
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
@@ -27,9 +27,12 @@ pub struct Block<'a> {
     pub triangles: Option<&'a [u32; LANES]>,
 }
 
-/// Buffers that pass from job to job, so that there is one set for each busy thread.
-#[derive(Default)]
-pub struct Spare(Mutex<Vec<Buffers>>);
+thread_local! {
+    /// Kept from call to call, since fresh pages would cost a small image several per cent.
+    static SPARE: Cell<Buffers> = Cell::default();
+}
+/// A thread keeps its buffers only if the edges take no more than this.
+const KEPT_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 struct Buffers {
@@ -44,16 +47,18 @@ pub struct Plan<'a> {
     pub neighbourhood: &'a Neighbourhood,
     pub tiling: Tiling,
     planes: Planes,
-    /// For two layers, and for one.
-    wedges: [Wedges; 2],
+    /// For a rim within a layer and, if there can be any, between two.
+    wedges: Vec<Wedges>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(image: Image<'a>, neighbourhood: &'a Neighbourhood) -> Self {
         let tiling = Tiling::new(image, neighbourhood);
         let planes = Planes::new(neighbourhood, &tiling);
-        let wedges =
-            [0, neighbourhood.offsets.len() / 2 + 1].map(|first| Wedges::new(neighbourhood, first));
+        let firsts = [neighbourhood.offsets.len() / 2 + 1, 0]
+            .into_iter()
+            .take(neighbourhood.layers_reached());
+        let wedges = firsts.map(|first| Wedges::new(neighbourhood, first)).collect();
         Self { image, neighbourhood, tiling, planes, wedges }
     }
 
@@ -62,15 +67,16 @@ impl<'a> Plan<'a> {
         &self,
         tile: usize,
         least_gaps: &[Option<u8>],
-        (context, spare): (&Context, &Spare),
+        context: &Context,
         sink: &mut dyn FnMut(Block),
     ) -> Result<()> {
-        let spare = || spare.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut buffers = spare().pop().unwrap_or_default();
+        let mut buffers = SPARE.take();
         let counted = dispatch!(context.simd, simd => {
             count(simd, self, tile, least_gaps, context, &mut buffers, sink)
         });
-        spare().push(buffers);
+        if buffers.edges.len() <= KEPT_BYTES {
+            SPARE.set(buffers);
+        }
         counted
     }
 }
@@ -97,8 +103,13 @@ fn count<S: Simd>(
     let (tile, edges) =
         (&mut buffers.tile, aligned(&mut buffers.edges, planes.bytes + WINDOW_BYTES));
     tile.load(plan.image, tiling, index);
-    let fill = |pair: &_| link(simd, (tile, tiling), (planes, *pair), least_gaps, edges);
-    let pairs: Vec<_> = planes.pairs.iter().filter(fill).collect();
+    let mut pairs = Vec::new();
+    for pair in &planes.pairs {
+        context.check()?;
+        if link(simd, (tile, tiling), (planes, pair), least_gaps, edges) {
+            pairs.push(pair);
+        }
+    }
 
     let (layers, most) = (neighbourhood.layers, neighbourhood.most());
     let mut stars = Stars::new(neighbourhood, &mut buffers.stars);
@@ -110,7 +121,6 @@ fn count<S: Simd>(
     let (mut degrees, mut triangles) = ([0; LANES], [0; LANES]);
 
     for at in (0..tiling.band).step_by(BYTES) {
-        context.check()?;
         let own = load(simd, &tile.own, at + 2 * tiling.halo);
         if !any(own) {
             continue;
@@ -130,10 +140,9 @@ fn count<S: Simd>(
             }
         }
         for &pair in &pairs {
-            let (rims, wedges) = (
-                &edges[planes.start(pair, at)..],
-                &plan.wedges[usize::from(pair.low == pair.high)],
-            );
+            context.check()?;
+            let rims = &edges[planes.start(pair, at)..];
+            let wedges = &plan.wedges[usize::from(pair.low != pair.high)];
             for (layer, counters) in counters.iter_mut().enumerate() {
                 if let Some(network) = neighbourhood.home([layer, pair.low, pair.high])
                     && let Some(first) = stars.get(layer, pair.low)

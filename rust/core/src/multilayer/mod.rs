@@ -16,7 +16,7 @@ mod tally;
 mod tile;
 mod triangles;
 
-use count::{Block, Plan, Spare};
+use count::{Block, Plan};
 pub use gaps::{Gaps, gaps};
 use network::Neighbourhood;
 pub use network::Network;
@@ -37,7 +37,6 @@ pub struct Multilayer {
     layers: usize,
     /// How many tallies a network has: one, or one for each layer.
     groups: usize,
-    spare: Spare,
 }
 
 impl Multilayer {
@@ -56,7 +55,6 @@ impl Multilayer {
             networks: networks.to_vec(),
             layers,
             groups: if per_layer { layers } else { 1 },
-            spare: Spare::default(),
         })
     }
 
@@ -68,7 +66,7 @@ impl Multilayer {
             let empty = Tally::new(plan.neighbourhood.most());
             let mut tallies = vec![empty; self.networks.len() * self.groups];
             for tile in (first..tiles).step_by(RUNS) {
-                plan.count(tile, &least_gaps, (context, &self.spare), &mut |block| {
+                plan.count(tile, &least_gaps, context, &mut |block| {
                     let group = block.network * self.groups + block.layer % self.groups;
                     tallies[group].add(context.simd, &block);
                 })?;
@@ -127,14 +125,14 @@ pub fn vertex_counts(
     counts: &mut [[u32; 2]],
 ) -> Result<()> {
     let neighbourhood = Neighbourhood::new(radius, image.layers, &[network])?;
-    let (plan, spare) = (Plan::new(image, &neighbourhood), Spare::default());
+    let plan = Plan::new(image, &neighbourhood);
     let (tiling, least_gaps) = (&plan.tiling, neighbourhood.least_gaps(threshold));
     let across = image.width.div_ceil(tiling.tiles.width);
     let strips = counts.chunks_mut(tiling.tiles.height * image.width * image.layers).enumerate();
     context.map(strips.collect(), |(strip, counts)| {
         for tile in strip * across..(strip + 1) * across {
             let left = tiling.tiles.get(tile).columns.start;
-            plan.count(tile, &least_gaps, (context, &spare), &mut |block: Block| {
+            plan.count(tile, &least_gaps, context, &mut |block: Block| {
                 let degrees = block.degrees.into_iter().flatten().enumerate();
                 for (lane, &degree) in degrees.filter(|&(_, &degree)| degree > 0) {
                     let at = block.at + lane / BYTES * tiling.band + lane % BYTES;

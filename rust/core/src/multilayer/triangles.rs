@@ -21,8 +21,8 @@ const UNIT: usize = 8;
 type Window = [u8; WINDOW_BYTES];
 pub const WINDOW_BYTES: usize = Place::MAX as usize * UNIT + BYTES;
 
-/// How many carries are gathered before they are added up: a little under 8 × 8.
-pub const CARRIES: usize = 52;
+/// How many carries are gathered before they are added up.
+pub const CARRIES: usize = 64;
 
 /// Four second neighbours.
 #[derive(Clone, Copy)]
@@ -92,13 +92,19 @@ pub fn close<S: Simd>(
     digits: &mut [Word<S>],
 ) {
     let (low, high) = digits.split_first_chunk_mut::<3>().expect("a counter has three digits");
-    let (lists, spokes, mut pending) = (&wedges.lists[second.ring], window(second.words, 0), 0);
+    let (lists, spokes, mut pending) = (&wedges.lists[second.ring][..], window(second.words, 0), 0);
+    let (addresses, quads, later) =
+        (&planes.addresses[..lists.len()], &wedges.quads[..], &rims[planes.slab..]);
+    let rims = &rims[..later.len()];
     for &one in first.occupied {
         let one = usize::from(one);
-        let (list, at) = (&lists[one], planes.addresses[one]);
-        let rims = [window(rims, at), window(rims, at + planes.slab)];
+        let (list, at) = (&lists[one], addresses[one]);
+        if list.is_empty() {
+            continue;
+        }
+        let rims = [window(rims, at), window(later, at)];
         let spoke = load(simd, first.words, one * BYTES);
-        let (eights, rest) = wedges.quads[list.start as usize..list.end as usize].as_chunks();
+        let (eights, rest) = quads[list.start as usize..list.end as usize].as_chunks();
         // The first spoke is common to these triangles, so it masks their sum and not each of them.
         let mut sum = *low;
         for ([a, b], carry) in eights.iter().zip(&mut carries[pending..]) {
