@@ -154,7 +154,9 @@ class MultilayerCN(KernelDescriptor):
             measures = self._only(network, _FIGURE_RADIUS, _FIGURE_THRESHOLD)._measures(image)
             for name, values in ("degree", measures.degree), ("clustering", measures.clustering):
                 title = f"{name} of {network} (r = {_FIGURE_RADIUS}, t = {_FIGURE_THRESHOLD})"
-                panels[title] = values / (values.max() or 1) if layers == 3 else values.mean(axis=2)
+                # A few vertices of low degree have a clustering of 1, and would darken the rest.
+                scaled = np.minimum(values / (np.percentile(values, 99.5) or 1), 1)
+                panels[title] = scaled if layers == 3 else values.mean(axis=2)
         return panels
 
     def merged_with(self, other: Self) -> Self | None:
