@@ -72,8 +72,8 @@ def group_codes(groups: ArrayLike | None, count: int) -> Integers:
 def class_means(rows: Floats, codes: Integers) -> Floats:
     """A row for each class. Every code up to the largest must occur."""
     sizes = np.bincount(codes)
-    in_order = rows[np.argsort(codes, kind="stable")]
-    return np.stack([part.mean(axis=0) for part in np.split(in_order, sizes.cumsum()[:-1])])
+    members = np.split(np.argsort(codes, kind="stable"), sizes.cumsum()[:-1])
+    return np.stack([rows[places].mean(axis=0) for places in members])
 
 
 def softmax(scores: Floats) -> Floats:

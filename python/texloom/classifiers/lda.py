@@ -20,6 +20,9 @@ _LEAST_RIDGE = 1e-9
 _LARGEST_DOWNDATE = 256
 """Rows. To hold out a larger group, fitting again is quicker."""
 
+_MOST_TRIED = 16_000
+"""Rows. Trying the ridges takes five times their memory, and more rows would choose no better."""
+
 _FEW_GROUPS = 100
 _REFIT_BUDGET = 3e9
 """Groups × rows × coordinates²: about two seconds."""
@@ -36,8 +39,9 @@ class LDA(Classifier):
     ----------
     ridge
         "auto" takes the value from 1e-6 to 100 whose leave-one-out probabilities on the training
-        rows have the least Brier score, and tempers `predict_proba` to match them. With a number
-        the probabilities are the Gaussian model's own. 0 is classical LDA, as in Scabini et al.
+        rows (at most 16,000 of them) have the least Brier score, and tempers `predict_proba` to
+        match them. With a number the probabilities are the Gaussian model's own. 0 is classical
+        LDA, as in Scabini et al.
     """
 
     ridge: Ridge = "auto"
@@ -48,7 +52,7 @@ class LDA(Classifier):
         ridge = self.validated().ridge
         rows, codes = self._examples(X, y)
         self.centre_, scale = scaling(rows)
-        span = Span((rows - self.centre_)[:, scale > 0] * scale[scale > 0])
+        span = _standardised(rows, self.centre_, scale)
         scatter = Scatter(span.rows, codes)
         sources = _copies(rows) if groups is None else group_codes(groups, len(rows))
         self.ridge_, sharpness = _settle(ridge, scatter, sources)
@@ -78,8 +82,7 @@ class LDA(Classifier):
         ready = self.validated()
         rows, codes = ready._examples(features, labels)
         sources = group_codes(groups, len(rows))
-        centre, scale = scaling(rows)
-        rows = Span((rows - centre)[:, scale > 0] * scale[scale > 0]).rows
+        rows = _standardised(rows, *scaling(rows)).rows
 
         sizes = np.bincount(sources)
         few = len(sizes) <= _FEW_GROUPS and len(sizes) * rows.size * rows.shape[1] <= _REFIT_BUDGET
@@ -95,11 +98,25 @@ class LDA(Classifier):
         return (self._new_rows(X) - self.centre_) @ self.weights_.T + self.offsets_
 
 
+def _standardised(rows: Floats, centre: Floats, scale: Floats) -> Span:
+    """The features that vary, in a single copy."""
+    varying = rows.compress(scale > 0, axis=1)
+    varying -= centre[scale > 0]
+    varying *= scale[scale > 0]
+    return Span(varying)
+
+
 def _settle(ridge: Ridge, scatter: Scatter, groups: Integers) -> tuple[float, float]:
     """The ridge as a number, and the factor that turns its discriminants into log-odds."""
     codes = scatter.codes
     if ridge != "auto":
         return max(ridge, _LEAST_RIDGE), float(len(codes))
+    if len(codes) > _MOST_TRIED:
+        kept = np.random.default_rng(0).permutation(len(codes))[:_MOST_TRIED]
+        sample = Scatter(scatter.rows[kept], np.unique(codes[kept], return_inverse=True)[1])
+        chosen, sharpness = _settle(ridge, sample, groups[kept])
+        # Discriminants shrink as the rows, and so the scatter, grow.
+        return chosen, sharpness * len(codes) / _MOST_TRIED
     if len(np.unique(groups * len(scatter.means) + codes)) == len(scatter.means):
         # Every class has one source, so only its rows can stand in for new ones.
         groups = np.arange(len(codes))

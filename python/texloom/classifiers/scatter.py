@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
 
 from texloom.arrays import Floats, Integers, Mask
 from texloom.classifiers.base import class_means
+
+_ROWS_AT_ONCE = 8192
 
 
 class Scatter:
@@ -18,13 +21,19 @@ class Scatter:
     """
 
     def __init__(self, rows: Floats, codes: Integers) -> None:
-        means = class_means(rows, codes)
-        residuals = rows - means[codes]
-        spectrum, self.axes = np.linalg.eigh(residuals.T @ residuals)
+        self.rows, self.codes, self._means = rows, codes, class_means(rows, codes)
+        within = np.zeros((rows.shape[1],) * 2)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            block = slice(start, start + _ROWS_AT_ONCE)
+            residuals = rows[block] - self._means[codes[block]]
+            within += residuals.T @ residuals
+        spectrum, self.axes = np.linalg.eigh(within)
         self.spectrum = np.maximum(spectrum, 0)
-        self.codes = codes
-        self.means = means @ self.axes
-        self.residuals = residuals @ self.axes
+        self.means = self._means @ self.axes
+
+    @cached_property
+    def residuals(self) -> Floats:
+        return (self.rows - self._means[self.codes]) @ self.axes
 
     def precision(self, ridge: float) -> Floats:
         """The diagonal of A."""
