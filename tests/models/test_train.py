@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import balanced_accuracy_score
 
 import texloom
@@ -230,3 +231,8 @@ def test_the_stream_answers_each_line_before_the_next_is_sent(images, model_file
 def test_a_mistake_in_python_names_its_argument(images, mistake):
     with pytest.raises(TexloomError, match=next(iter(mistake))):
         texloom.train(images, **mistake)
+
+
+def test_a_plain_estimators_refusal_is_one_message(images):
+    with pytest.raises(TexloomError, match=r"RidgeClassifier: .*alpha"):
+        texloom.train(images, descriptor="lbp", classifier=RidgeClassifier(-1))

@@ -71,6 +71,7 @@ def test_several_descriptors_each_get_their_own_parameters(folder, cli):
         ("gone -o t.csv", "no such file or folder"),
         ("in -d lpb -o t.csv", "did you mean 'lbp'"),
         ("in -d lbp,glcm -p radus=2 -o t.csv", "did you mean 'radius'"),
+        ("in -d lbp,glcm -p lbp.radus=2 -o t.csv", "'radus'"),
         ("in -d lbp,glcm -p hog.x=2 -o t.csv", "unknown member 'hog'"),
         ("in -d lbp -p radius=100 --save-calibration c -o t.csv", "none of the images"),
         ("in -d lbp -j 0 -o t.csv", "n_jobs=0"),

@@ -42,7 +42,10 @@ def describer(names: list[str] | None, pairs: list[str] | None) -> "Descriptor":
         raise TexloomError(unknown_name("descriptor", next(iter(nested)).partition("__")[0], names))
     else:
         chosen = registry.create("descriptor", names[0], given)
-    return chosen.set_params(**nested).validated()
+    try:
+        return chosen.set_params(**nested).validated()
+    except ValueError as error:  # What scikit-learn raises for a misspelt parameter.
+        raise TexloomError(str(error)) from None
 
 
 def _joined(names: list[str], given: dict[str, object]) -> "Descriptor":

@@ -1,7 +1,8 @@
 """A reducer and a classifier, texloom's own or plain scikit-learn estimators, as one step."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -41,18 +42,22 @@ class Chain:
     def fitted(self, rows: Floats, codes: Integers, groups: Integers) -> Self:
         """A fitted copy. `codes` and `groups` count from 0, without gaps."""
         reducer, classifier = clone(self.reducer), clone(self.classifier)
-        if isinstance(reducer, Refitted):
-            reduced = reducer.fit(rows, codes).transform(rows)
-        else:
-            reduced = reducer.fit_transform(rows, codes)
+        with _blaming(reducer):
+            if isinstance(reducer, Refitted):
+                reduced = reducer.fit(rows, codes).transform(rows)
+            else:
+                reduced = reducer.fit_transform(rows, codes)
         grouped = groups.any() and has_fit_parameter(classifier, "groups")
-        classifier.fit(reduced, codes, **({"groups": groups} if grouped else {}))
+        with _blaming(classifier):
+            classifier.fit(reduced, codes, **({"groups": groups} if grouped else {}))
         return type(self)(reducer, classifier)
 
     def classify(self, rows: Floats) -> tuple[Integers, Floats]:
         """Each row's code, and its probabilities: all on that code, if the classifier has none."""
-        reduced = self.reducer.transform(rows)
-        codes = np.asarray(self.classifier.predict(reduced), np.intp)
+        with _blaming(self.reducer):
+            reduced = self.reducer.transform(rows)
+        with _blaming(self.classifier):
+            codes = np.asarray(self.classifier.predict(reduced), np.intp)
         if hasattr(self.classifier, "predict_proba"):
             return codes, np.nan_to_num(self.classifier.predict_proba(reduced)).clip(0, 1)
         return codes, 1.0 * (codes[:, None] == self.classifier.classes_)
@@ -72,6 +77,17 @@ class Chain:
 def blocks(rows: Array) -> list[Array]:
     """The rows in parts, so that classifying them takes bounded memory."""
     return np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
+
+
+@contextmanager
+def _blaming(component: Component) -> Iterator[None]:
+    """A plain scikit-learn estimator refuses its parameters, or the data, with a `ValueError`."""
+    try:
+        yield
+    except ValueError as error:
+        if not isinstance(component, Refitted):
+            raise
+        raise TexloomError(f"{type(component.estimator).__name__}: {error}") from error
 
 
 def _component(kind: Kind, given: Any) -> Component:

@@ -1,6 +1,8 @@
 """From labelled images to a model."""
 
+import ctypes
 import os
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -94,6 +96,7 @@ def train(
 
     # Nothing else refers to the pixels, so fitting has their memory.
     examples = describe(labelled(), chosen, cache, progress)
+    _release_freed_memory()
     with threadpool_limits(chosen.threads):
         model = Model.fit(
             examples.descriptor,
@@ -127,6 +130,12 @@ def _size(name: str, given: Any, smallest: int) -> Any:
     if not all(isinstance(side, int) and smallest <= side <= MAX_SIDE for side in sides):
         raise TexloomError(f"{name}={given}: it should be from {smallest} to {MAX_SIDE:,} pixels")
     return tuple(sides) if np.ndim(given) else sides[0]
+
+
+def _release_freed_memory() -> None:
+    """glibc keeps what many small images took, and never uses it for a large table."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _rule(given: Any) -> Rule | None:
