@@ -71,6 +71,12 @@ class Component(BaseEstimator):
         ready.check()
         return ready
 
+    def set_params(self, **parameters: Any) -> Self:
+        for name in parameters:
+            if name.partition("__")[0] not in self.parameter_types():
+                raise ParameterError(unknown_name("parameter", name, self.parameter_types()), name)
+        return super().set_params(**parameters)
+
     def get_state(self) -> dict[str, Any]:
         """What `fit` learned, as JSON values and numeric arrays: the attributes ending in _."""
         return {name: value for name, value in vars(self).copy().items() if _is_learned(name)}
