@@ -31,11 +31,11 @@ def test_table_3_on_outex_at_radii_1_to_4(data):
 
 
 @pytest.mark.slow
-def test_the_default_multilayer_network_on_a_third_of_vistex(data):
-    classes = [f"c{number:03}" for number in range(1, 55, 3)]
-    dataset = {"path": data / "vistex", "labels": r"(c\d+)_", "classes": classes}
+@pytest.mark.parametrize(("name", "least"), [("vistex", 0.998), ("outex13", 0.954)])
+def test_the_default_multilayer_network_matches_the_papers_best(data, name, least):
+    dataset = {"path": data / name, "labels": r"(c\d+)_"}
     (result,) = experiment.run({"dataset": dataset, "descriptors": "multilayer_cn"}).results
-    assert result.accuracy >= 0.996
+    assert result.accuracy >= least
 
 
 def test_every_reducer_keeps_vistex_apart_in_ten_dimensions(data):

@@ -37,14 +37,24 @@ class Trial:
     def best(self) -> tuple[float, float]:
         """The ridge, and the factor that turns its discriminants into log-odds."""
         total = self._losses.sum(axis=2) + self._prior
-        rung, step = np.unravel_index(total.argmin(), total.shape)
-        return float(self.ridges[rung]), float(self._sharpness[rung, step])
+        rung = _middle(total.min(axis=1, keepdims=True))[0]
+        return float(self.ridges[rung]), float(self._sharpness[rung, total[rung].argmin()])
 
     def held_out_predictions(self) -> Integers:
         """Each row's prediction, at the ridge that the losses of the other groups choose."""
         own = np.apply_along_axis(lambda loss: np.bincount(self.groups, loss), 2, self._losses)
         others = (own.sum(axis=2, keepdims=True) - own).min(axis=1) + self._prior
-        return self.predictions[others.argmin(axis=0)[self.groups], np.arange(len(self.groups))]
+        return self.predictions[_middle(others)[self.groups], np.arange(len(self.groups))]
+
+
+def _middle(losses: Floats) -> Integers:
+    """For each column, the mean of the rungs weighted by exp(−loss).
+
+    Rungs within an error or two of the best are not told apart by the data, and the least of
+    their losses would jump from one end of them to the other with a single row.
+    """
+    weights = np.exp(losses.min(axis=0) - losses)
+    return np.rint(np.arange(len(losses)) @ weights / weights.sum(axis=0)).astype(np.intp)
 
 
 def _telling_ridges(scatter: Scatter) -> Floats:
