@@ -1,18 +1,22 @@
 import http.client
 import io
 import json
+import os
+import subprocess
 import sys
 from contextlib import closing
 
 import numpy as np
 import PIL.Image
 import pytest
+import tifffile
 
 from folders import save
 from texloom import synthetic
+from texloom.errors import ImageError
 from texloom.search.database import transaction
 from texloom.search.previews import preview
-from texloom.search.server import guards
+from texloom.search.server import gallery, guards, uploads
 
 LINK = {"image": "file-1", "kind": "text", "target": "words"}
 
@@ -106,6 +110,39 @@ def test_uploads_are_limited_in_size_and_number(ask, images):
     content = (images / "moss" / "moss_0.png").read_bytes()
     names = [ask("POST", "/api/uploads", content).body["image"] for _ in range(17)]
     assert [ask("GET", f"/pictures/{name}").status for name in names[:2]] == [404, 200]
+
+
+@pytest.mark.parametrize(
+    "suffix", ["png", "jpg", "tif", "bmp", "webp", "gif", "ppm", "jp2", "avif"]
+)
+def test_an_upload_of_too_many_pixels_is_never_decoded(ask, tmp_path, monkeypatch, suffix):
+    PIL.Image.fromarray(synthetic.texture("moss", 0, 48)).save(file := tmp_path / f"a.{suffix}")
+    monkeypatch.setattr(uploads, "MAX_PIXELS", 48 * 48)
+    assert ask("POST", "/api/uploads", file.read_bytes()).status == 200
+    monkeypatch.setattr(uploads, "MAX_PIXELS", 48 * 48 - 1)
+    monkeypatch.delattr(gallery, "read_image")
+    assert "megapixels" in ask("POST", "/api/uploads", file.read_bytes()).body["error"]
+
+
+def test_a_small_file_that_holds_a_huge_image_is_refused(ask, tmp_path):
+    PIL.Image.new("1", (10_000, 10_000)).save(wide := tmp_path / "wide.png")
+    tifffile.imwrite(deep := tmp_path / "deep.tif", shape=(100, 1000, 1000), dtype=float)
+    assert "80 megapixels" in ask("POST", "/api/uploads", wide.read_bytes()).body["error"]
+    with pytest.raises(ImageError, match="640 MB"):
+        uploads.require_small(deep)
+    assert "HEIF" in ask("POST", "/api/uploads?name=phone.HEIC", b"a").body["error"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name == "nt", reason="a process is ended there without a signal")
+def test_a_terminated_server_removes_its_uploads_folder(index, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    command = [sys.executable, "-m", "texloom", "serve", index.path, "--port", "0"]
+    environment = {**os.environ, "TMPDIR": str(scratch)}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=environment) as process:
+        started, during = process.stderr.readline(), list(scratch.iterdir())
+        process.terminate()
+    assert (b"serving" in started, len(during), list(scratch.iterdir())) == (True, 1, [])
 
 
 def test_a_link_cannot_run_script_even_if_the_index_says_so(ask, index):

@@ -1,5 +1,6 @@
 """``texloom serve``."""
 
+import signal
 from typing import Annotated
 
 import typer
@@ -19,4 +20,8 @@ def serve(
     """Browse, search and link an index in a web page, on this computer only."""
     from texloom.search import server
 
+    # Being stopped, or closing the terminal, is to remove the uploads as Ctrl-C does.
+    for stop in (s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP")):
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
     server.serve(index, port, ready=lambda url: say(f"serving {index} at {url} (Ctrl-C stops)"))

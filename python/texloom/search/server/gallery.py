@@ -23,6 +23,7 @@ from texloom.search.database import transaction
 from texloom.search.index import Index
 from texloom.search.previews import preview
 from texloom.search.regions import Box
+from texloom.search.server.uploads import require_small
 from texloom.search.survey import stamp_of
 
 _UPLOADS_KEPT = 16
@@ -89,6 +90,7 @@ class Gallery:
             with path.open("wb") as file:
                 shutil.copyfileobj(stream, file)
             with self._decoding:
+                require_small(path)
                 self._decoded(path, stamp_of(str(path)))
         except BaseException as error:
             path.unlink(missing_ok=True)
