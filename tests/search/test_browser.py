@@ -65,6 +65,8 @@ def test_browsing_searching_and_linking(page, serving, images, tmp_path):
         for count, (kind, target) in enumerate(targets.items(), start=1):
             page.click("#author")
             page.fill("[name=title]", f"<b>{kind}")
+            page.keyboard.press("Escape")
+            page.click("#author")
             page.check(f"[value={kind}]")
             if target:
                 page.fill(f"[name={kind}]", target)

@@ -8,7 +8,7 @@ import pytest
 
 from folders import CLASSES, save
 from texloom import TexloomError, synthetic
-from texloom.search import build_index, open_index
+from texloom.search import build_index, copy_links, open_index
 from texloom.search.database import transaction
 
 
@@ -70,8 +70,62 @@ def test_links_are_copied_once_and_out_of_a_damaged_index(cli, index, images, tm
     assert "link copy" in cli("index", images, "-o", index.path).stderr
     new = build_index(images, tmp_path / "new.index")
     assert "3 copied" in cli("link", "copy", index.path, new.path).stderr
-    assert new.links.copy_from(index.path) == new.links.copy_from(new.path) == 0
+    assert copy_links(index.path, new.path) == copy_links(new.path, new.path) == 0
     assert list(new.links) == list(index.links)
+
+
+def test_a_backup_needs_no_index_to_go_into(cli, index, images, tmp_path):
+    index.links.add(images / "moss" / "moss_0.png", image=images / "sand" / "sand_0.png")
+    assert cli("link", "copy", index.path, tmp_path / "new" / "backup").returncode == 0
+    backup = open_index(tmp_path / "new" / "backup")
+    assert backup.links.follow(fresh("moss")) == index.links.follow(fresh("moss"))
+    assert "holds no images" in cli("search", backup.path, images / "moss" / "moss_0.png").stderr
+    assert build_index(images, backup.path).search(fresh("moss")) == index.search(fresh("moss"))
+
+
+def test_links_are_rescued_from_a_file_that_is_cut_short(cli, index, tmp_path):
+    new = open_index(shutil.copy(index.path, tmp_path))
+    for name in CLASSES:
+        index.links.add(synthetic.texture(name, 0, 64), text=name)
+    index.path.write_bytes(index.path.read_bytes()[:-5000])
+    assert "link copy" in cli("link", "list", index.path).stderr
+    done = cli("link", "copy", index.path, new.path)
+    assert (done.returncode, done.stderr.count("has lost its pixels")) == (1, 1)
+    assert [link.target for link in new.links] == list(CLASSES)
+    with pytest.warns(UserWarning, match="link 3 is kept"):
+        assert len(new.links.follow(fresh("moss"))) == 2
+
+    for pages in range(9, 0, -1):
+        index.path.write_bytes(index.path.read_bytes()[: pages * 4096 + 100])
+        assert (done := cli("link", "copy", index.path, new.path)).returncode
+    assert "none of its links can be read" in done.stderr
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_links_follow_their_files_when_those_are_renamed(index, images, refit):
+    index.links.add(images / "moss" / "moss_0.png", image=images / "sand" / "sand_0.png")
+    renamed = (images / "moss").rename(images / "green") / "moss_0.png"
+    target = (images / "sand" / "sand_0.png").rename(images / "beach.png")
+    (link,) = build_index(images, index.path, refit=refit).links
+    assert (link.source, link.target) == (renamed, str(target))
+
+
+def test_the_picture_of_a_deleted_target_can_be_saved(cli, index, images, tmp_path):
+    index.links.add(fresh("moss"), image=(target := images / "sand" / "sand_0.png"))
+    assert "link picture" not in cli("link", "list", index.path).stdout
+    target.unlink()
+    assert "link picture" in cli("link", "list", index.path).stdout
+    command = ("link", "picture", index.path, 1, "-o", tmp_path / "kept.jpg")
+    assert [cli(*command).returncode, cli(*command).returncode] == [0, 2]
+    assert (tmp_path / "kept.jpg").read_bytes() == index.links.picture(1)
+
+
+def test_no_similar_link_is_hidden_unless_k_says_so(cli, index, images):
+    moss = images / "moss" / "moss_0.png"
+    for source in [fresh("sand"), *[moss] * 6]:
+        index.links.add(source, text="words")
+    for options, count in (([], 6), (["-k", 2], 2), (["-k", 9], 7)):
+        assert cli("link", "follow", index.path, moss, *options).stdout.count("words") == count
 
 
 def test_a_link_is_in_the_file_itself_though_a_reader_has_it_open(index, tmp_path):

@@ -57,6 +57,18 @@ def test_only_what_changed_is_described_and_the_metric_stays(index, images, deco
     assert ranking(index)["moss_0.png"] != after["moss_0.png"]
 
 
+def test_a_file_renamed_in_a_folder_that_is_not_named_stays(cli, index, images, tmp_path):
+    (images / "linked").symlink_to((images / "moss").rename(tmp_path / "elsewhere"))
+    build_index(images, index.path)
+    (images / "sand" / "sand_0.png").rename(images / "sand" / "beach.png")
+    (images / "linked" / "moss_0.png").rename(images / "linked" / "green.png")
+    query = save(images / "not_named.png", QUERY)
+    assert "2 of these images cannot be found" in cli("search", index.path, query).stderr
+    assert ": 2 moved; 12 in all" in cli("index", "-o", index.path).stderr
+    assert not cli("search", index.path, query).stderr
+    assert counts(build_index(images, index.path)) == (1, 0, 0, 0)
+
+
 def test_an_edit_that_keeps_size_and_date_is_noticed(tmp_path):
     file = save(tmp_path / "a.bmp", synthetic.texture("sand", 0, 48))
     build_index(file, tmp_path / "index")
@@ -81,7 +93,7 @@ def test_a_folder_that_is_unmounted_or_misspelt_empties_nothing(cli, index, imag
     for place in (images, tmp_path / "imagse"):
         assert cli("index", place, "-o", index.path).returncode == 2
     assert "--forget" in cli("index", other, "-o", index.path).stderr
-    assert "bring it back" in cli("index", other, "-o", index.path, "--refit").stderr
+    assert "bring them back" in cli("index", other, "-o", index.path, "--refit").stderr
     assert len(index) == 13
     assert cli("index", "-o", index.path, "--forget", images).returncode == 0
     assert len(index) == 1

@@ -1,9 +1,10 @@
 from .building import build_index as build_index
+from .copying import copy_links as copy_links
 from .index import Changes as Changes
 from .index import Index as Index
 from .index import Match as Match
 from .index import open_index as open_index
-from .links import Link as Link
+from .link_table import Link as Link
 from .links import LinkMatch as LinkMatch
 from .links import Links as Links
 from .regions import Box as Box

@@ -5,7 +5,7 @@ import os
 import secrets
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ from texloom.errors import TexloomError
 from texloom.files import PathLike
 from texloom.inputs import Describer, OnError, Places, choose_descriptor
 from texloom.progress import Progress, silent
-from texloom.search import items, neighbours
+from texloom.search import items, link_table, neighbours
 from texloom.search.database import Database, NoIndex, transaction
 from texloom.search.describing import Described, Reading
 from texloom.search.index import Changes, Index
@@ -54,7 +54,7 @@ def build_index(
     """Index the images in folders, patterns and files, or bring an index up to date.
 
     An index that exists gains the new images of `places`. All its own files are checked, wherever
-    they are, and those that have changed, moved or gone are updated. Its links are never touched.
+    they are, and those that have changed, moved or gone are updated. Its links are always kept.
     `Index.changes` says what was done.
 
     Parameters
@@ -104,7 +104,8 @@ def build_index(
         files = [*changes.same, *changes.touched, *changes.changed, *changes.new]
         reading = Reading(files, side, on_error, learning=True)
         progress("calibrating", 0, len(files))
-        reading.with_fitted(chosen, functools.partial(_replace, writer, reading, describe, side))
+        replace = functools.partial(_replace, writer, changes, reading, describe, side)
+        reading.with_fitted(chosen, replace)
     else:
         assert stored is not None
         files = [*changes.changed, *changes.new]
@@ -113,9 +114,7 @@ def build_index(
         _update(writer, stored, changes, describe(reading, chosen))
     _prepare_first_stage(writer, progress)
     index = Index(writer.file)
-    index.changes = _summary(
-        writer.file, known, changes, [files[p] for p in reading.skipped], refit
-    )
+    index.changes = _summary(writer.file, changes, [files[p] for p in reading.skipped], refit)
     return index
 
 
@@ -130,7 +129,7 @@ class _Writer:
     def __call__(self) -> Iterator[tuple[Database, Home]]:
         with transaction(self.file, write=True, create=self.revision is None) as database:
             if not database.count("about"):
-                database.put(revision=None, home=os.fsencode(Home.beside(self.file).folder))
+                database.put(revision=None, home=bytes(Home.beside(self.file)))
             if database.get("revision") != self.revision:
                 raise TexloomError(f"another run has changed {self.file} meanwhile; run this again")
             yield database, settle(database)
@@ -139,7 +138,12 @@ class _Writer:
 
 
 def _replace(
-    writer: _Writer, reading: Reading, describe: _Describe, side: int | None, fitted: Descriptor
+    writer: _Writer,
+    changes: Survey,
+    reading: Reading,
+    describe: _Describe,
+    side: int | None,
+    fitted: Descriptor,
 ) -> None:
     """Describe and learn first, and then put all in place in one transaction."""
     folder = writer.file.resolve().parent
@@ -166,6 +170,7 @@ def _replace(
         with writer() as (database, home):
             database.execute("DELETE FROM items")
             database.execute("DELETE FROM files")
+            link_table.follow_moves(database, home, changes.moves)
             database.put(space=space.to_bytes(), tiles=side, fitted_on=count)
             database.put(cells=None, cells_fitted_on=0)
             for files, boxes, size in batches:
@@ -177,17 +182,19 @@ def _update(writer: _Writer, space: Space, changes: Survey, batches: Iterable[De
     outdated = {file.id: file for file in changes.changed}
     waiting: list[Described] = []
 
-    def commit(gone: Iterable[File] = (), touched: Sequence[File] = ()) -> None:
+    def commit(gone: Iterable[File] = ()) -> None:
         with writer() as (database, home):
             for files, boxes, rows in waiting:
                 items.remove(database, [outdated.pop(f.id) for f in files if f.id is not None])
                 items.add(database, home, files, boxes, space.vectors(rows))
             items.remove(database, gone)
-            items.write_files(database, home, touched)
         waiting.clear()
 
     if changes.gone or changes.touched:
-        commit(changes.gone, changes.touched)
+        with writer() as (database, home):
+            items.remove(database, changes.gone)
+            items.write_files(database, home, changes.touched)
+            link_table.follow_moves(database, home, changes.moves)
     due = time.monotonic() + _SECONDS_A_COMMIT
     for batch in batches:
         waiting.append(batch)
@@ -222,12 +229,9 @@ def _prepare_first_stage(writer: _Writer, progress: Progress) -> None:
             database.put(cells=cells.to_bytes(), cells_fitted_on=count)
 
 
-def _summary(
-    file: Path, known: list[File], changes: Survey, skipped: list[File], refit: bool
-) -> Changes:
+def _summary(file: Path, changes: Survey, skipped: list[File], refit: bool) -> Changes:
     notes = [
-        f"{root} is missing or empty, so its {count:,} images stay in the index; "
-        f"if they are gone for good, add --forget {root}"
+        f"{_away(root, count)}. They stay indexed; if they are gone for good, add --forget {root}"
         for root, count in changes.away_roots.items()
     ]
     with transaction(file) as database:
@@ -235,16 +239,19 @@ def _summary(
     if fitted_on < _LEARNING_ROWS and count > _GROWTH * fitted_on:
         notes.append(f"the index was fitted on {fitted_on:,} of its {count:,} items; --refit it")
     failed = {file.id for file in skipped}
-    before = {file.id: file.path for file in known}
     return Changes(
         added=len(changes.new) - sum(file.id is None for file in skipped),
         updated=sum(file.id not in failed for file in changes.changed),
-        moved=sum(file.path != before[file.id] for file in changes.touched),
+        moved=len(changes.moves),
         removed=len(changes.gone) + len(failed - {None}),
         skipped=len(skipped),
         fitted=refit,
         notes=notes,
     )
+
+
+def _away(root: str, count: int) -> str:
+    return f"none of the indexed images of {root} ({count:,}) can be found"
 
 
 def _listed(places: Places) -> list[PathLike]:
@@ -280,6 +287,6 @@ def _require_same(
 def _require_all(changes: Survey) -> None:
     for root, count in changes.away_roots.items():
         raise TexloomError(
-            f"a refit reads every image, and {root} ({count:,} images) is missing or empty; "
-            f"bring it back, or add --forget {root}"
+            f"a refit reads every image, and {_away(root, count)}; "
+            f"bring them back, or add --forget {root}"
         )

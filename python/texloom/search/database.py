@@ -65,7 +65,9 @@ class Database(sqlite3.Connection):
 
 
 @contextmanager
-def transaction(file: Path, *, write: bool = False, create: bool = False) -> Iterator[Database]:
+def transaction(
+    file: Path, *, write: bool = False, create: bool = False, salvage: bool = False
+) -> Iterator[Database]:
     """A snapshot to read, or changes that are kept only if the block ends well."""
     if not file.exists() and not create:
         raise NoIndex(f"{file}: no such index; make one with `texloom index FOLDER -o {file}`")
@@ -73,6 +75,9 @@ def transaction(file: Path, *, write: bool = False, create: bool = False) -> Ite
         raise TexloomError(f"{file} is not a file, and an index is one")
     try:
         with closing(_connect(file, write, create)) as database:
+            if salvage:
+                # Else SQLite reads nothing of a file that has been cut short.
+                database.execute("PRAGMA writable_schema = ON")
             if create and _is_blank(database):
                 database.execute("PRAGMA journal_mode = WAL")
             database.execute("BEGIN IMMEDIATE" if write else "BEGIN")

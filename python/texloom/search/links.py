@@ -1,55 +1,35 @@
 """Generic links: authored once on a patch of texture, and followed from any similar patch.
 
 A link keeps its patch's raw pixels and no vector. So it depends on neither its source image nor
-the index's descriptor, and indexing has no reason ever to write to one.
+the index's descriptor, and indexing changes nothing of it but the paths of files that have moved.
 """
 
 import datetime
 import os
 import re
-import sqlite3
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
 
 import numpy as np
 
-from texloom import state
 from texloom.arrays import Array
 from texloom.errors import ImageError, TexloomError
-from texloom.files import PathLike
 from texloom.images.image_set import Source
-from texloom.search.database import Damaged, Database, transaction
-from texloom.search.locations import Home, absolute, settle
+from texloom.search import link_table
+from texloom.search.database import Database, transaction
+from texloom.search.link_table import Kind, Link
+from texloom.search.locations import absolute, settle
 from texloom.search.metric import Vectors
 from texloom.search.previews import preview
-from texloom.search.regions import Box, Patch
+from texloom.search.regions import Patch
 from texloom.search.space import Space
-
-Kind = Literal["image", "text", "url"]
 
 MAX_PATCH_BYTES = 200_000_000
 MAX_CHARACTERS = {"title": 500, "url": 8000, "text": 100_000}
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\\x00-\x1f\x7f][^\s\x00-\x1f\x7f]*", re.IGNORECASE)
-_SHOWN = "id, created, title, kind, target, source, x, y, width, height"
-_INSERT = "INSERT INTO links VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-
-
-@dataclass(frozen=True)
-class Link:
-    id: int
-    created: str
-    """In UTC, as ISO 8601."""
-    title: str
-    kind: Kind
-    target: str
-    """The text, the URL, or the path that the image had (empty if it had none)."""
-    source: Path | None
-    """The file that the patch was cut from, which need not exist any more."""
-    box: Box | None
 
 
 @dataclass(frozen=True)
@@ -73,7 +53,7 @@ class Links:
 
     def __iter__(self) -> Iterator[Link]:
         with transaction(self._file) as database:
-            return iter(_all(database))
+            return iter(link_table.read_all(database))
 
     def add(
         self,
@@ -92,11 +72,12 @@ class Links:
         if sum(target is not None for target in (text, url, image)) != 1:
             raise TexloomError("a link leads to one thing: give a text, a URL or an image")
         title, picture = _checked("title", title.strip()), None
+        kind: Kind
         if image is not None:
-            kind, target, picture = "image", b"", preview(Patch.read(image).pixels)
+            kind, target, picture = "image", _path(image) or "", preview(Patch.read(image).pixels)
         else:
             kind, words = ("text", text or "") if url is None else ("url", url.strip())
-            target = _checked(kind, words).encode()
+            target = _checked(kind, words)
         patch = Patch.read(source, box)
         if patch.pixels.nbytes > MAX_PATCH_BYTES:
             raise TexloomError(
@@ -105,12 +86,12 @@ class Links:
         with transaction(self._file) as database:
             self._space_in(database).vector_of(patch)
         created = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+        origin = _path(source)
+        link = Link(0, created, title, kind, target, Path(origin) if origin else None, patch.box)
+        packed = link_table.pack(patch.pixels)
         with transaction(self._file, write=True) as database:
-            home = settle(database)
-            where = (_key(home, source), *(patch.box or [None] * 4))
-            head = (created, title, kind, _key(home, image) or target)
-            added = database.execute(_INSERT, (*head, *where, _pack(patch.pixels), picture))
-            return _link(home, (added.lastrowid, *head, *where))
+            id = link_table.insert(database, settle(database), link, packed, picture)
+        return replace(link, id=id)
 
     def follow(
         self, image: Source, *, box: str | Sequence[int] | None = None, k: int | None = None
@@ -135,49 +116,29 @@ class Links:
         """Remove all these links or, if one does not exist, none."""
         with transaction(self._file, write=True) as database:
             for id in dict.fromkeys(ids):
-                _column(database, id, "id")
+                link_table.column(database, id, "id")
                 database.execute("DELETE FROM links WHERE id = ?", [id])
 
     def patch(self, id: int) -> Array:
         """The pixels on which a link was authored: height × width × bands, at their own depth."""
         with transaction(self._file) as database:
-            return _patch(database, id)
+            return link_table.read_patch(database, id)
 
     def picture(self, id: int) -> bytes:
         """A JPEG of the image that a link leads to, as it was when the link was made."""
         with transaction(self._file) as database:
-            if (picture := _column(database, id, "picture")) is None:
-                raise TexloomError(f"link {id} does not lead to an image")
+            if (picture := link_table.column(database, id, "picture")) is None:
+                raise TexloomError(f"link {id} holds no picture")
             return picture
-
-    def copy_from(self, other: PathLike) -> int:
-        """Add the links of another index that this one lacks, and return how many.
-
-        Only the other's links are read, so the rest of it may be damaged.
-        """
-        copied = 0
-        with transaction(self._file, write=True) as ours, transaction(Path(other)) as theirs:
-            home, known = settle(ours), _all(ours)
-            for link in _all(theirs):
-                patch, picture = (_column(theirs, link.id, name) for name in ("patch", "picture"))
-                twins = (twin.id for twin in known if _likeness(twin) == _likeness(link))
-                held = ([_column(ours, id, name) for name in ("patch", "picture")] for id in twins)
-                if [patch, picture] not in held:
-                    is_path = link.kind == "image" and link.target
-                    target = _key(home, link.target) if is_path else link.target.encode()
-                    where = (_key(home, link.source), *(link.box or [None] * 4))
-                    head = (link.created, link.title, link.kind, target)
-                    ours.execute(_INSERT, (*head, *where, patch, picture))
-                    copied += 1
-        return copied
 
     def _vectors(self, database: Database, space: Space) -> dict[Link, Vectors]:
         known = self._described[1] if self._described[0] is space else {}
         vectors = {}
-        for link in _all(database):
+        for link in link_table.read_all(database):
             try:
                 if link not in known:
-                    known[link] = space.vector_of(Patch(_patch(database, link.id), "its patch"))
+                    pixels = link_table.read_patch(database, link.id)
+                    known[link] = space.vector_of(Patch(pixels, "its patch"))
                 vectors[link] = known[link]
             except ImageError as error:
                 warnings.warn(
@@ -185,6 +146,11 @@ class Links:
                 )
         self._described = space, dict(vectors)
         return vectors
+
+
+def worth_showing(matches: Sequence[LinkMatch], least: int) -> Sequence[LinkMatch]:
+    """Of what `Links.follow` gives: every similar link, and distant ones to make up `least`."""
+    return matches[: max(least, sum(match.similar for match in matches))]
 
 
 def is_web_address(url: str) -> bool:
@@ -203,51 +169,5 @@ def _checked(what: str, words: str) -> str:
     return words
 
 
-def _key(home: Home, image: object) -> bytes | None:
-    return home.key(absolute(image)) if isinstance(image, str | os.PathLike) else None
-
-
-def _likeness(link: Link) -> tuple[object, ...]:
-    """What a link and its copy share, wherever their indexes have been moved since."""
-    return link.created, link.title, link.kind, link.kind == "image" or link.target
-
-
-def _all(database: Database) -> list[Link]:
-    try:
-        home = Home.of(database)
-    except (Damaged, sqlite3.DatabaseError):
-        # Damage to another table must not keep anyone from their links.
-        home = Home.beside(database.file)
-    try:
-        return [_link(home, row) for row in database.execute(f"SELECT {_SHOWN} FROM links")]
-    except (AttributeError, TypeError) as error:
-        raise Damaged(database.file, "a link cannot be read") from error
-
-
-def _link(home: Home, row: Sequence[Any]) -> Link:
-    id, created, title, kind, target, source, *box = row
-    target = home.path(target) if kind == "image" and target else target.decode()
-    where = None if box[0] is None else Box(*box)
-    return Link(id, created, title, kind, target, source and Path(home.path(source)), where)
-
-
-def _column(database: Database, id: int, name: str) -> Any:
-    query = f"SELECT {name} FROM links WHERE id = ?"
-    if not (0 < id < 1 << 63 and (row := database.execute(query, [id]).fetchone())):
-        raise TexloomError(f"{database.file} has no link {id}")
-    return row[0]
-
-
-def _pack(pixels: Array) -> bytes:
-    mask = np.ma.getmaskarray(pixels) if np.ma.is_masked(pixels) else None
-    return state.to_bytes({"pixels": np.ascontiguousarray(np.ma.getdata(pixels)), "mask": mask})
-
-
-def _patch(database: Database, id: int) -> Array:
-    data = _column(database, id, "patch")
-    try:
-        tree = state.from_bytes(data, "it")
-    except (TexloomError, TypeError):
-        raise ImageError(f"the patch of link {id} is damaged") from None
-    pixels, mask = tree["pixels"], tree["mask"]
-    return pixels if mask is None else np.ma.MaskedArray(pixels, mask)
+def _path(image: object) -> str | None:
+    return absolute(image) if isinstance(image, str | os.PathLike) else None

@@ -30,6 +30,9 @@ class Home:
         keys = database.execute("SELECT path FROM files WHERE id % ? = 0", [step]).fetchall()
         return max(here, before, key=lambda home: sum(os.path.exists(home.path(*k)) for k in keys))  # noqa: PTH110
 
+    def __bytes__(self) -> bytes:
+        return os.fsencode(self.folder)
+
     def path(self, key: bytes) -> str:
         return os.path.normpath(os.path.join(self.folder, os.fsdecode(key)))  # noqa: PTH118
 
@@ -50,7 +53,7 @@ def settle(database: Database) -> Home:
         database.execute("UPDATE files SET path = moved(path), root = moved(root)")
         database.execute("UPDATE links SET source = moved(source)")
         database.execute("UPDATE links SET target = moved(target) WHERE kind = 'image'")
-    database.put(home=os.fsencode(here.folder))
+    database.put(home=bytes(here))
     return here
 
 

@@ -6,6 +6,7 @@ import itertools
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -54,6 +55,8 @@ class Survey:
     gone: list[File] = field(default_factory=list)
     away: list[File] = field(default_factory=list)
     """Missing with all else in their root, which may only be unmounted."""
+    moves: dict[str, str] = field(default_factory=dict)
+    """The new path of each file that has one, by its old."""
 
     @property
     def away_roots(self) -> dict[str, int]:
@@ -102,12 +105,21 @@ def survey(known: Sequence[File], found: dict[str, File], forget: Iterable[PathL
     lost = defaultdict(list)
     for file in missing:
         lost[file.digest].append(file)
+
+    def is_moved(file: File) -> bool:
+        if not (twins := lost.get(file.digest)):
+            return False
+        before = twins.pop()
+        result.touched.append(file._replace(id=before.id))
+        result.moves[before.path] = file.path
+        return True
+
     settled = dropped.union(file.path for file in known)
     for file in (file for path, file in found.items() if path not in settled):
-        if missing and (twins := lost.get((file := file.examined()).digest)):
-            result.touched.append(file._replace(id=twins.pop().id))
-        else:
+        if not (missing and is_moved(file.examined())):
             result.new.append(file)
+    for file in _strays([file for twins in lost.values() for file in twins], settled.union(found)):
+        is_moved(file.examined())
 
     present = [*result.same, *result.touched, *result.changed, *result.new]
     moved = {file.id for file in result.touched}
@@ -117,6 +129,21 @@ def survey(known: Sequence[File], found: dict[str, File], forget: Iterable[PathL
         if file.id not in moved:
             (result.gone if file.root in alive else result.away).append(file)
     return result
+
+
+def _strays(missing: Sequence[File], settled: set[str]) -> Iterable[File]:
+    """What missing files may have been renamed to, in their own folders, named or not."""
+    sizes = {file.stamp.partition(" ")[0] for file in missing}
+    nearby: dict[str, File] = {}
+    for root in sorted({file.root for file in missing}):
+        with suppress(TexloomError, OSError):
+            # A linked folder is searched where it leads, and its files keep the link's name.
+            real = os.path.realpath(root)
+            for file in find([root] if Path(root).is_dir() else []).values():
+                path, inner = (root + name[len(real) :] for name in (file.path, file.root))
+                nearby[path] = File(path, inner)
+    unknown = (file for path, file in nearby.items() if path not in settled)
+    return (file for file in unknown if stamp_of(file.path).partition(" ")[0] in sizes)
 
 
 def stamp_of(path: str) -> str:

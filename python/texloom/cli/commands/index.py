@@ -35,7 +35,7 @@ def index(
     """Index images for search, or bring an index up to date. Its links are always kept."""
     from texloom.search.building import build_index
 
-    if not (paths or ((refit or forget) and output.exists())):
+    if not (paths or output.exists()):
         raise TexloomError("name the folders, patterns or files to index")
     if parameters and not descriptors and output.exists():
         raise TexloomError("-p needs -d here, to say which descriptor the parameters are for")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,9 +11,14 @@ import typer
 from texloom.cli.app import app
 from texloom.cli.commands.search import AsJson, IndexFile, Rectangle, one_line, shortened
 from texloom.cli.console import printable, say
+from texloom.errors import TexloomError
+from texloom.files import atomic
 
 if TYPE_CHECKING:
-    from texloom.search.links import Link, Links
+    from texloom.search.link_table import Link
+    from texloom.search.links import Links
+
+_LEAST_SHOWN = 5
 
 link = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(link, name="link", help="Link textures to images, texts and URLs, and follow them.")
@@ -39,11 +45,18 @@ def follow(
     index: IndexFile,
     image: Image,
     box: Rectangle = None,
-    k: Annotated[int, typer.Option("-k", metavar="N", help="The most links to print.")] = 5,
+    k: Annotated[
+        int | None,
+        typer.Option(
+            "-k", metavar="N", help="The most links to print; by default, every similar one."
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Print the links whose textures are most like an image's."""
-    found = _links(index).follow(image, box=box, k=k)
+    from texloom.search.links import worth_showing
+
+    found = worth_showing(_links(index).follow(image, box=box, k=k), k or _LEAST_SHOWN)
     if as_json:
         listed = [{**_fields(m.link), "distance": m.distance, "similar": m.similar} for m in found]
         print(json.dumps({"query": str(image), "links": listed}))
@@ -63,6 +76,23 @@ def list_links(index: IndexFile, as_json: AsJson = False) -> None:
 
 
 @link.command()
+def picture(
+    index: IndexFile,
+    id: Annotated[int, typer.Argument(metavar="NUMBER", help="As `list` prints it.")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE.jpg", help="To write.")],
+) -> None:
+    """Save the copy that a link keeps of the image that it leads to."""
+    if output.suffix.lower() not in (".jpg", ".jpeg"):
+        raise TexloomError(f"{output}: the picture is a JPEG, so its name should end in .jpg")
+    content = _links(index).picture(id)
+    if output.exists():
+        # It could be the original, of which this is a reduced copy.
+        raise TexloomError(f"{output} exists; choose another name")
+    with atomic(output) as draft:
+        draft.write_bytes(content)
+
+
+@link.command()
 def remove(
     index: IndexFile,
     ids: Annotated[list[int], typer.Argument(metavar="NUMBER...", help="As `list` prints them.")],
@@ -74,10 +104,17 @@ def remove(
 @link.command()
 def copy(
     source: Annotated[Path, typer.Argument(metavar="FROM", help="An index; it may be damaged.")],
-    index: Annotated[Path, typer.Argument(metavar="TO", help="An index.")],
+    index: Annotated[Path, typer.Argument(metavar="TO", help="An index, or a new file.")],
 ) -> None:
     """Copy the links of one index that another lacks."""
-    say(f"{index}: {_links(index).copy_from(source):,} copied")
+    from texloom.search.copying import copy_links
+
+    damage: list[str] = []
+    copied = copy_links(source, index, damage.append)
+    for message in damage:
+        say(message)
+    say(f"{index}: {copied:,} copied")
+    raise typer.Exit(1 if damage else 0)
 
 
 def _links(index: Path) -> "Links":
@@ -93,7 +130,9 @@ def _fields(link: "Link") -> dict[str, object]:
 def _written(link: "Link") -> str:
     title = f"{one_line(link.title)}: " if link.title else ""
     if link.kind == "image":
-        target = shortened(Path(link.target)) if link.target else "(kept in the index)"
+        target = shortened(Path(link.target)) if link.target else "an unnamed image"
+        if not os.path.isfile(link.target):  # noqa: PTH113
+            target += " (no such file; `texloom link picture` saves the link's copy)"
     else:
         target = printable("\n    ".join(link.target.splitlines()))
     return f"#{link.id}  {one_line(link.kind):5}  {title}{target}"

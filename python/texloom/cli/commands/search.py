@@ -1,13 +1,14 @@
 """``texloom search``, and what ``texloom link`` shares with it."""
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from texloom.cli.app import app
-from texloom.cli.console import Skips, printable
+from texloom.cli.console import Skips, printable, say
 from texloom.errors import ImageError
 
 IndexFile = Annotated[Path, typer.Argument(metavar="INDEX", help="From `texloom index`.")]
@@ -39,6 +40,7 @@ def search(
 
     opened, skips = open_index(index), Skips()
     queries = find_images(*images)
+    missing: set[Path] = set()
     for query in queries:
         try:
             matches = opened.search(query, k, box=box, distinct=distinct, method=method)
@@ -47,6 +49,7 @@ def search(
                 raise
             skips(error)
             continue
+        missing.update(match.path for match in matches if not os.path.exists(match.path))  # noqa: PTH110
         if as_json:
             listed = [
                 {"path": str(m.path), "distance": m.distance, **({"box": m.box} if m.box else {})}
@@ -58,6 +61,13 @@ def search(
         for rank, match in enumerate(matches, start=1):
             where = f"  at {match.box}" if match.box else ""
             print(f"{rank:4}  {match.distance:<9.4g}  {shortened(match.path)}{where}")
+    if missing:
+        say(
+            f"note: {len(missing):,} of these images cannot be found, such as "
+            f"{shortened(min(missing))}; `texloom index` brings the index up to date"
+        )
+    if not len(opened):
+        say(f"note: {index} holds no images")
     if skips.count == len(queries):
         raise typer.Exit(2)
     skips.exit()

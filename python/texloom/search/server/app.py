@@ -11,7 +11,8 @@ from werkzeug.exceptions import HTTPException
 from texloom.errors import TexloomError
 from texloom.plugins import registry
 from texloom.search.index import Index
-from texloom.search.links import Link, is_web_address
+from texloom.search.link_table import Link
+from texloom.search.links import is_web_address, worth_showing
 from texloom.search.previews import FULL_SIDE
 from texloom.search.regions import Box
 from texloom.search.server import guards
@@ -88,8 +89,8 @@ def create_app(index: Index, uploads: Path) -> Flask:
         query = _Query.posted()
         pixels = gallery.pixels(query.image)
         matches = index.search(pixels, query.k, box=query.box, distinct=query.distinct)
-        followed = index.links.follow(pixels, box=query.box, k=_LINKS_SHOWN)
-        gallery.files()
+        followed = worth_showing(index.links.follow(pixels, box=query.box), _LINKS_SHOWN)
+        gallery.files()  # Names are cut by the latest listing.
         return {
             "width": pixels.shape[1],
             "height": pixels.shape[0],

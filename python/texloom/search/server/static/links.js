@@ -47,7 +47,6 @@ export async function remove(link) {
 export function author({ image, box }) {
   patch = { image, box };
   target = null;
-  form.reset();
   showKind();
   $("new-patch").src = thumbnail(patch);
   $("authoring").showModal();
@@ -82,7 +81,12 @@ export async function offerTarget(file) {
 
 form.querySelector("fieldset").onchange = showKind;
 $("choose-target").onclick = () => chooseFile(offerTarget);
-$("cancel").onclick = () => $("authoring").close();
+// Escape also closes the dialog, and keeps what was typed.
+function finish() {
+  $("authoring").close();
+  form.reset();
+}
+$("cancel").onclick = finish;
 form.onsubmit = async (event) => {
   event.preventDefault();
   const kind = form.kind.value;
@@ -91,7 +95,7 @@ form.onsubmit = async (event) => {
   try {
     if (link.target === null) throw new Error("Pick the image that the link leads to.");
     await ask("POST", "links", link);
-    $("authoring").close();
+    finish();
     notify("Link saved");
     changed();
   } catch (error) {

@@ -45,10 +45,11 @@ export function notify(message) {
 }
 
 export function card(item, choose, ...details) {
+  const onerror = ({ target }) => (target.alt = "Moved, deleted or changed: run texloom index");
   return element(
     "button",
     { type: "button", className: "card", title: item.name, onclick: (e) => choose(item, e.currentTarget) },
-    element("img", { loading: "lazy", alt: "", draggable: false, src: thumbnail(item) }),
+    element("img", { loading: "lazy", alt: "", draggable: false, onerror, src: thumbnail(item) }),
     element("span", {}, item.name.split(/[/\\]/).pop()),
     ...details,
   );
