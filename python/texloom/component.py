@@ -8,9 +8,9 @@ from typing import Annotated, Any, Self, TypeVar, dataclass_transform, get_type_
 
 import numpy as np
 import pydantic
-from sklearn.base import BaseEstimator
 
 from texloom.errors import ParameterError, unknown_name
+from texloom.scikit import BaseEstimator
 
 T = TypeVar("T")
 

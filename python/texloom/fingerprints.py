@@ -10,7 +10,6 @@ from types import FunctionType
 
 import joblib
 import numpy as np
-import sklearn.base
 from xxhash import xxh3_128, xxh3_128_digest
 
 from texloom import _core
@@ -49,7 +48,8 @@ def written(value: object) -> object:
 def of_code(estimator: object) -> str | None:
     """A hash of the code of an estimator and its members; `None` if some of it is in no file."""
     bases = dict.fromkeys(base for kind in _kinds(estimator) for base in kind.__mro__)
-    parts = list(map(_of_class, bases))
+    # Each part once, so that the hash is the same on `stand_ins`.
+    parts = dict.fromkeys(map(_of_class, bases))
     return None if None in parts else xxh3_128(b"".join(filter(None, parts))).hexdigest()
 
 
@@ -60,7 +60,7 @@ def of_package() -> str:
 
 
 def _kinds(value: object) -> Iterator[type]:
-    if isinstance(value, sklearn.base.BaseEstimator):
+    if hasattr(value, "get_params") and not isinstance(value, type):
         yield type(value)
         ready = value.validated() if isinstance(value, Component) else value
         value = list(ready.get_params(deep=False).values())

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from sklearn.base import clone
 
 from texloom.arrays import Array
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasPicture, Panel
 from texloom.images.image_set import Source
 from texloom.images.stack import Image
+from texloom.scikit import clone
 
 _PANEL_INCHES = 3.2
 _LONGEST_SIDE = 2048

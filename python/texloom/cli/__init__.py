@@ -10,10 +10,14 @@ import pkgutil
 import sys
 import warnings
 
+from texloom import stand_ins
 from texloom.cli import commands
 from texloom.cli.app import app
 from texloom.cli.console import say
 from texloom.errors import RangeWarning, TexloomError
+
+_DESCRIBE_ONLY = ("extract", "index", "link", "map", "search", "serve", "show")
+"""The commands that use no reducer or classifier."""
 
 for _module in pkgutil.iter_modules(commands.__path__):
     importlib.import_module(f"{commands.__name__}.{_module.name}")
@@ -21,6 +25,7 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 def main() -> None:
     """Exit with 0 when done, 1 when done but for some skipped inputs, and 2 when nothing is."""
+    stand_ins.chosen = len(sys.argv) > 1 and sys.argv[1] in _DESCRIBE_ONLY
     # Collecting garbage while scikit-learn is imported, and again at exit, costs 0.2 s a command.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

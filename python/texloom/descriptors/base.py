@@ -13,8 +13,6 @@ import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
-from sklearn.base import TransformerMixin
-from sklearn.exceptions import NotFittedError
 
 from texloom import _core
 from texloom.arrays import Array, Floats
@@ -25,6 +23,7 @@ from texloom.images.calibration import Calibration, ColorSpace
 from texloom.images.image_set import Images, ImageSet, Source
 from texloom.images.stack import Image, Stack
 from texloom.limits import MAX_BANDS, MAX_THREADS
+from texloom.scikit import TransformerMixin
 
 _BATCH_BYTES_A_THREAD = 1 << 20
 _cores = functools.cache(joblib.cpu_count)
@@ -136,7 +135,7 @@ class Descriptor(TransformerMixin, Component):
         ready = self.ready()
         layers = ready.calibration_.layer_names()
         if layers is None:
-            raise NotFittedError("the features depend on the images' bands: call fit first")
+            raise _not_fitted("the features depend on the images' bands")
         return np.array(ready.names_for(layers), dtype=object)
 
     # The steps of `transform`, for caches, maps and pictures. All but `ready` need its result.
@@ -146,7 +145,7 @@ class Descriptor(TransformerMixin, Component):
         ready = self.validated()
         if not hasattr(ready, "calibration_"):
             if ready.needs_fit:
-                raise NotFittedError(f"{type(self).__name__} learns from images: call fit first")
+                raise _not_fitted(f"{type(self).__name__} learns from images")
             ready.calibration_ = ready.unfitted_calibration()
             ready.calibrate(())
         return ready
@@ -325,6 +324,12 @@ class _Training:
 
     def __iter__(self) -> Iterator[list[Stack]]:
         return map(self.descriptor.as_measured, self.descriptor.batches(self.images, warn=False))
+
+
+def _not_fitted(reason: str) -> Exception:
+    from sklearn.exceptions import NotFittedError
+
+    return NotFittedError(f"{reason}: call fit first")
 
 
 def _alone(image: Source) -> ImageSet:

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field
-from sklearn.base import clone
 
 from texloom.arrays import Floats
 from texloom.component import Several
@@ -17,6 +16,7 @@ from texloom.errors import ParameterError, TexloomError, unknown_name
 from texloom.images.calibration import Calibration
 from texloom.images.stack import Image, Stack
 from texloom.plugins import registry
+from texloom.scikit import clone
 
 MAX_MEMBERS = 64
 

@@ -3,12 +3,10 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
 
 import numpy as np
 from pydantic import AfterValidator, Field
-from scipy import sparse
-from sklearn.base import clone
 
 from texloom import _core
 from texloom.arrays import Array, Floats
@@ -24,6 +22,10 @@ from texloom.descriptors.multilayer_network import (
 from texloom.errors import ParameterError
 from texloom.images.image_set import Source
 from texloom.images.stack import Image, Stack
+from texloom.scikit import clone
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 MAX_RADIUS = 32
 MAX_RADII = 64
@@ -137,7 +139,7 @@ class MultilayerCN(KernelDescriptor):
 
     def adjacency(
         self, image: Source, radius: float, threshold: float, network: Network = "N"
-    ) -> sparse.csr_array:
+    ) -> "csr_array":
         """One network as a symmetric matrix of weights. It needs no `fit`.
 
         Vertex ``(y * width + x) * layers + layer`` has that row, which is empty if it is masked.

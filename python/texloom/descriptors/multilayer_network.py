@@ -2,16 +2,18 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from texloom import _core
 from texloom.arrays import Floats
 from texloom.errors import TexloomError
 from texloom.images.stack import Image, Stack
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Network = Literal["N", "W", "B"]
 UpperLimit = Literal["coverage", "mean_degree"]
@@ -45,8 +47,10 @@ def learn_thresholds(
     return np.linspace(first / 256, max(min(int(last), 255), first + count - 1) / 256, count)
 
 
-def adjacency(image: Image, network: Network, radius: float, threshold: float) -> sparse.csr_array:
+def adjacency(image: Image, network: Network, radius: float, threshold: float) -> "csr_array":
     """The weights of the edges, between vertices numbered as in ``image.pixels.ravel()``."""
+    from scipy.sparse import csr_array
+
     height, width, layers = image.pixels.shape
     steps = itertools.product(range(-int(radius), int(radius) + 1), repeat=2)
     offsets = [(dy, dx) for dy, dx in steps if np.sqrt(dy * dy + dx * dx) <= radius]
@@ -70,4 +74,4 @@ def adjacency(image: Image, network: Network, radius: float, threshold: float) -
         kept = (weights > threshold) & (near != far)
         found.append((weights[kept], near[kept], far[kept]))
     weights, near, far = map(np.concatenate, zip(*found, strict=True))
-    return sparse.csr_array((weights, (near, far)), shape=(levels.size, levels.size))
+    return csr_array((weights, (near, far)), shape=(levels.size, levels.size))

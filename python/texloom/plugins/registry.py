@@ -123,9 +123,8 @@ def classifier(name: str = builtin.DEFAULT_CLASSIFIER, /, **parameters: Any) -> 
 
 
 def _require_kind(component: object, kind: Kind) -> None:
-    from sklearn.base import BaseEstimator
-
     from texloom.descriptors.base import Descriptor
+    from texloom.scikit import BaseEstimator
 
     base = Descriptor if kind == "descriptor" else BaseEstimator
     if not (isinstance(component, type) and issubclass(component, base)):

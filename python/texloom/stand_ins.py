@@ -1,0 +1,62 @@
+"""The little of scikit-learn that a descriptor uses, for commands that only describe images.
+
+Importing any of scikit-learn imports most of scipy, and pandas if it is there, which takes several
+times as long as describing a thousand images. A program that imports texloom never gets these.
+"""
+
+import copy
+import inspect
+from typing import Any, Self
+
+chosen = False
+"""Set by the command line, before any component is imported."""
+
+
+class BaseEstimator:
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        return sorted(inspect.signature(cls).parameters)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        found = {}
+        for name in self._get_param_names():
+            value = getattr(self, name)
+            if deep and _is_estimator(value):
+                found |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
+            found[name] = value
+        return found
+
+    def set_params(self, **parameters: Any) -> Self:
+        for key in sorted(parameters, key=len):
+            name, _, inner = key.partition("__")
+            if inner:
+                getattr(self, name).set_params(**{inner: parameters[key]})
+            else:
+                setattr(self, name, parameters[key])
+        return self
+
+    def __repr__(self) -> str:
+        declared = inspect.signature(type(self)).parameters
+        shown = {name: repr(value) for name, value in self.get_params(deep=False).items()}
+        changed = (f"{k}={text}" for k, text in shown.items() if text != repr(declared[k].default))
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+
+class TransformerMixin:
+    def __sklearn_tags__(self) -> Any:
+        """For a plugin that hands a descriptor to scikit-learn, as `check_is_fitted(self)` does."""
+        from sklearn.utils import Tags, TargetTags, TransformerTags
+
+        return Tags(None, TargetTags(required=False), TransformerTags())
+
+
+def clone(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(clone, value))
+    if not _is_estimator(value):
+        return copy.deepcopy(value)
+    return type(value)(**{name: clone(v) for name, v in value.get_params(deep=False).items()})
+
+
+def _is_estimator(value: object) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
