@@ -1,4 +1,4 @@
-"""Texture maps and segmentation: `python benchmarks/maps.py [peers] [kernels] [memory] [mosaics]`.
+"""Texture maps and segmentation. Name any of: peers, kernels, memory, mosaics, learning.
 
 `peers` needs `grass` on the path, and xarray-spatial in this Python or in the one that
 XRSPATIAL_PYTHON names. The peers take seconds, so each is timed once; all its times are CPU time.
@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from scipy.optimize import linear_sum_assignment
 
 import texloom
 from measure import duration, picture, run, table
-from mosaics import classes, mosaic
+from mosaics import Mosaic, classes, mosaic
 from texloom.maps import cluster, segment, texture_map, train_on_raster
 
 FEATURES = {  # ours: GRASS's method and the suffix of its output, xarray-spatial's metric
@@ -130,32 +130,49 @@ def memory(folder: Path) -> None:
     table(["10,000 × 10,000, 16-bit", "Time", "Peak memory"], rows)
 
 
-def mosaics(folder: Path) -> None:
-    def scores(name: str, seed: int) -> Iterator[float]:
+def _score_mosaics(
+    ways: dict[str, Callable[[Mosaic], float]], tiles: list[int], count: int
+) -> None:
+    def row(name: str) -> list[str]:
         # The constants of segmentation were chosen with other seeds and, aerial aside, with the
         # classes at even places.
         choices = classes(name) if name == "aerial" else classes(name)[1::2]
-        for tile in (128, 64):
-            image, truth, tiles, labels = mosaic(choices, seed, tile, curved=seed % 2 == 1)
-            yield (segment(texloom.train(tiles, labels, cache=False), image).codes == truth).mean()
-        side = len(truth) // 3
-        dabs = np.abs(np.indices(truth.shape) % side - side // 2).max(axis=0) < side // 5
-        yield (segment(train_on_raster(image, dabs * (truth + 1)), image).codes == truth).mean()
-        count = truth.max() + 1
-        pairs = count * truth + segment(cluster(image, count), image).codes
+        cells = [name]
+        for score, tile in zip(ways.values(), tiles, strict=True):
+            made = (mosaic(choices, 100 + k, tile, curved=k % 2 == 1) for k in range(count))
+            found = 100 * np.array(list(map(score, made)))
+            cells.append(f"{found.mean():.1f} ({found.min():.1f})")
+        return cells
+
+    table(["% right: mean (worst)", *ways], map(row, ("brodatz", "vistex", "outex13", "aerial")))
+
+
+def mosaics(folder: Path) -> None:
+    def trained(made: Mosaic) -> float:
+        model = texloom.train(made.tiles, made.labels, cache=False)
+        return (segment(model, made.image).codes == made.truth).mean()
+
+    _score_mosaics({"Tiles of 128": trained, "Tiles of 64": trained}, [128, 64], 4)
+
+
+def learning(folder: Path) -> None:
+    def painted(made: Mosaic) -> float:
+        side = len(made.truth) // 3
+        dabs = np.abs(np.indices(made.truth.shape) % side - side // 2).max(axis=0) < side // 5
+        model = train_on_raster(made.image, dabs * (made.truth + 1))
+        return (segment(model, made.image).codes == made.truth)[~dabs].mean()
+
+    def clustered(made: Mosaic) -> float:
+        count = made.truth.max() + 1
+        pairs = count * made.truth + segment(cluster(made.image, count), made.image).codes
         confusion = np.bincount(pairs.ravel(), minlength=count**2).reshape(count, count)
-        yield confusion[linear_sum_assignment(-confusion)].sum() / truth.size
+        return confusion[linear_sum_assignment(-confusion)].sum() / made.truth.size
 
-    def row(name: str) -> list[str]:
-        found = 100 * np.array([list(scores(name, seed)) for seed in range(100, 104)])
-        return [name, *(f"{one.mean():.1f} ({one.min():.1f})" for one in found.T)]
-
-    header = ["Mean % right (worst)", "Tiles of 128", "Tiles of 64", "Painted", "Clusters"]
-    table(header, map(row, ("brodatz", "vistex", "outex13", "aerial")))
+    _score_mosaics({"Painted": painted, "Clusters": clustered}, [128, 128], 2)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, kernels, memory, mosaics)}
+    parts = {part.__name__: part for part in (peers, kernels, memory, mosaics, learning)}
     for chosen in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[chosen](Path(scratch))

@@ -1,15 +1,15 @@
 //! The second half of the work: features from the counts of codes.
 
 use std::f64::consts::FRAC_PI_4;
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::vertex::{BRIGHTNESS_BINS, COLOR_THRESHOLDS, SCALE_BINS};
+use super::vertex::SCALE_BINS;
 use super::{Histogram, RingNetwork};
 use crate::histogram::Distribution;
 use crate::{Error, Result};
 
 const HARMONICS: [f64; 3] = [1.0, 2.0, 4.0];
-const SCALE_FEATURES: usize = SCALE_BINS[0] + SCALE_BINS[1] + 2 + SCALE_BINS[2] + HARMONICS.len();
 
 /// Phases are fixed-point, so that their sums do not depend on the order of the codes, which a
 /// turn or flip of the image changes.
@@ -29,51 +29,93 @@ static PHASES: LazyLock<[[[i64; 2]; HARMONICS.len()]; SCALE_BINS[3]]> = LazyLock
     })
 });
 
-impl RingNetwork {
-    fn tints(&self) -> usize {
-        if self.layers > 1 { self.layers } else { 0 }
-    }
+/// What is kept of a histogram.
+#[derive(Clone, Copy)]
+enum Summary {
+    Shares,
+    Moments,
+    SharesAndMoments,
+    Statistics,
+    Alignments,
+}
 
-    fn degrees_between_layers(&self) -> usize {
-        self.pairs.len() * COLOR_THRESHOLDS.len() * 2
+/// The features that come from one histogram.
+pub struct Part {
+    summary: Summary,
+    pub features: Range<usize>,
+    histogram: usize,
+    /// The same histogram at the narrowest scale.
+    narrowest: usize,
+}
+
+impl Part {
+    /// Its histogram, then those that stand in for it if it counted no pixel.
+    pub fn sources(&self) -> impl Iterator<Item = usize> {
+        (self.narrowest..self.histogram + 1).step_by(SCALE_BINS.len()).rev()
+    }
+}
+
+impl RingNetwork {
+    pub(super) fn parts(&self) -> impl Iterator<Item = Part> {
+        use Summary::*;
+        let tints = if self.layers > 1 { self.layers } else { 0 };
+        let first_scale = self.histograms.len() - self.scales.len() * SCALE_BINS.len();
+        let mut end = 0;
+        self.histograms.iter().enumerate().map(move |(histogram, &Histogram { bins, .. })| {
+            let in_scale = histogram.checked_sub(first_scale).map(|k| k % SCALE_BINS.len());
+            let (summary, length) = match in_scale {
+                None if histogram == 0 => (Shares, bins),
+                None if histogram <= tints => (Moments, 2),
+                None => (Statistics, 4),
+                Some(1) => (SharesAndMoments, bins + 2),
+                Some(3) => (Alignments, HARMONICS.len()),
+                Some(_) => (Shares, bins),
+            };
+            end += length;
+            let narrowest = in_scale.map_or(histogram, |place| first_scale + place);
+            Part { summary, features: end - length..end, histogram, narrowest }
+        })
     }
 
     pub(super) fn feature_count(&self) -> usize {
-        let color = 2 * self.tints() + 4 * self.degrees_between_layers();
-        BRIGHTNESS_BINS + color + self.scales.len() * SCALE_FEATURES
+        self.parts().last().map_or(0, |last| last.features.end)
     }
 
     /// Fills `row` from the [`RingNetwork::bins`] counts of an image or a window. A scale that
     /// counted no pixel repeats the one before it; if the first has none, nothing is measured.
     pub fn summarise<T: Copy + Into<u64>>(&self, counts: &[T], row: &mut [f64]) -> Result<()> {
-        let of = |&Histogram { start, bins, .. }: &Histogram| &counts[start..][..bins];
-        let (tints, rest) = self.histograms[1..].split_at(self.tints());
-        let (between, scales) = rest.split_at(self.degrees_between_layers());
-        let mut row = Writer { row, filled: 0 };
+        self.parts().try_for_each(|part| self.summarise_part(&part, counts, row))
+    }
 
-        row.root_shares(of(&self.histograms[0]));
-        for tint in tints {
-            let tint = Distribution::new(of(tint))?;
-            row.put([tint.mean(), tint.deviation()]);
-        }
-        for degree in between {
-            let degree = Distribution::new(of(degree))?;
-            row.put([degree.mean(), degree.deviation(), degree.energy(), degree.entropy()]);
-        }
-        for (place, [degrees, strength, relief, direction]) in
-            scales.as_chunks().0.iter().enumerate()
-        {
-            match Distribution::new(of(strength)) {
-                Ok(bins) => {
-                    row.root_shares(of(degrees));
-                    row.root_shares(of(strength));
-                    row.put([bins.mean(), bins.deviation()]);
-                    row.root_shares(of(relief));
-                    row.put(alignments(of(direction)));
-                }
-                Err(_) if place > 0 => row.repeat(SCALE_FEATURES),
-                Err(_) => return Err(Error::NothingToMeasure),
+    pub(super) fn summarise_part<T: Copy + Into<u64>>(
+        &self,
+        part: &Part,
+        counts: &[T],
+        row: &mut [f64],
+    ) -> Result<()> {
+        let counted = |index: usize| {
+            let Histogram { start, bins, .. } = self.histograms[index];
+            let counts = &counts[start..][..bins];
+            Some((counts, Distribution::new(counts).ok()?))
+        };
+        let (counts, bins) = part.sources().find_map(counted).ok_or(Error::NothingToMeasure)?;
+        let out = &mut row[part.features.clone()];
+        match part.summary {
+            Summary::Shares => root_shares(counts, out),
+            Summary::Moments => out.copy_from_slice(&[bins.mean(), bins.deviation()]),
+            Summary::SharesAndMoments => {
+                root_shares(counts, out);
+                out[counts.len()..].copy_from_slice(&[bins.mean(), bins.deviation()]);
             }
+            Summary::Statistics => {
+                out.copy_from_slice(&[
+                    bins.mean(),
+                    bins.deviation(),
+                    bins.energy(),
+                    bins.entropy(),
+                ]);
+            }
+            Summary::Alignments => out.copy_from_slice(&alignments(counts)),
         }
         Ok(())
     }
@@ -81,10 +123,11 @@ impl RingNetwork {
 
 /// The root of the length of the mean of exp(ihθ), for each harmonic h.
 fn alignments<T: Copy + Into<u64>>(counts: &[T]) -> [f64; HARMONICS.len()] {
-    let mut sums = [[0i128; 2]; HARMONICS.len()];
+    // These hold 2³³ pixels.
+    let mut sums = [[0i64; 2]; HARMONICS.len()];
     for (&count, phases) in counts.iter().zip(&*PHASES) {
         for (sum, &part) in sums.as_flattened_mut().iter_mut().zip(phases.as_flattened()) {
-            *sum += i128::from(count.into()) * i128::from(part);
+            *sum += count.into() as i64 * part;
         }
     }
     let whole = total(counts) * UNIT;
@@ -95,31 +138,10 @@ fn total<T: Copy + Into<u64>>(counts: &[T]) -> f64 {
     counts.iter().map(|&count| count.into()).sum::<u64>() as f64
 }
 
-struct Writer<'a> {
-    row: &'a mut [f64],
-    filled: usize,
-}
-
-impl Writer<'_> {
-    fn next(&mut self, count: usize) -> &mut [f64] {
-        self.filled += count;
-        &mut self.row[self.filled - count..self.filled]
-    }
-
-    fn put<const N: usize>(&mut self, values: [f64; N]) {
-        self.next(N).copy_from_slice(&values);
-    }
-
-    /// A share's square root varies about as much from sample to sample whatever the share is.
-    fn root_shares<T: Copy + Into<u64>>(&mut self, counts: &[T]) {
-        let total = total(counts);
-        for (to, &count) in self.next(counts.len()).iter_mut().zip(counts) {
-            *to = (count.into() as f64 / total).sqrt();
-        }
-    }
-
-    fn repeat(&mut self, count: usize) {
-        self.row.copy_within(self.filled - count..self.filled, self.filled);
-        self.filled += count;
+/// A share's square root varies about as much from sample to sample whatever the share is.
+fn root_shares<T: Copy + Into<u64>>(counts: &[T], out: &mut [f64]) {
+    let total = total(counts);
+    for (to, &count) in out.iter_mut().zip(counts) {
+        *to = (count.into() as f64 / total).sqrt();
     }
 }

@@ -1,11 +1,15 @@
-//! The features in a sliding window.
+//! The features in a sliding window. Only the histograms behind the wanted ones are kept.
 
 use super::{Histogram, RingNetwork};
 use crate::sliding::{Counts, Map};
 use crate::{Context, Image, Kernel, Result};
 
 pub fn slide(network: &RingNetwork, image: Image, map: &mut Map, context: &Context) -> Result<()> {
-    let used: Vec<_> = (0..network.histograms().len()).collect();
+    let parts: Vec<_> =
+        network.parts().filter(|part| !map.wanted(part.features.clone()).is_empty()).collect();
+    let mut used: Vec<_> = parts.iter().flat_map(|part| part.sources()).collect();
+    used.sort_unstable();
+    used.dedup();
     let codes = network.maps(image, &used, context)?;
     let mut all = Vec::new();
     for (&index, codes) in used.iter().zip(codes.chunks(image.height * image.width)) {
@@ -14,7 +18,7 @@ pub fn slide(network: &RingNetwork, image: Image, map: &mut Map, context: &Conte
     }
     let (features, mut row) = (map.features, vec![0.0; network.features()]);
     Counts::slide(&all, network.bins(), image, map, context, |counts, values| {
-        match network.summarise(counts, &mut row) {
+        match parts.iter().try_for_each(|part| network.summarise_part(part, counts, &mut row)) {
             Ok(()) => values.iter_mut().zip(features).for_each(|(to, &k)| *to = row[k] as f32),
             Err(_) => values.fill(f32::NAN),
         }

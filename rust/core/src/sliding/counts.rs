@@ -20,7 +20,7 @@ impl<C: Copy + Into<u32>> Counts<C> {
     /// Adds a histogram to a list, in which those with one margin and adjoining bins move as one.
     /// A code past the last of its bins is not counted.
     pub fn push(all: &mut Vec<Self>, margin: usize, bins: Span, codes: Vec<C>) {
-        if !all.last().is_some_and(|last| (last.margin, last.end()) == (margin, bins.start)) {
+        if all.last().is_none_or(|last| (last.margin, last.end()) != (margin, bins.start)) {
             all.push(Self { margin, start: bins.start, bins: 0, planes: Vec::new() });
         }
         let last = all.last_mut().expect("there is one by now");
