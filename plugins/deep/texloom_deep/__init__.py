@@ -1,0 +1,8 @@
+"""Offers the descriptor ``deep``. Every command imports this module, so it holds no more."""
+
+import texloom
+
+
+@texloom.hookimpl
+def texloom_descriptors() -> dict[str, str]:
+    return {"deep": "texloom_deep.descriptor:Deep"}

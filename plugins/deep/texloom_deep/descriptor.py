@@ -1,0 +1,94 @@
+"""The descriptor. torch is imported where it is used, so that listing plugins does not wait."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+import texloom
+
+if TYPE_CHECKING:
+    from texloom_deep.network import Network
+
+
+class Deep(texloom.Descriptor):
+    """A pretrained network's last feature maps, each averaged over the image.
+
+    The whole image is resized to `size` × `size`, without cropping, and normalised; the filter,
+    means and deviations are those that come with the weights. A feature is the mean of one of the
+    last feature maps. A transformer that ends in tokens pools them as it was trained to. These are
+    the convolutional baselines of Scabini et al., who state the size and the pooling; the filter
+    and the normalisation are inferred.
+
+    A grey image is repeated as red, green and blue. Other numbers of bands, and masks, are refused.
+    Borders are padded as the network pads them, so even a flat image has varied features.
+
+    Weights are downloaded on first use. A fitted descriptor holds their name and checksum, not the
+    weights, and refuses to go on with others. It runs on a GPU if torch finds one, unless the
+    environment variable ``TEXLOOM_DEEP_DEVICE`` names a device, such as ``cpu`` or ``cuda:1``.
+    Arithmetic is float32, and its last digits differ between devices and builds of torch.
+
+    Parameters
+    ----------
+    model
+        "timm/NAME" for a name in ``timm.list_pretrained()``, or "torchvision/NAME.WEIGHTS" for one
+        of torchvision's image classifiers. Without the part after the dot, the library's default
+        weights. Paths, addresses and other repositories are refused.
+    size
+        The side to which images are resized.
+    """
+
+    model: Annotated[str, Field(max_length=200)] = "timm/resnet50.a1_in1k"
+    size: Annotated[int, Field(ge=32, le=1024)] = 224
+
+    @property
+    def needs_fit(self) -> bool:
+        return False
+
+    def check(self) -> None:
+        from texloom_deep.zoo import full_name
+
+        super().check()
+        full_name(self.model)
+
+    def calibrate(self, batches: Iterable[list[texloom.Stack]]) -> None:
+        """Record the weights, since a library's default may change, and so may a hub's file."""
+        from texloom_deep.network import load
+        from texloom_deep.zoo import full_name
+
+        self.model_ = full_name(self.model)
+        self.checksum_ = load(self.model_, self.size).checksum
+
+    def feature_names(self, layers: Sequence[str]) -> list[str]:
+        _require_picture(len(layers))
+        return [f"channel{channel}" for channel in range(self._network().width)]
+
+    def measure(self, image: texloom.Image) -> NDArray[np.float64]:
+        return self._rows([image])[0]
+
+    def measure_all(self, stacks: Sequence[texloom.Stack]) -> NDArray[np.float64]:
+        return self._rows([image for stack in stacks for image in stack])
+
+    def _rows(self, images: Sequence[texloom.Image]) -> NDArray[np.float64]:
+        _require_picture(images[0].pixels.shape[2])
+        return self._network().features([image.pixels for image in images], self.threads)
+
+    def _network(self) -> "Network":
+        from texloom_deep.network import load
+
+        network = load(self.model_, self.size)
+        if network.checksum != self.checksum_:
+            raise texloom.TexloomError(
+                f"the weights of {self.model_} here are not those that the descriptor was fitted "
+                "with; train or index again, or bring the cache of weights that it used"
+            )
+        return network
+
+
+def _require_picture(layers: int) -> None:
+    if layers not in (1, 3):
+        raise texloom.TexloomError(
+            f"deep takes one band or three, and the images have {layers}; choose them with `bands`"
+        )

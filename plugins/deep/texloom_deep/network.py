@@ -1,0 +1,105 @@
+"""Runs a network so that a row depends neither on its batch nor on the number of threads.
+
+torch chooses its algorithms, and with them the order of its sums, by the size of the batch and the
+number of threads. So every pass has the same size, and runs on one thread.
+"""
+
+import functools
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import PIL.Image
+import torch
+from numpy.typing import NDArray
+from xxhash import xxh3_128
+
+from texloom import TexloomError
+from texloom_deep import zoo
+
+Pixels = NDArray[np.uint8]
+
+_GPU_BATCH = 16
+_loading = threading.Lock()
+_gpu = threading.Lock()
+
+
+class Network:
+    """A pretrained network on a device, for square images of one size."""
+
+    def __init__(self, name: str, size: int, device: torch.device) -> None:
+        self._pretrained = zoo.fetch(name, size)
+        self._size, self._device = size, device
+        self.checksum = _checksum(self._pretrained.module)
+        try:
+            self._pretrained.module.eval().to(device)
+            self.width = self._forward([np.zeros((size, size, 3), np.uint8)], 1).shape[1]
+        except (AssertionError, RuntimeError, ValueError) as error:
+            raise TexloomError(
+                f"{name} cannot run with size={size} on {device} ({zoo.first_line(error)})"
+                f"{zoo.size_hint(name, size)}"
+            ) from error
+
+    def features(self, images: Sequence[Pixels], threads: int) -> NDArray[np.float64]:
+        """A row for each image of one or three layers."""
+        if self._device.type == "cpu":
+            return self.singly(images, threads)
+        return self.in_batches(images, _GPU_BATCH)
+
+    def singly(self, images: Sequence[Pixels], threads: int) -> NDArray[np.float64]:
+        """An image to each thread: a processor gains nothing from larger passes."""
+        before = torch.get_num_threads()
+        try:
+            with ThreadPoolExecutor(threads, "deep", torch.set_num_threads, (1,)) as pool:
+                return np.concatenate(list(pool.map(lambda one: self._forward([one], 1), images)))
+        finally:
+            # The last number that was set is also the default of every thread started later.
+            torch.set_num_threads(before)
+
+    def in_batches(self, images: Sequence[Pixels], batch: int) -> NDArray[np.float64]:
+        """Passes of `batch` images, the last filled up with black ones."""
+        exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+        with _gpu, exact:
+            starts = range(0, len(images), batch)
+            return np.concatenate([self._forward(images[at : at + batch], batch) for at in starts])
+
+    def _forward(self, images: Sequence[Pixels], batch: int) -> NDArray[np.float64]:
+        pretrained, size = self._pretrained, self._size
+        resized = np.zeros((batch, 3, size, size), np.uint8)
+        for place, pixels in enumerate(images):
+            picture = PIL.Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+            picture = picture.resize((size, size), pretrained.resampling).convert("RGB")
+            resized[place] = np.asarray(picture).transpose(2, 0, 1)
+        with torch.inference_mode():
+            inputs = torch.from_numpy(resized).to(self._device) / 255
+            mean, std = inputs.new_tensor([pretrained.mean, pretrained.std])[..., None, None]
+            rows = pretrained.pooled((inputs - mean) / std)
+        return rows[: len(images)].cpu().numpy().astype(np.float64)
+
+
+def load(name: str, size: int) -> Network:
+    """Networks are kept here and not in descriptors, which so stay small when they are pickled."""
+    with _loading:
+        return _kept(name, size, _device())
+
+
+_kept = functools.lru_cache(maxsize=4)(Network)
+
+
+def _device() -> torch.device:
+    if not (named := os.environ.get("TEXLOOM_DEEP_DEVICE")):
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.device(named)
+    except RuntimeError:
+        raise TexloomError(
+            f"TEXLOOM_DEEP_DEVICE is {named!r}, and should be a device such as cpu, cuda:1 or mps"
+        ) from None
+
+
+def _checksum(module: torch.nn.Module) -> str:
+    """Of the values alone, in any order: libraries rename and reorder their layers."""
+    arrays = (parameter.detach().contiguous().numpy() for parameter in module.parameters())
+    return xxh3_128(b"".join(sorted(xxh3_128(array.data).digest() for array in arrays))).hexdigest()

@@ -1,0 +1,178 @@
+"""Pretrained networks by name.
+
+A name may come from a stranger's model file. So it only ever selects from the lists that are built
+into timm and torchvision, and never reaches their loaders as a path, an address or a repository.
+"""
+
+import contextlib
+import difflib
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import huggingface_hub
+import timm
+import torch
+import torchvision
+from huggingface_hub.errors import LocalEntryNotFoundError
+from PIL.Image import Resampling
+
+from texloom import ParameterError, TexloomError
+
+_WEIGHTS_ONLY = "TORCH_FORCE_WEIGHTS_ONLY_LOAD"
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    module: torch.nn.Module
+    pooled: Callable[[torch.Tensor], torch.Tensor]
+    """From normalised images to their rows."""
+    mean: Sequence[float]
+    std: Sequence[float]
+    resampling: Resampling
+
+
+def full_name(name: str) -> str:
+    """The name with its weights spelt out."""
+    names = _full_names()
+    if name in names:
+        return names[name]
+    folded = {known.lower(): known for known in names}
+    wanted = name.lower() if "/" in name else f"timm/{name.lower()}"
+    nearest = difflib.get_close_matches(wanted, folded, n=1, cutoff=0.8)
+    hint = f"did you mean {folded[nearest[0]]!r}? " if nearest else ""
+    raise ParameterError(
+        f"unknown model {name!r}; {hint}A model is timm/NAME, from timm.list_pretrained() and with "
+        "weights on the Hugging Face Hub, or torchvision/NAME, one of its image classifiers",
+        "model",
+    )
+
+
+def fetch(name: str, size: int) -> Pretrained:
+    """Build a network with its weights, which are downloaded unless its library has them."""
+    library, _, own_name = full_name(name).partition("/")
+    try:
+        return _from_timm(own_name, size) if library == "timm" else _from_torchvision(own_name)
+    except TexloomError:
+        raise
+    # torch, safetensors and every architecture have exceptions of their own.
+    except Exception as error:
+        raise TexloomError(
+            f"{name} cannot be loaded with size={size} ({first_line(error)}){size_hint(name, size)}"
+            f"; if its weights are damaged, delete them from {_cache_of(library)}"
+        ) from error
+
+
+def size_hint(name: str, size: int) -> str:
+    """Some architectures take no size but the one that they were trained at."""
+    library, _, own_name = full_name(name).partition("/")
+    if library == "timm":
+        trained = timm.get_pretrained_cfg(own_name).input_size[-1]
+    else:
+        trained = _torchvision_weights(own_name).transforms().crop_size[0]
+    return "" if size == trained else f"; try size={trained}, which it was trained at"
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+@functools.cache
+def _full_names() -> dict[str, str]:
+    names = {}
+    for name in {*timm.list_pretrained(), *timm.list_models()}:
+        config = timm.get_pretrained_cfg(name)
+        if config and config.hf_hub_id:
+            names[f"timm/{name}"] = f"timm/{name.partition('.')[0]}.{config.tag}"
+    for name in torchvision.models.list_models(torchvision.models):
+        choices = torchvision.models.get_model_weights(name)
+        names[f"torchvision/{name}"] = f"torchvision/{name}.{choices.DEFAULT.name}"
+        for weights in choices:
+            full = f"torchvision/{name}.{weights.name}"
+            names[full] = full
+    return names
+
+
+def _from_timm(name: str, size: int) -> Pretrained:
+    config = timm.get_pretrained_cfg(name)
+    # Left to itself, timm falls back on a pickle where a repository has no safetensors.
+    find = functools.partial(huggingface_hub.hf_hub_download, config.hf_hub_id, "model.safetensors")
+    try:
+        file = find(local_files_only=True)
+    except LocalEntryNotFoundError:
+        with _downloading("timm", name):
+            file = find()
+    module = timm.create_model(
+        name,
+        pretrained=True,
+        pretrained_cfg_overlay={"file": file, "custom_load": False},
+        **({"img_size": size} if config.fixed_input_size else {}),
+    )
+
+    def pooled(images: torch.Tensor) -> torch.Tensor:
+        last = module.forward_features(images)
+        if not isinstance(last, torch.Tensor) or last.ndim != 4:
+            return module.forward_head(last, pre_logits=True)
+        channels_last = getattr(module, "output_fmt", "NCHW") == "NHWC"
+        return last.mean((1, 2) if channels_last else (2, 3))
+
+    resampling = Resampling[config.interpolation.upper()]
+    return Pretrained(module, pooled, config.mean, config.std, resampling)
+
+
+def _torchvision_weights(name: str) -> torchvision.models.WeightsEnum:
+    architecture, _, tag = name.partition(".")
+    return torchvision.models.get_model_weights(architecture)[tag]
+
+
+def _from_torchvision(name: str) -> Pretrained:
+    weights = _torchvision_weights(name)
+    # torch announces a download on standard output, which is for results.
+    quiet = contextlib.redirect_stdout(sys.stderr)
+    with quiet, _tensors_only(), _downloading("torchvision", name, OSError):
+        module = torchvision.models.get_model(name.partition(".")[0], weights=weights)
+    # Each architecture pools in `avgpool`, in its head, or just before its head.
+    if hasattr(module, "avgpool"):
+        module.avgpool = torch.nn.AdaptiveAvgPool2d(1)
+    head = next(part for part in ("classifier", "fc", "heads", "head") if hasattr(module, part))
+    setattr(module, head, _Average())
+    transform = weights.transforms()
+    resampling = Resampling[transform.interpolation.name]
+    return Pretrained(module, module, transform.mean, transform.std, resampling)
+
+
+class _Average(torch.nn.Module):
+    def forward(self, last: torch.Tensor) -> torch.Tensor:
+        return last.mean((2, 3)) if last.ndim == 4 else last
+
+
+@contextlib.contextmanager
+def _tensors_only() -> Iterator[None]:
+    """torchvision unpickles its checkpoints without restriction, and has no argument against it."""
+    before = os.environ.get(_WEIGHTS_ONLY)
+    os.environ[_WEIGHTS_ONLY] = "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[_WEIGHTS_ONLY]
+        else:
+            os.environ[_WEIGHTS_ONLY] = before
+
+
+@contextlib.contextmanager
+def _downloading(library: str, name: str, failure: type[Exception] = Exception) -> Iterator[None]:
+    try:
+        yield
+    except failure as error:
+        raise TexloomError(
+            f"the weights of {library}/{name} are not in {_cache_of(library)}, and cannot be "
+            "downloaded; check the network, or copy that folder from a machine that has used the "
+            f"model ({first_line(error)})"
+        ) from error
+
+
+def _cache_of(library: str) -> str:
+    return huggingface_hub.constants.HF_HUB_CACHE if library == "timm" else torch.hub.get_dir()
