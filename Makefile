@@ -1,48 +1,74 @@
-# Needs Python 3.11 or later and Rust 1.89 or later. Everything else is installed into .venv.
+# Needs Python 3.11 or later and Rust 1.89 or later. Each target installs the rest into .venv.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-UV := $(BIN)/uv
-INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+DEEP := $(VENV)-deep
+# Folders count too, since deleting a file changes nothing else.
 SOURCES := Cargo.toml Cargo.lock pyproject.toml \
-	$(shell find rust python plugins/gabor -type f -not -name '*.pyc' -not -name '*.so')
+	$(shell find rust python -name __pycache__ -prune -o -not -name '*.so' -print)
 
 export PYO3_PYTHON := $(abspath $(BIN)/python)
-export UV_NATIVE_TLS ?= true
+export UV_SYSTEM_CERTS ?= true
 
-.PHONY: demo test lint install clean
+.PHONY: demo test lint bench test-deep test-install test-arm clean
 
-demo: install
+demo: $(VENV)/installed
 	$(BIN)/texloom demo -o demo-output
 
-test: install $(VENV)/group-test
+test: $(VENV)/group-test $(VENV)/gabor
 	cargo test --locked --package texloom-core
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-lint: $(VENV)/group-lint install
+lint: $(VENV)/group-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- --deny warnings
 
-install: $(VENV)/installed
+bench: $(VENV)/group-bench $(VENV)/gabor
+	$(BIN)/python benchmarks/all.py
+
+# torch gets an environment of its own. If DEEP_PYTHON already has torch, that one is used.
+DEEP_PYTHON ?= $(PYTHON)
+test-deep: $(VENV)/wheel
+	$(DEEP_PYTHON) -m venv --system-site-packages $(DEEP)
+	$(DEEP)/bin/python -m pip install --quiet --force-reinstall --no-deps dist/*.whl
+	$(DEEP)/bin/python -m pip install --quiet ./plugins/deep pytest
+	$(DEEP)/bin/python -m pytest plugins/deep
+
+test-install: $(VENV)/wheel
+	$(BIN)/python .ci/try_install.py dist/*.whl
+
+# The kernels' tests on an emulated processor. docs/install.md lists the tools.
+test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER ?= aarch64-linux-gnu-gcc
+test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER ?= qemu-aarch64 -L /usr/aarch64-linux-gnu
+test-arm:
+	cargo test --locked --package texloom-core --target aarch64-unknown-linux-gnu --lib
 
 clean:
-	rm -rf $(VENV) dist target demo-output
+	rm -rf $(VENV) $(DEEP) dist target demo-output
 
-$(UV):
+$(VENV)/tools:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet uv 'maturin>=1.9.4,<2'
-
-# The tests and the demo run on the wheel, as users get it.
-$(VENV)/installed: $(SOURCES) | $(UV)
-	rm -rf dist
-	$(BIN)/maturin build --release --locked --interpreter $(BIN)/python --out dist
-	$(INSTALL) --reinstall-package texloom --reinstall-package texloom-gabor \
-		"$$(echo dist/*.whl)[all]" plugins/gabor
+	$(BIN)/python -m pip install --quiet 'uv>=0.11' 'maturin>=1.9.4,<2'
 	touch $@
 
-$(VENV)/group-%: pyproject.toml | $(UV)
-	$(INSTALL) --group $*
+# The demo and the tests run on the wheel, as users get it.
+$(VENV)/wheel: $(SOURCES) $(VENV)/tools
+	rm -f dist/*.whl
+	$(BIN)/maturin build --release --interpreter $(BIN)/python --out dist
+	touch $@
+
+$(VENV)/installed: $(VENV)/wheel
+	$(INSTALL) --reinstall-package texloom dist/*.whl
+	touch $@
+
+$(VENV)/gabor: $(wildcard plugins/gabor/*.*) $(VENV)/installed
+	$(INSTALL) --no-deps --reinstall ./plugins/gabor
+	touch $@
+
+$(VENV)/group-%: pyproject.toml $(VENV)/tools
+	$(INSTALL) --requirements pyproject.toml --all-extras --group $*
 	touch $@
