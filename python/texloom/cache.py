@@ -5,6 +5,7 @@ hash of the prepared pixels and mask. A record is the seconds taken, then the fe
 """
 
 import dataclasses
+import functools
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -15,6 +16,7 @@ from xxhash import xxh3_128
 
 from texloom import fingerprints
 from texloom.arrays import Floats
+from texloom.cluster.images import spread
 from texloom.descriptors.base import Descriptor
 from texloom.images.image_set import Images, ImageSet
 from texloom.images.stack import Stack
@@ -32,9 +34,16 @@ class Batch(NamedTuple):
 
 
 def batches(descriptor: Descriptor, images: Images, *, cache: bool = True) -> Iterator[Batch]:
-    """`Descriptor.transform_batches`, computing only the rows that the cache lacks."""
+    """`Descriptor.transform_batches`, computing only the rows that the cache lacks.
+
+    On a cluster, each worker uses its own machine's cache.
+    """
     ready = descriptor.ready()
     images = images if isinstance(images, ImageSet) else ImageSet(images, memory=0)
+    return spread(functools.partial(_batches, cache=cache), ready, images)
+
+
+def _batches(ready: Descriptor, images: ImageSet, *, cache: bool) -> Iterator[Batch]:
     with ExitStack() as opened:
         store = None
         if cache and (code := fingerprints.of_code(ready)):

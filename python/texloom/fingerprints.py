@@ -1,6 +1,7 @@
 """Short hashes of pixels, of descriptors and of the code behind them."""
 
 import functools
+import importlib
 import marshal
 import re
 import sys
@@ -57,6 +58,16 @@ def of_code(estimator: object) -> str | None:
 def of_package() -> str:
     """A hash of all of texloom's code."""
     return _of_files(set(_code_in(Path(__file__).parent))).hex()
+
+
+@functools.cache
+def of_source(package: str) -> str | None:
+    """A hash of a package's Python files as they were when first asked for, on any machine."""
+    module = importlib.import_module(package)
+    folders = map(Path, getattr(module, "__path__", ()))
+    files = {file for folder in folders for file in folder.rglob("*.py")}
+    files = files or {Path(getattr(module, "__file__", None) or "")}
+    return _of_files(files).hex() if all(file.suffix == ".py" for file in files) else None
 
 
 def _kinds(value: object) -> Iterator[type]:

@@ -1,6 +1,5 @@
 """From the folders, patterns, masks and descriptors that a user names, to objects."""
 
-import functools
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from texloom.arrays import Array
+from texloom.cluster.loaders import FileLoader
 from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError, TexloomError
 from texloom.files import PathLike
@@ -76,12 +76,13 @@ class Inputs:
             return Collection(self.files, on_error=on_error)
         from texloom.datasets.pixels import with_mask
 
-        def load(file: str, companion: Path) -> Array:
-            return (apply or with_mask)(read_image(file), companion)
-
         pairs = zip(self.files, self.companions, strict=True)
-        loaders = [functools.partial(load, *pair) for pair in pairs]
+        loaders = [FileLoader(_joined, *pair, apply or with_mask) for pair in pairs]
         return Collection(loaders, names=self.files, on_error=on_error)
+
+
+def _joined(file: PathLike, companion: Path, apply: Callable[[Array, Path], Array]) -> Array:
+    return apply(read_image(file), companion)
 
 
 def choose_descriptor(given: Describer, n_jobs: int | None, *, masked: bool) -> Descriptor:

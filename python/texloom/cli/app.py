@@ -30,9 +30,13 @@ Parameters = Annotated[
     ),
 ]
 Jobs = Annotated[
-    int | None, typer.Option("-j", "--jobs", metavar="N", help="Threads.  [default: every core]")
+    int | None, typer.Option("-j", "--jobs", metavar="N", help="Cores to use.  [default: all]")
 ]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's workers."),
+]
 
 
 def _print_version(asked: bool) -> None:

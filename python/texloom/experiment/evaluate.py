@@ -5,7 +5,6 @@ process. Whatever it fits sees the split's training rows alone.
 """
 
 import time
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from texloom.arrays import Array, Floats, Integers
 from texloom.classifiers.capabilities import Distance, LeavesOneOut, TakesDistance
+from texloom.cluster.events import caught_warnings
 from texloom.datasets.groups import deal
 from texloom.errors import TexloomError
 from texloom.experiment.features import Table
@@ -196,10 +196,10 @@ def reason(error: BaseException) -> str:
 def _attempt() -> Iterator[Outcome]:
     """Record a block's time, warnings and failure."""
     outcome, began = Outcome(), time.perf_counter()
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with caught_warnings() as caught:
         try:
             yield outcome
         except Exception as error:
             outcome.error = reason(error)
     outcome.seconds = time.perf_counter() - began
-    outcome.warnings = [" ".join(str(warning.message).split()) for warning in caught]
+    outcome.warnings = [" ".join(str(warning).split()) for warning in caught]

@@ -10,6 +10,7 @@ import numpy as np
 
 from texloom import fingerprints
 from texloom.arrays import Floats
+from texloom.cluster.context import ClusterError
 from texloom.datasets import Dataset
 from texloom.datasets.names import listing
 from texloom.experiment.checkpoint import Checkpoint
@@ -88,6 +89,8 @@ class Trial:
         try:
             table = self._tables(descriptor, 0)[descriptor.candidates[0].key]
             outcomes = self._outcomes(study, descriptor)
+        except ClusterError:
+            raise
         # A plugin can raise anything, and the other descriptors must still finish.
         except Exception as error:
             outcomes = [[Outcome(error=reason(error))] for _ in combinations]

@@ -1,11 +1,16 @@
 """Where units of work run. Nothing else in an experiment knows."""
 
+import functools
+import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
+
+from texloom.cluster import context
+from texloom.plugins.local import PluginFile
 
 T = TypeVar("T")
 
@@ -15,20 +20,24 @@ _HAND_OVER_SECONDS = 0.2
 
 
 class Workers:
-    """Runs units in this process until they prove slow, and then in `jobs` others.
+    """Runs units in this process until they prove slow, and then in `jobs` others; or else
+    on the cluster, if there is one.
 
     Processes, because small fits hold the interpreter's lock. Every unit gets one thread of
     linear algebra wherever it runs, so that the numbers do not depend on `jobs`.
     """
 
-    def __init__(self, jobs: int) -> None:
-        self._jobs = jobs
+    def __init__(self, jobs: int, plugins: Sequence[PluginFile] = ()) -> None:
+        self._jobs, self._plugins = jobs, plugins
         self._alone = 0.0
         """The seconds of work, done here, that other processes could have shared."""
         self._pools = ThreadpoolController()
 
     def map(self, work: Callable[..., T], units: Sequence[tuple[Any, ...]]) -> Iterator[T]:
         """Yield `work(*unit)` for each unit, in order."""
+        if cluster := context.current.get():
+            yield from cluster.stream(functools.partial(itertools.starmap, work), units)
+            return
         spent = 0.0
         for done, unit in enumerate(units):
             left = len(units) - done
@@ -38,7 +47,8 @@ class Workers:
                 self._alone += ahead
                 with joblib.parallel_config("loky", inner_max_num_threads=1):
                     parallel = joblib.Parallel(self._jobs, return_as="generator")
-                yield from parallel(joblib.delayed(work)(*unit) for unit in units[done:])
+                call = functools.partial(joblib.delayed(_after), self._plugins, work)
+                yield from parallel(call(*unit) for unit in units[done:])
                 return
             began = time.perf_counter()
             with self._pools.limit(limits=1):
@@ -46,3 +56,8 @@ class Workers:
             took = time.perf_counter() - began
             spent, self._alone = spent + took, self._alone + (took if left > 1 else 0.0)
             yield result
+
+
+def _after(plugins: Sequence[PluginFile], work: Callable[..., T], *unit: Any) -> T:
+    """`plugins` come first so that they are unpickled, and so loaded, before their classes."""
+    return work(*unit)

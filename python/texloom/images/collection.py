@@ -1,7 +1,7 @@
 """Images too many to decode twice: calibrated on a sample, then described in one pass."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -61,17 +61,10 @@ class Collection(ImageSet):
         finally:
             self._fitted = None
 
-    def map(self, work: Callable[[Stack], T], threads: int = 1) -> Iterator[T]:
+    def screen(self) -> Callable[[Stack], object] | None:
         if self._fitted is None:
-            return super().map(work, threads)
-        calibration: Calibration = self._fitted.calibration_
-
-        def checked(stack: Stack) -> T:
-            if stack.indices[0] not in self._late:
-                calibration.require_grid(stack)
-            return work(stack)
-
-        return super().map(checked, threads)
+            return None
+        return functools.partial(_require_grid, self._fitted.calibration_, tuple(self._late))
 
     def reject(self, indices: Iterable[int], error: ImageError) -> None:
         indices = list(indices)
@@ -115,6 +108,11 @@ class Collection(ImageSet):
             except TexloomError:
                 if not self.skipped.keys() >= set(places) or self._late:
                     raise
+
+
+def _require_grid(calibration: Calibration, exempt: Sequence[int], stack: Stack) -> None:
+    if stack.indices[0] not in exempt:
+        calibration.require_grid(stack)
 
 
 class _Sample(ImageSet):

@@ -103,8 +103,14 @@ class ImageSet:
         if len(self.skipped) == len(self):
             raise TexloomError("none of the images can be used" if len(self) else "no images given")
 
+    def screen(self) -> Callable[[Stack], object] | None:
+        """A check of the set's own, which raises an `ImageError` for a raw stack that fails it."""
+        return None
+
     def map(self, work: Callable[[Stack], T], threads: int = 1) -> Iterator[T]:
         """Yield `work` of each raw stack, in order. An `ImageError` from it rejects the stack."""
+        if screen := self.screen():
+            work = functools.partial(_screened, screen, work)
         for outcomes in self._tasks(work, threads):
             for indices, outcome in outcomes:
                 if isinstance(outcome, ImageError):
@@ -238,6 +244,11 @@ def _load(source: Source) -> Array:
         return np.asarray(source)
     except ValueError as error:
         raise ImageError(f"it is neither a path nor an array ({error})") from None
+
+
+def _screened(screen: Callable[[Stack], object], work: Callable[[Stack], T], stack: Stack) -> T:
+    screen(stack)
+    return work(stack)
 
 
 def _alike(image: object, first: Array) -> bool:

@@ -2,15 +2,20 @@
 
 import functools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from texloom import cache as feature_cache
 from texloom.arrays import Array, Floats
+from texloom.cluster.events import Relay
+from texloom.cluster.images import spread
+from texloom.cluster.loaders import FileLoader
 from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError
+from texloom.files import PathLike
 from texloom.images.calibration import Mismatch
 from texloom.images.collection import Collection
 from texloom.images.image_set import ImageSet
@@ -40,11 +45,16 @@ class Reading(Collection):
     def __init__(
         self, files: Sequence[File], tiles: int | None, on_error: OnError, *, learning: bool
     ) -> None:
-        loaders = [functools.partial(self._read, place) for place in range(len(files))]
-        super().__init__(loaders, names=[file.path for file in files], on_error=on_error)
         self._files, self._tiles, self._learning = list(files), tiles, learning
         chosen = np.random.default_rng(0).permutation(len(files))[: _PIECES * learning]
         self._pieces: dict[int, list[Array]] = {place: [] for place in chosen.tolist()}
+        shares = dict.fromkeys(self._pieces, _PIECES // max(1, len(chosen)))
+        reader = _Reader(tiles, Relay(self._files.__setitem__), Relay(self._pieces.__setitem__))
+        loaders = [
+            FileLoader(reader, file.path, file, place, shares.get(place, 0))
+            for place, file in enumerate(files)
+        ]
+        super().__init__(loaders, names=[file.path for file in files], on_error=on_error)
 
     def described(self, fitted: Descriptor, *, cache: bool) -> Iterator[Described]:
         if self._tiles is None:
@@ -52,14 +62,9 @@ class Reading(Collection):
                 if places:
                     yield Described([self._files[p] for p in places], [[None]] * len(places), rows)
             return
-        ready = fitted.ready()
-        for stack in (stack for stacks in ready.batches(self) for stack in stacks):
-            try:
-                boxes, rows = _tile_rows(ready, stack, self._tiles)
-            except ImageError as error:
-                self.reject(stack.indices, error)
-            else:
-                yield Described([self._files[stack.indices[0]]], [boxes], rows)
+        by_tile = functools.partial(_by_tile, side=self._tiles)
+        for place, boxes, rows in spread(by_tile, fitted.ready(), self):
+            yield Described([self._files[place]], [boxes], rows)
 
     def quarters(self, fitted: Descriptor) -> Floats:
         """Pieces × 4 × features, for the pieces whose quarters can all be described."""
@@ -77,17 +82,37 @@ class Reading(Collection):
             error = ImageError(f"{error.reason} (--refit calibrates the index afresh)")
         super().reject(indices, error)
 
-    def _read(self, place: int) -> Array:
-        file = self._files[place] = self._files[place].examined()
-        pixels = read_image(file.path)
-        if place in self._pieces:
+
+@dataclass(frozen=True)
+class _Reader:
+    """Reads a file, and hands over its present stamp and digest, and `share` pieces of it."""
+
+    tiles: int | None
+    keep_file: Callable[[int, File], None]
+    keep_pieces: Callable[[int, list[Array]], None]
+
+    def __call__(self, path: PathLike, file: File, place: int, share: int) -> Array:
+        self.keep_file(place, file.examined())
+        pixels = read_image(path)
+        if share:
             fitting = math.isqrt(_PIECE_BYTES // (pixels.nbytes // math.prod(pixels.shape[:2])))
-            side = min(self._tiles or fitting, fitting, _PIECE_SIDE)
+            side = min(self.tiles or fitting, fitting, _PIECE_SIDE)
             boxes = tiles_of(pixels.shape[0], pixels.shape[1], side)
             some = np.random.default_rng(place).permutation(len(boxes))
-            share = _PIECES // len(self._pieces)
-            self._pieces[place] = [boxes[which].cut(pixels).copy() for which in some[:share]]
+            self.keep_pieces(place, [boxes[which].cut(pixels).copy() for which in some[:share]])
         return pixels
+
+
+def _by_tile(
+    ready: Descriptor, images: ImageSet, side: int
+) -> Iterator[tuple[int, list[Box], Floats]]:
+    for stack in (stack for stacks in ready.batches(images) for stack in stacks):
+        try:
+            boxes, rows = _tile_rows(ready, stack, side)
+        except ImageError as error:
+            images.reject(stack.indices, error)
+        else:
+            yield stack.indices[0], boxes, rows
 
 
 def _quartered(piece: Array) -> list[Array]:

@@ -1,6 +1,7 @@
 """A row for each object of a label image."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ import PIL.Image
 from scipy import ndimage
 
 from texloom.arrays import Array
+from texloom.cluster.events import Relay
+from texloom.cluster.images import spread
 from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError
 from texloom.images.decoded import masked
@@ -62,11 +65,24 @@ def object_rows(
     progress: Progress,
 ) -> Iterator[Rows]:
     """Each object is described as its bounding box, with the other pixels left out."""
+    work = functools.partial(
+        _rows, on_error=Relay(on_error or raise_error), progress=Relay(progress)
+    )
+    return spread(work, descriptor, images, label_files)
+
+
+def _rows(
+    descriptor: Descriptor,
+    images: ImageSet,
+    label_files: Sequence[Path],
+    on_error: Callable[[ImageError], object],
+    progress: Progress,
+) -> Iterator[Rows]:
     side = descriptor.smallest
 
     def skip(name: str, number: int) -> None:
         reason = "nothing to measure: it is too small or too thin for the descriptor"
-        (on_error or raise_error)(ImageError(reason, f"{name}, object {number}"))
+        on_error(ImageError(reason, f"{name}, object {number}"))
 
     for stacks in descriptor.batches(images):
         for stack in stacks:

@@ -3,9 +3,10 @@ from typing import Annotated
 
 import typer
 
-from texloom.cli.app import Jobs, NoCache, Parameters, app
+from texloom.cli.app import Jobs, NoCache, Parameters, Scheduler, app
 from texloom.cli.choices import Descriptors, Masks, describer
 from texloom.cli.console import Skips, progress_bar, say
+from texloom.cluster.context import on_cluster
 
 
 @app.command()
@@ -31,12 +32,13 @@ def extract(
     ] = None,
     jobs: Jobs = None,
     no_cache: NoCache = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write a table of features, a row an image."""
     from texloom.tables.extraction import extract
 
     skips = Skips()
-    with progress_bar() as progress:
+    with on_cluster(scheduler), progress_bar() as progress:
         table = extract(
             paths,
             describer(descriptors, parameters) if descriptors or parameters else None,

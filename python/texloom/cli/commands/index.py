@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from texloom.cli.app import Jobs, NoCache, Parameters, app
+from texloom.cli.app import Jobs, NoCache, Parameters, Scheduler, app
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import Skips, progress_bar, say
+from texloom.cluster.context import on_cluster
 from texloom.errors import TexloomError
 
 
@@ -31,6 +32,7 @@ def index(
     ] = None,
     jobs: Jobs = None,
     no_cache: NoCache = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Index images for search, or bring an index up to date. Its links are always kept."""
     from texloom.search.building import build_index
@@ -40,7 +42,7 @@ def index(
     if parameters and not descriptors and output.exists():
         raise TexloomError("-p needs -d here, to say which descriptor the parameters are for")
     skips = Skips()
-    with progress_bar() as progress:
+    with on_cluster(scheduler), progress_bar() as progress:
         built = build_index(
             paths or [],
             output,

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from texloom.cli.app import Jobs, NoCache, app
+from texloom.cli.app import Jobs, NoCache, Scheduler, app
 from texloom.cli.console import Skips, printable, progress_bar, say
+from texloom.cluster.context import on_cluster
 
 if TYPE_CHECKING:
     from texloom.experiment.results import Results
@@ -30,12 +31,13 @@ def run(
     ] = None,
     jobs: Jobs = None,
     no_cache: NoCache = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Compare descriptors, reducers and classifiers, as a YAML spec says."""
     from texloom import experiment
 
     skips = Skips()
-    with progress_bar() as progress:
+    with on_cluster(scheduler), progress_bar() as progress:
         results = experiment.run(
             spec,
             data=data,
