@@ -4,11 +4,13 @@ import sys
 
 import numpy as np
 import pytest
+import tifffile
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import texloom
+from folders import labelled, records
 from pictures import texture
 from texloom import ParameterError, TexloomError, state
 from texloom.plugins import registry
@@ -41,6 +43,24 @@ def test_the_example_plugin_works_by_name_and_keeps_the_contract():
     stripes = np.tile(np.array([0, 128, 255, 128], np.uint8), (32, 8))
     strongest = gabor.fit_transform([stripes]).argmax()
     assert gabor.get_feature_names_out()[strongest] == "gray_w4_d0"
+
+
+def test_the_example_plugin_works_by_name_in_every_command(tmp_path, cli):
+    photos, gabor = labelled(tmp_path / "photos"), ["-d", "gabor", "-p", "wavelengths=3,6"]
+    query = photos / "moss" / "moss_0.png"
+    for command, output in [("extract", "t.csv"), ("train", "model"), ("index", "index")]:
+        assert cli(command, photos, *gabor, "-o", tmp_path / output).returncode == 0
+    assert list(records(tmp_path / "t.csv")[0])[1:3] == ["w3_d0", "w3_d1"]
+    assert type(texloom.load_model(tmp_path / "model").descriptor).__name__ == "Gabor"
+    assert ",moss," in cli("predict", tmp_path / "model", query).stdout.replace("\t", ",")
+    assert "moss_1" in cli("search", tmp_path / "index", query).stdout
+    assert (
+        cli("map", query, *gabor, "-w", 16, "--step", 16, "-o", tmp_path / "m.tif").returncode == 0
+    )
+    corner = texloom.descriptor("gabor", wavelengths=[3, 6]).describe(
+        texloom.read_image(query)[:16, :16]
+    )
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "m.tif")[0, 0], np.float32(corner))
 
 
 def test_a_descriptor_is_tuned_in_a_scikit_learn_pipeline():

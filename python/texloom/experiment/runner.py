@@ -67,7 +67,7 @@ def run(
     prepared = [_prepare(checked, s, jobs, on_error, progress) for s in checked.datasets]
     versions = _versions(checked)
     inputs = (versions, [trial.fingerprint() for _, trial, _ in prepared])
-    with Checkpoint(Workers(jobs), checked, inputs, keep=cache) as checkpoint:
+    with Checkpoint(Workers(jobs, checked.plugins), checked, inputs, keep=cache) as checkpoint:
         scored = [
             r for _, trial, shown in prepared for r in trial.run(checkpoint, jobs, cache, shown)
         ]
@@ -161,4 +161,4 @@ def _versions(spec: Spec) -> dict[str, str]:
             versions[name] = metadata.version(name)
         except metadata.PackageNotFoundError:
             versions[name] = "unknown"
-    return versions
+    return versions | {file.path: file.digest for file in spec.plugins}

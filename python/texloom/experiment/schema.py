@@ -26,9 +26,11 @@ def json_schema() -> Schema:
         **{str(kind): _components(kind) for kind in KINDS},
     }
     schema = SpecSection.model_json_schema()
-    schema["properties"] |= {
-        f"{key}s": _one_or_more(_reference(key)) for key in ("dataset", *KINDS)
-    }
+    schema["properties"] |= {f"{kind}s": _one_or_more(_or_local(kind)) for kind in KINDS}
+    schema["properties"]["datasets"] = _one_or_more(_reference("dataset"))
+    schema["properties"]["plugins"] |= _one_or_more({"type": "string", "pattern": r"\.py$"})
+    schema["if"] = {"not": {"required": ["plugins"]}}
+    schema["then"] = {"properties": {f"{kind}s": _one_or_more(_reference(kind)) for kind in KINDS}}
     schema["properties"] |= {key: _reference(key) for key in ("dataset", "protocol")}
     draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {**draft, **schema, "title": "texloom spec", "$defs": definitions}
@@ -44,6 +46,13 @@ def _components(kind: Kind) -> Schema:
     if kind == "descriptor":
         schemas[TABLE] = {"type": "string", "description": "A file of features made elsewhere."}
     return _named(schemas)
+
+
+def _or_local(kind: Kind) -> Schema:
+    """What a spec's own files offer is not known here, and may be a member of a `concat`."""
+    known = [name for name in registry.installed().entries[kind] if name != "concat"]
+    other = {"type": "object", "propertyNames": {"not": {"enum": known}}, "maxProperties": 1}
+    return {"anyOf": [_reference(kind), {"type": "string"}, other]}
 
 
 def _parameters(component: Any) -> Schema:

@@ -17,8 +17,9 @@ from texloom.experiment.fields import WHOLE, Section, Text
 from texloom.experiment.fixed_split import FixedSplit
 from texloom.experiment.protocols import Holdout, KFold, LeaveOneOut, Protocol, Retrieval
 from texloom.files import PathLike
-from texloom.plugins import builtin
-from texloom.plugins.registry import KINDS, Kind
+from texloom.plugins import builtin, registry
+from texloom.plugins.local import PluginFile
+from texloom.plugins.registry import KINDS, Kind, Registry
 
 PROTOCOLS: dict[str, type[Protocol]] = {
     kind.name: kind for kind in (LeaveOneOut, KFold, Holdout, FixedSplit, Retrieval)
@@ -60,6 +61,8 @@ class SpecSection(Section):
     reducers: Any = None
     classifiers: Any = None
     protocol: Any = None
+    plugins: Any = None
+    """Python files that offer components, relative to the spec. Running the spec runs them."""
     seed: Annotated[int, Field(ge=0, lt=2**32), WHOLE] = 0
     """Of the splits, and of every component that has a random_state."""
     title: Text | None = None
@@ -76,6 +79,7 @@ class Spec:
     resolved: dict[str, Any]
     inputs: list[Path]
     """The files that an output must not replace."""
+    plugins: list[PluginFile]
 
 
 def read_spec(source: PathLike | Mapping[str, Any], data: PathLike | None = None) -> Spec:
@@ -85,8 +89,15 @@ def read_spec(source: PathLike | Mapping[str, Any], data: PathLike | None = None
         document = Document(_plain(source))
     else:
         document = Document.read(Path(source), numeric=[f"{kind}s" for kind in KINDS])
+    with registry.extended() as components:
+        return _spec(document, data, components)
+
+
+def _spec(document: Document, data: PathLike | None, components: Registry) -> Spec:
     top = SpecSection.parse(document.tree, document, ())
     datasets = _datasets(top, document, data)
+    listed = [] if top.plugins is None else _items(top.plugins, ("plugins",), document)
+    plugins = [_plugin(written, components, document, at) for at, written in listed]
 
     only_tables = len(datasets) == 1 and is_feature_table(Path(datasets[0].path))
     defaults: dict[Kind, Any] = {
@@ -112,7 +123,21 @@ def read_spec(source: PathLike | Mapping[str, Any], data: PathLike | None = None
     inputs = [Path(c.setting.parameters["path"]) for c in choices["descriptor"] if _is_table(c)]
     inputs += [t[0] for d in datasets for t in map(table_of, (d.labels, d.groups, d.path)) if t]
     resolved = {"title": title, **resolved, "seed": top.seed}
-    return Spec(title, top.seed, datasets, choices, resolved, inputs)
+    if plugins:
+        resolved["plugins"] = [file.path for file in plugins]
+    return Spec(title, top.seed, datasets, choices, resolved, inputs, plugins)
+
+
+def _plugin(written: Any, components: Registry, document: Document, at: Location) -> PluginFile:
+    """Load a file, and add what it offers to `components`."""
+    if not isinstance(written, str):
+        raise document.error(at, "write a plugin as the path of a .py file")
+    try:
+        file = PluginFile.read((document.folder / Path(written).expanduser()).resolve())
+        components.add_file(file)
+    except TexloomError as error:
+        raise document.error(at, str(error)) from error.__cause__
+    return file
 
 
 def _components(

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import functools
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from importlib import metadata
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import pluggy
@@ -16,6 +19,7 @@ from texloom.plugins import builtin, hooks
 
 if TYPE_CHECKING:
     from texloom.descriptors.base import Descriptor
+    from texloom.plugins.local import PluginFile
 
 Kind = Literal["descriptor", "reducer", "classifier"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -63,6 +67,23 @@ class Registry:
                         taken = f"the {kind} name {key!r} is taken by {first.plugin}"
                         self.problems.append((name, taken))
 
+    def add_file(self, file: PluginFile) -> None:
+        """As `add`, but a fault is raised, since the file was asked for."""
+        name, known = Path(file.path).name, len(self.problems)
+        try:
+            self.add(file.path, file.load())
+        except Exception as error:
+            raise TexloomError(f"{name}: {_reason(error)}") from error
+        if self.problems[known:]:
+            raise TexloomError(f"{name}: {self.problems[known][1]}; choose another")
+        if not any(
+            e.plugin == file.path for named in self.entries.values() for e in named.values()
+        ):
+            raise TexloomError(
+                f"{name} offers nothing; give it a function texloom_descriptors that is marked "
+                "@texloom.hookimpl and returns {name: class}, or the like for another kind"
+            )
+
 
 @functools.cache
 def installed() -> Registry:
@@ -78,8 +99,23 @@ def installed() -> Registry:
     return registry
 
 
+_extended: ContextVar[Registry | None] = ContextVar("registry", default=None)
+
+
+@contextmanager
+def extended() -> Iterator[Registry]:
+    """A copy of the registry, whose additions are known by name within this block alone."""
+    entries = {kind: dict(named) for kind, named in installed().entries.items()}
+    registry = Registry(entries, list(installed().problems))
+    token = _extended.set(registry)
+    try:
+        yield registry
+    finally:
+        _extended.reset(token)
+
+
 def lookup(kind: Kind, name: str) -> type:
-    registry = installed()
+    registry = _extended.get() or installed()
     entries = registry.entries[kind]
     if name not in entries:
         failed = "".join(f" (plugin {plugin}: {why})" for plugin, why in registry.problems)
@@ -89,7 +125,7 @@ def lookup(kind: Kind, name: str) -> type:
 
 def identify(component: type) -> tuple[Kind, str]:
     """The kind and name under which a class is registered."""
-    for entries in installed().entries.values():
+    for entries in (_extended.get() or installed()).entries.values():
         for entry in entries.values():
             lazy = isinstance(entry.target, str)
             named = lazy and str(entry.target).endswith(f":{component.__qualname__}")

@@ -1,0 +1,324 @@
+"""A real scheduler and two workers on loopback. The workers start in a folder of their own."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import warnings
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import texloom
+from folders import labelled, save
+from pictures import texture
+from texloom.cluster import ClusterError, on_cluster
+
+distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.slow
+
+IDEA = """
+from __future__ import annotations
+import os, signal, warnings
+import texloom
+from sklearn.neighbors import KNeighborsClassifier
+
+class Idea(texloom.GrayDescriptor):
+    lags: texloom.Several[int] = (1, 2)
+    def feature_names(self, layers):
+        return [f"lag{lag}" for lag in self.lags]
+    def measure(self, image):
+        gray = image.pixels.astype(float)
+        return [abs(gray[lag:] - gray[:-lag]).mean() for lag in self.lags]
+
+class Nervous(KNeighborsClassifier):
+    def fit(self, rows, labels):
+        warnings.warn("nervous")
+        return super().fit(rows, labels)
+
+@texloom.hookimpl
+def texloom_descriptors():
+    return {"idea": Idea}
+
+@texloom.hookimpl
+def texloom_classifiers():
+    return {"nervous": Nervous}
+"""
+
+
+@contextmanager
+def dask(folder, *arguments, first_on_path=None):
+    paths = [first_on_path, *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in paths if path),
+        "TEXLOOM_CACHE": str(folder / "cache"),
+        "DASK_TEMPORARY_DIRECTORY": str(folder),
+    }
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    command = [sys.executable, "-m", "dask", *arguments, *local]
+    with (folder / "log").open("a") as log:
+        process = subprocess.Popen(command, cwd=folder, env=environment, stderr=log)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+class Pool:
+    def __init__(self, folder, opened):
+        self.folder, self.file = folder, str(folder / "scheduler.json")
+        self.scheduler = opened.enter_context(
+            dask(folder, "scheduler", "--port", "0", "--scheduler-file", self.file)
+        )
+        self.client = opened.enter_context(
+            distributed.Client(scheduler_file=self.file, timeout=60, set_as_default=False)
+        )
+        self.address = self.client.scheduler.address
+
+    def worker(self, threads=1, **options):
+        arguments = ["--no-nanny", "--nthreads", str(threads), self.address]
+        return dask(self.folder, "worker", *arguments, **options)
+
+    def wait_for(self, count):
+        while len(self.client.nthreads()) > count:
+            pass
+        self.client.wait_for_workers(count, timeout=60)
+
+
+@pytest.fixture(scope="module")
+def pool(tmp_path_factory):
+    with ExitStack() as opened:
+        pool = Pool(tmp_path_factory.mktemp("dask"), opened)
+        for threads in (1, 2):
+            opened.enter_context(pool.worker(threads))
+        pool.wait_for(2)
+        yield pool
+
+
+@pytest.fixture(autouse=True)
+def photos(tmp_path, monkeypatch):
+    """Named by relative paths, which mean nothing where the workers are."""
+    monkeypatch.chdir(tmp_path)
+    labelled(tmp_path / "photos")
+    (tmp_path / "photos/moss/broken.png").write_bytes(b"not a picture")
+
+
+@pytest.fixture
+def both(pool, cli, monkeypatch):
+    """Runs a command here and then on the cluster, where this process may describe nothing."""
+
+    def run(*arguments, output, allowed=0):
+        here = cli(*arguments, "-o", output)
+        kept = Path(output).rename(f"here-{output}")
+        described, describe = [], texloom.descriptors.base.KernelDescriptor.measure_all
+        with monkeypatch.context() as patch:
+            patch.setenv("TEXLOOM_CACHE", "unused")
+            patch.setattr(
+                texloom.descriptors.base.KernelDescriptor,
+                "measure_all",
+                lambda self, stacks: described.append(1) or describe(self, stacks),
+            )
+            there = cli(*arguments, "-o", output, "--scheduler", pool.address)
+        assert (there.returncode, there.stdout) == (here.returncode, here.stdout)
+        assert there.stderr == here.stderr
+        assert len(described) <= allowed
+        return kept, Path(output), there
+
+    return run
+
+
+def test_extract_gives_the_same_table_and_skips(both):
+    here, there, done = both("extract", "photos", "-d", "lbp", "-d", "glcm", output="t.csv")
+    assert here.read_bytes() == there.read_bytes()
+    assert done.returncode == 1
+    assert "skipped photos/moss/broken.png" in done.stderr
+
+
+@pytest.mark.parametrize("option", ["--masks", "--objects"])
+def test_extract_with_companions(both, option):
+    labels = np.zeros((32, 32), np.uint8)
+    labels[:16], labels[20:, 4:], labels[18, 0] = 1, 2, 3
+    save(Path("labels.png"), labels)
+    here, there, done = both(
+        "extract", "photos", "-d", "glcm", option, "labels.png", output="t.csv"
+    )
+    assert here.read_bytes() == there.read_bytes()
+    assert ("object 3" in done.stderr) == (option == "--objects")
+
+
+@pytest.mark.parametrize("late", ["colour", "deep"])
+def test_a_late_image_of_another_kind_recalibrates(both, late):
+    unsampled = np.random.default_rng(0).permutation(40)[-1]
+    for place in range(40):
+        gray = texture(seed=place)[..., 0].astype(np.uint16 if late == "deep" else np.uint8)
+        odd = gray * 200 + 1 if late == "deep" else texture(seed=place)
+        usual = gray * 257 if late == "deep" else gray
+        save(Path(f"mixed/{place:02}.png"), odd if place == unsampled else usual)
+    here, there, done = both("extract", "mixed", "-d", "color_stats", output="t.csv")
+    assert here.read_bytes() == there.read_bytes()
+    assert (done.returncode, len(there.read_text().splitlines())) == (0, 41)
+
+
+def test_warnings_progress_and_the_first_error_reach_python(pool):
+    dim = texloom.descriptor("lbp", value_range=(0, 1))
+    steps = []
+    with on_cluster(pool.client):
+        with pytest.warns(texloom.RangeWarning, match="photos/sand/sand_[0-7].png") as caught:
+            texloom.extract("photos/sand", dim, progress=lambda *step: steps.append(step))
+        with pytest.raises(texloom.ImageError, match=r"^photos/moss/broken\.png"):
+            texloom.extract("photos", "lbp")
+    assert len(caught) == 8
+    assert steps[-1] == ("describing", 8, 8)
+    assert pool.client.status == "running"
+
+
+@pytest.mark.parametrize("tiles", [0, 16])
+def test_index_is_the_same_and_up_to_date(both, cli, tiles):
+    # The quarters from which the metric is learned are described here.
+    command = ["index", "photos", "-d", "lbp", "--tiles", tiles]
+    here, there, _ = both(*command, output="i.db", allowed=1)
+    found = [cli("search", index, "photos/sand/sand_0.png").stdout for index in (here, there)]
+    assert found[0] == found[1]
+    assert "sand_1" in found[0]
+    assert "nothing changed" in cli(*command, "-o", there).stderr
+
+
+def test_run_gives_the_same_predictions_with_a_plugin_file(both):
+    Path("idea.py").write_text(IDEA)
+    spec = {
+        "plugins": "idea.py",
+        "dataset": {"path": "photos", "tiles": 16},
+        "descriptors": [{"concat": ["idea", "lbp"]}],
+        "classifiers": ["lda", "nervous"],
+        "protocol": {"k_fold": {"folds": 3}},
+    }
+    Path("spec.yaml").write_text(json.dumps(spec))
+    here, there, done = both("run", "spec.yaml", output="results")
+    assert (here / "predictions.csv").read_bytes() == (there / "predictions.csv").read_bytes()
+    assert done.stderr.count("nervous") == 2
+
+
+def test_a_killed_worker_loses_nothing(pool):
+    """It dies inside a task, while it holds a large array and results that were not fetched."""
+    table = np.arange(100_000.0)
+    with pool.worker() as doomed, on_cluster(pool.address):
+        pool.wait_for(3)
+        victim = doomed.pid
+
+        def work(job):
+            if os.getpid() == victim:
+                os._exit(9)
+            return table[job]
+
+        assert list(texloom.cluster.context.current.get().map(work, range(50))) == list(range(50))
+        assert doomed.wait(10) == 9
+    pool.wait_for(2)
+
+
+def test_a_worker_killed_during_extract_changes_nothing(pool):
+    expected = texloom.extract("photos", "lbp", on_error=id)
+    with pool.worker() as doomed:
+        pool.wait_for(3)
+
+        def kill(stage, done, total):
+            if stage == "describing":
+                doomed.kill()
+
+        with on_cluster(pool.address):
+            table = texloom.extract("photos", "lbp", on_error=id, progress=kill)
+    pool.wait_for(2)
+    assert table.paths == expected.paths
+    np.testing.assert_array_equal(table.features, expected.features)
+
+
+def test_only_a_few_tasks_run_ahead(pool):
+    gathered = []
+    with on_cluster(pool.address):
+        cluster = texloom.cluster.context.current.get()
+        stream = cluster.stream(list, range(10**6), lambda some: gathered.extend(some) or some)
+        assert next(stream) == 0
+        stream.close()
+    assert len(gathered) < 20
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("__version__ = '0.0.1'", "has texloom 0.0.1, and this machine has"),
+        ("raise ModuleNotFoundError('No module named texloom')", "cannot import texloom"),
+    ],
+)
+def test_a_worker_with_another_texloom_or_none_is_named(pool, cli, tmp_path, source, message):
+    (tmp_path / "texloom.py").write_text(source)
+    with ExitStack() as opened, on_cluster(pool.address):
+        opened.enter_context(pool.worker(first_on_path=tmp_path))
+        pool.wait_for(3)
+        with pytest.raises(ClusterError, match=f"the worker tcp://127.0.0.1:.* {message}"):
+            texloom.extract("photos/sand", "lbp")
+        done = cli("extract", "photos", "-o", "t.csv", "--scheduler", pool.address)
+    pool.wait_for(2)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert message in done.stderr
+
+
+def test_a_plugin_that_the_workers_lack_stops_a_run(pool):
+    import toys
+
+    with texloom.plugins.registry.extended() as components, on_cluster(pool.address):
+        components.add("toys", toys.Plugin())
+        with pytest.raises(ClusterError, match="cannot import toys; install the same plugins"):
+            texloom.extract("photos/sand", "steps")
+
+
+def test_another_version_of_a_plugin_stops_a_run(pool, monkeypatch):
+    monkeypatch.setattr("texloom.fingerprints.of_source", lambda package: "edited")
+    spec = {"dataset": "photos", "descriptors": ["lbp", "gabor"]}
+    with on_cluster(pool.address), pytest.raises(ClusterError, match="plugin texloom_gabor"):
+        texloom.run(spec)
+
+
+@pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="needs Linux")
+@pytest.mark.parametrize("command", [["extract", "-d", "lbp"]])
+def test_files_that_the_workers_cannot_see_get_one_message(pool, cli, command):
+    """The same absolute path leads to the photos here, and nowhere on a worker."""
+    path = "/proc/self/cwd/photos/sand" + "/sand_0.png" * (command[0] == "map")
+    output = Path("t.tif" if command[0] == "map" else "t.csv")
+    done = cli(*command, path, "-o", output, "--scheduler", pool.address)
+    assert done.returncode == 2
+    assert f"cannot read {path}" in done.stderr.splitlines()[-1]
+    assert "skipped" not in done.stderr
+    assert not output.exists()
+
+
+def test_no_workers_and_a_lost_scheduler(tmp_path):
+    with ExitStack() as opened, warnings.catch_warnings(action="ignore"):
+        own = Pool(tmp_path, opened)
+        with pytest.raises(ClusterError, match="has no workers; start some"):
+            opened.enter_context(on_cluster(own.address, timeout=1))
+        opened.enter_context(own.worker())
+        own.wait_for(1)
+        own.client.close()
+        opened.enter_context(on_cluster(own.address, timeout=1))
+        own.scheduler.kill()
+        with pytest.raises(ClusterError, match="lost the scheduler"):
+            texloom.extract("photos/sand", "lbp")
+
+
+def test_an_unreachable_scheduler():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{listener.getsockname()[1]}"
+    refusal = pytest.raises(ClusterError, match=f"no scheduler answers at {address}")
+    with refusal, on_cluster(address, timeout=0.2):
+        pass
+
+
+def test_an_empty_address_and_a_missing_extra(cli, monkeypatch):
+    command = ["extract", "photos", "-o", "t.csv", "--scheduler", ""]
+    assert "'' is not a scheduler's address" in cli(*command).stderr
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "pip install 'texloom[dask]'" in cli(*command).stderr
