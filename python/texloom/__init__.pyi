@@ -1,5 +1,6 @@
 from . import cache as cache
 from . import classifiers as classifiers
+from . import cluster as cluster
 from . import datasets as datasets
 from . import descriptors as descriptors
 from . import experiment as experiment
@@ -10,6 +11,7 @@ from . import search as search
 from . import tables as tables
 from . import testing as testing
 from ._core import __version__ as __version__
+from .cluster.context import on_cluster as on_cluster
 from .component import Component as Component
 from .component import Several as Several
 from .descriptors.base import Descriptor as Descriptor

@@ -116,3 +116,13 @@ def test_the_schema_takes_other_names_only_with_plugin_files():
     assert not is_valid(own)
     assert not is_valid({"plugins": ["idea"]})
     assert not is_valid({"plugins": "idea.py", "descriptors": {"lbp": {"radios": 1}}})
+
+
+def test_train_from_does_not_load_the_file_and_says_what_to_do(folder, cli):
+    run_yaml(folder, SPEC, output=folder / "results")
+    (folder / "idea.py").write_text("open(__file__ + '.ran', 'w').close()")
+    done = cli("train", "--from", folder / "results", "-o", folder / "model")
+    assert done.returncode == 2
+    assert "idea.py" in done.stderr
+    assert "pip install" in done.stderr
+    assert not (folder / "idea.py.ran").exists()

@@ -4,10 +4,12 @@ import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from texloom.arrays import Array
+from texloom.cluster.loaders import FileLoader
 from texloom.datasets import pixels as operations
 from texloom.datasets.pixels import Size
 from texloom.errors import ImageError, TexloomError
@@ -42,6 +44,27 @@ class Sample:
     """Height, width, bands."""
     is_8_bit: bool = False
     is_flat_tile: bool = False
+    reread: FileLoader | None = None
+    """Reads the pixels from their file, as a worker on a cluster does."""
+
+
+class _Reader:
+    """Gives a window of an image, as it is once masked and resized."""
+
+    def __init__(self, resize: Size | None, tiles: int | None) -> None:
+        self._resize, self._tiles = resize, tiles
+        # A file's tiles are asked for one after another.
+        self._read_again = functools.lru_cache(4)(self.read) if tiles else self.read
+
+    def read(self, file: Path, mask: Path | None) -> Array:
+        image = read_image(file) if mask is None else operations.with_mask(read_image(file), mask)
+        return image if self._resize is None else operations.resized(image, self._resize)
+
+    def __call__(self, file: Path, mask: Path | None, window: tuple[slice, ...]) -> Array:
+        return self._read_again(file, mask)[window]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Reader, (self._resize, self._tiles)
 
 
 def read_samples(
@@ -58,17 +81,7 @@ def read_samples(
     """The samples of the files, which are keyed by their places in `names`."""
     places = list(files)
 
-    def read(place: int) -> Array:
-        image = read_image(files[place])
-        if place in masks:
-            image = operations.with_mask(image, masks[place])
-        return image if resize is None else operations.resized(image, resize)
-
-    # A file's tiles are asked for one after another.
-    read_again = functools.lru_cache(4)(read) if tiles else read
-
-    def crop(place: int, window: tuple[slice, ...]) -> Array:
-        return read_again(place)[window]
+    reader = _Reader(resize, tiles)
 
     def cut(stack: Stack) -> tuple[int, Array, bytes, list[_Piece]]:
         image = stack.pixels[0, ..., 0] if stack.layers == 1 else stack.pixels[0]
@@ -78,7 +91,7 @@ def read_samples(
             raise ImageError("its mask leaves nothing to measure")
         return stack.indices[0], image, digests[1], pieces
 
-    loaders = [functools.partial(read, place) for place in places]
+    loaders = [functools.partial(reader.read, files[p], masks.get(p)) for p in places]
     images = ImageSet(loaders, names=[names[p] for p in places], on_error=on_error, memory=0)
     room, count = _MEMORY, 0
     for index, image, file_likeness, pieces in images.map(cut, threads):
@@ -87,15 +100,17 @@ def read_samples(
             raise TexloomError(f"that makes over {MAX_TILES:,} tiles, the limit; use larger ones")
         for suffix, window, digests in pieces:
             piece = image[window]
+            reread = FileLoader(reader, files[place], masks.get(place), window)
             yield Sample(
                 names[place] + suffix,
                 place,
                 *digests,
                 file_likeness,
-                piece if room >= 0 else functools.partial(crop, place, window),
+                piece if room >= 0 else reread,
                 np.atleast_3d(piece).shape,
                 piece.dtype == np.uint8,
                 bool(tiles and (piece[0] == piece[0, 0]).all() and (piece == piece[0, 0]).all()),
+                reread,
             )
         progress("reading images", index + 1, len(places))
 

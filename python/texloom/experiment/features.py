@@ -10,6 +10,7 @@ from sklearn.base import clone
 from texloom import cache, fingerprints
 from texloom.arrays import Floats, Integers
 from texloom.classifiers.capabilities import Distance
+from texloom.cluster import context
 from texloom.datasets import Dataset
 from texloom.datasets.dataset import is_feature_table
 from texloom.datasets.feature_table import FeatureTable
@@ -122,7 +123,10 @@ class Features:
 
     def _describe(self, fitted: Descriptor, label: str) -> Table:
         rows, done, seconds = np.empty(0), 0, 0.0
-        for batch in cache.batches(fitted, self._dataset.images(), cache=self._use_cache):
+        images = self._dataset.images()
+        if context.current.get():
+            images.sources = [sample.reread for sample in self._dataset.samples]
+        for batch in cache.batches(fitted, images, cache=self._use_cache):
             if not done:
                 rows = np.empty((len(self._dataset), batch.rows.shape[1]))
             rows[batch.indices] = batch.rows

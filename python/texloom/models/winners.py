@@ -65,7 +65,15 @@ def _arguments(tree: dict[str, Any], images: PathLike | None, number: int | None
     # What most folds chose.
     tuned = json.loads(Counter(map(json.dumps, best.get("tuned", [{}]))).most_common(1)[0][0])
     for kind, parameters in best["parameters"].items():
-        arguments[kind] = registry.create(kind, best[kind], _settled(parameters, kind, tuned))
+        try:
+            arguments[kind] = registry.create(kind, best[kind], _settled(parameters, kind, tuned))
+        except TexloomError as error:
+            if not (files := tree["spec"].get("plugins")):
+                raise
+            raise TexloomError(
+                f"{error}. The spec loaded {', '.join(files)}, which a model never does: put the "
+                "file in a package with an entry point in the group texloom, and pip install that"
+            ) from None
     return {"images": images or dataset["path"], **arguments, "notes": notes}
 
 
