@@ -1,5 +1,6 @@
 """Rasters on the ground, through rasterio. Only the geo extra has it."""
 
+import functools
 import threading
 import warnings
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ import numpy as np
 import rasterio
 from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.env import set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.transform import Affine
 from rasterio.windows import Window
@@ -139,4 +141,11 @@ def _raster(dataset: Any, name: str) -> Raster:
             missing |= part == 0
         return np.moveaxis(np.ma.MaskedArray(pixels, missing) if missing.any() else pixels, 0, 2)
 
-    return Raster(name, dataset.shape, len(bands), dtype, read, _place(dataset))
+    reopen = functools.partial(_reopen, Path(name), name)
+    return Raster(name, dataset.shape, len(bands), dtype, read, _place(dataset), reopen)
+
+
+def _reopen(path: Path, name: str) -> Raster:
+    """For a worker, where no block outlives a task: the file closes when the raster is dropped."""
+    set_gdal_config("GDAL_CACHEMAX", _CACHE_BYTES)
+    return _raster(_open(path), name)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from texloom.arrays import Array, Integers, Mask
+from texloom.cluster.events import Relay
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasMembers, Slides
 from texloom.errors import ImageError, RangeWarning, TexloomError, unknown_name
@@ -36,6 +37,7 @@ class Measurer:
         self.features = _choose(every, features)
         self.names: list[str] = [every[place] for place in self.features]
         self._seen = Counter[str]()
+        self._note = Relay(self._seen.update)
 
     def require_window(self, height: int, width: int) -> None:
         """Refuse at once a size that would give nothing but nodata."""
@@ -61,9 +63,9 @@ class Measurer:
         raw = Stack.of(self.raster.read(tile))
         with naming(self.raster):
             prepared = self.descriptor.calibration_.prepare(raw)
-            self._seen.update(["read", *["clipped"] * len(prepared.clipped)])
+            self._note(["read", *["clipped"] * len(prepared.clipped)])
             if prepared.valid is not None and not self.descriptor.supports_masks:
-                self._seen.update(["masked"])
+                self._note(["masked"])
             local = rows - tile.rows.start, columns - tile.columns.start
             return _measure(self.descriptor, raw, prepared, *local, self.features)
 

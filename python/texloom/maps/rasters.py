@@ -1,5 +1,6 @@
 """Images that are read a rectangle at a time."""
 
+import functools
 import importlib.util
 import os
 from collections.abc import Callable, Iterator
@@ -33,6 +34,11 @@ class Raster:
     read: Callable[[Tile], Array]
     """Gives rows × columns × bands, as `read_image` would. Any thread may call it."""
     place: "Place | None" = None
+    reopen: "Callable[[], Raster] | None" = None
+    """Opens it in another process, which is what unpickling it does."""
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return (self.reopen, ()) if self.reopen else super().__reduce__()
 
     @property
     def whole(self) -> Tile:
@@ -77,7 +83,11 @@ def open_raster(source: Source, *, indices: bool = False) -> Iterator[Raster]:
 def _in_memory(source: Source, name: str, place: "Place | None") -> Raster:
     pixels = ImageSet([source], memory=0).load(0)
     height, width, bands = pixels.shape
-    return Raster(name, (height, width), bands, pixels.dtype, lambda t: pixels[t.index], place)
+    reopen = functools.partial(
+        _in_memory, source if isinstance(source, Path) else pixels, name, place
+    )
+    shape = height, width
+    return Raster(name, shape, bands, pixels.dtype, lambda t: pixels[t.index], place, reopen)
 
 
 def _survey(path: Path, indices: bool) -> tuple[bool, bool]:
