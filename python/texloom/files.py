@@ -1,6 +1,7 @@
 """Writing outputs so that a failure loses nothing, and users' text stays text."""
 
 import csv
+import importlib.util
 import os
 import re
 import secrets
@@ -46,6 +47,12 @@ def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
         with suppress(OSError):
             if os.path.samestat(os.stat(path), target):  # noqa: PTH116 (a Path costs more)
                 raise TexloomError(f"{output} is also an input; choose another output")
+
+
+def require_parquet(path: PathLike) -> None:
+    """pyarrow is installed with texloom wherever it has a wheel, which Windows on ARM lacks."""
+    if not importlib.util.find_spec("pyarrow"):
+        raise TexloomError(f"{path}: Parquet needs pyarrow, which is not installed; use .csv")
 
 
 def as_text(cell: str) -> str:

@@ -6,6 +6,7 @@ A command imports what it needs when it runs, so that ``--help`` is quick.
 import atexit
 import gc
 import importlib
+import io
 import pkgutil
 import sys
 import warnings
@@ -25,10 +26,14 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 def main() -> None:
     """Exit with 0 when done, 1 when done but for some skipped inputs, and 2 when nothing is."""
-    stand_ins.chosen = len(sys.argv) > 1 and sys.argv[1] in _DESCRIBE_ONLY
+    describes_only = len(sys.argv) > 1 and sys.argv[1] in _DESCRIBE_ONLY
+    stand_ins.chosen = describes_only and "sklearn" not in sys.modules
     # Collecting garbage while scikit-learn is imported, and again at exit, costs 0.2 s a command.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows would give a pipe or a file its local code page.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     warnings.simplefilter("default", RangeWarning)
     try:

@@ -14,6 +14,7 @@ from texloom.datasets.labels import HEADINGS, What, heading_key
 from texloom.datasets.names import Finder, is_image_name, listing
 from texloom.datasets.sheets import Row, read_rows
 from texloom.errors import TexloomError
+from texloom.files import require_parquet
 
 SUFFIXES = (".csv", ".tsv", ".npz", ".parquet")
 
@@ -66,6 +67,7 @@ def _npz(path: Path) -> tuple[list[str], Floats, _Given]:
 
 
 def _parquet(path: Path) -> tuple[list[str], Floats, _Given]:
+    require_parquet(path)
     from pyarrow import parquet
 
     try:

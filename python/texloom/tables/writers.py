@@ -14,7 +14,7 @@ import pydantic_core
 
 from texloom.arrays import Floats
 from texloom.errors import TexloomError
-from texloom.files import as_text
+from texloom.files import as_text, require_parquet
 
 _ROW_GROUP_BYTES = 32 << 20
 _NUMBERS_AT_ONCE = 1 << 16
@@ -36,6 +36,8 @@ def writer_for(path: Path) -> Writer:
     writers = {".csv": _csv, ".parquet": _parquet, ".npz": _npz}
     if path.suffix.lower() not in writers:
         raise TexloomError(f"{path}: the name should end in one of {', '.join(writers)}")
+    if path.suffix.lower() == ".parquet":
+        require_parquet(path)
     return writers[path.suffix.lower()]
 
 
