@@ -10,14 +10,16 @@ from numpy.testing import assert_array_equal
 import texloom
 from folders import labelled, save
 from texloom import Model, TexloomError, synthetic
+from texloom.datasets.lookalikes import lookalikes, sketches
 from texloom.models import validation
-from texloom.models.lookalikes import lookalikes, sketches
 
 PICTURES = [synthetic.texture("bark", seed, 48) for seed in range(24)]
 
 
 def found(pictures):
-    return lookalikes(np.vstack([sketches(np.ma.atleast_3d(p)[None]) for p in pictures]))
+    return lookalikes(
+        np.vstack([sketches(np.ma.atleast_3d(p)[None]) for p in pictures]), [0] * len(pictures)
+    )
 
 
 def as_jpeg(pixels):

@@ -16,6 +16,7 @@ from texloom.datasets import feature_table
 from texloom.datasets import notes as remarks
 from texloom.datasets.groups import alike, join
 from texloom.datasets.labels import FOLDER, Rule, What, assign
+from texloom.datasets.lookalikes import lookalikes
 from texloom.datasets.names import Finder, listing
 from texloom.datasets.pixels import Size
 from texloom.datasets.samples import Sample, read_samples
@@ -138,9 +139,10 @@ def load_dataset(
         why = "".join(f". Take {name}: {skipped[name]}" for name in list(skipped)[:1])
         raise TexloomError(f"{root} has {has}; two classes are needed{why}")
 
+    altered = [] if table else _altered_copies(samples, sample_labels, names, notes)
     # Blank tiles are alike by chance, and would chain unrelated images into one group.
     copies = alike(None if sample.is_flat_tile else sample.likeness for sample in samples)
-    sets = copies + alike(group_of.get(sample.file) for sample in samples)
+    sets = copies + altered + alike(group_of.get(sample.file) for sample in samples)
     if tiles and not groups:
         sets += _by_source(samples, sample_labels, notes)
     numbers = join(len(samples), sets)
@@ -219,6 +221,24 @@ def find_masks(
         else:
             found[place] = folder / masks.names[mask]
     return found
+
+
+def _altered_copies(
+    samples: list[Sample], labels: list[str], names: list[str], notes: list[str]
+) -> list[list[int]]:
+    """The samples of files that look like copies of one picture, though their pixels differ."""
+    of_file: dict[int, list[int]] = defaultdict(list)
+    for place, sample in enumerate(samples):
+        of_file[sample.file].append(place)
+    files = list(of_file.values())
+    firsts = [samples[places[0]] for places in files]
+    sketched = np.array([sample.sketch for sample in firsts])
+    found = lookalikes(sketched, [labels[places[0]] for places in files])
+    found = [same for same in found if len({firsts[file].file_likeness for file in same}) > 1]
+    if found:
+        named = [" = ".join(names[firsts[file].file] for file in same[:4]) for same in found]
+        notes.append(remarks.on_held_together("that look like copies", named))
+    return [[place for file in same for place in files[file]] for same in found]
 
 
 def _by_source(samples: list[Sample], labels: list[str], notes: list[str]) -> list[list[int]]:

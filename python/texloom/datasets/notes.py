@@ -27,6 +27,10 @@ def on_copies(
         yield f"Some duplicates have different labels: {named(torn)}."
 
 
+def on_held_together(how: str, named: Sequence[str]) -> str:
+    return f"Images {how} were held out together: {listing(named, 4)}."
+
+
 def on_lone_classes(labels: Sequence[str], groups: Integers) -> Iterator[str]:
     if lone := lone_classes(labels, groups):
         yield (

@@ -9,7 +9,7 @@ from texloom import fingerprints
 from texloom.arrays import Array, Mask
 from texloom.errors import ImageError
 from texloom.images import values
-from texloom.images.decoded import check_size
+from texloom.images.decoded import check_size, masked
 from texloom.images.read import read_image
 
 Size = int | tuple[int, int]
@@ -21,7 +21,7 @@ def left_out(pixels: Array) -> Mask:
     missing = np.ma.getmaskarray(pixels)
     if pixels.dtype.kind == "f":
         missing = missing | ~np.isfinite(np.ma.getdata(pixels))
-    return np.asarray(missing.any(axis=2)) if missing.ndim == 3 else missing
+    return values.in_any_band(missing) if missing.ndim == 3 else missing
 
 
 def valid_share(pixels: Array) -> float:
@@ -39,13 +39,16 @@ def with_mask(pixels: Array, file: Path) -> Array:
     if mask.shape[:2] != pixels.shape[:2]:
         sizes = [f"{array.shape[1]} × {array.shape[0]}" for array in (pixels, mask)]
         raise ImageError(f"it is {sizes[0]}, and its mask {file} is {sizes[1]}")
-    return _masked(pixels, np.asarray(~np.atleast_3d(mask).any(axis=2)))
+    # Lossy compression leaves faint ripples round a mask's edges.
+    black = mask.max() // 2 if file.suffix.lower() in (".jpg", ".jpeg", ".jfif") else 0
+    inside = np.atleast_3d(mask > black if black else mask != 0)
+    return masked(pixels, ~values.in_any_band(inside))
 
 
 def resized(pixels: Array, size: Size) -> Array:
     """Bicubic, at the image's own depth. A pixel that draws on a masked one is masked."""
     height, width = pixels.shape[:2]
-    if isinstance(size, int):
+    if isinstance(size, int | np.integer):
         scale = size / min(height, width)
         size = (round(width * scale), round(height * scale))
     if size == (width, height):
@@ -75,7 +78,7 @@ def resized(pixels: Array, size: Size) -> Array:
     result = result.astype(data.dtype, copy=False).reshape(size[1], size[0], *pixels.shape[2:])
     if not missing.any():
         return result
-    return _masked(result, resample(missing[..., None].astype(np.float32))[..., 0] != 0)
+    return masked(result, resample(missing[..., None].astype(np.float32))[..., 0] != 0)
 
 
 def tile_corners(pixels: Array, side: int) -> list[tuple[int, int]]:
@@ -115,10 +118,3 @@ def _unoriented_digest(pixels: Array) -> bytes:
     return min(
         fingerprints.of_arrays(view) for view, top in zip(views, tops, strict=True) if top == first
     )
-
-
-def _masked(pixels: Array, missing: Mask) -> Array:
-    if not missing.any():
-        return pixels
-    spread = missing[..., None] if pixels.ndim == 3 else missing
-    return np.ma.MaskedArray(np.ma.getdata(pixels), np.ma.getmaskarray(pixels) | spread)

@@ -11,6 +11,7 @@ import numpy as np
 from texloom.arrays import Array
 from texloom.cluster.loaders import FileLoader
 from texloom.datasets import pixels as operations
+from texloom.datasets.lookalikes import sketches
 from texloom.datasets.pixels import Size
 from texloom.errors import ImageError, TexloomError
 from texloom.images.image_set import ImageSet
@@ -46,6 +47,8 @@ class Sample:
     is_flat_tile: bool = False
     reread: FileLoader | None = None
     """Reads the pixels from their file, as a worker on a cluster does."""
+    sketch: Array | None = None
+    """Of the whole file, for finding copies whose pixels differ."""
 
 
 class _Reader:
@@ -83,18 +86,24 @@ def read_samples(
 
     reader = _Reader(resize, tiles)
 
-    def cut(stack: Stack) -> tuple[int, Array, bytes, list[_Piece]]:
+    def cut(stack: Stack) -> tuple[int, Array, bytes, Array, list[_Piece]]:
         image = stack.pixels[0, ..., 0] if stack.layers == 1 else stack.pixels[0]
         digests = operations.picture_digests(image)
         pieces: list[_Piece] = _tiles(image, tiles) if tiles else [("", (slice(None),), digests)]
         if not pieces or not operations.valid_share(image):
             raise ImageError("its mask leaves nothing to measure")
-        return stack.indices[0], image, digests[1], pieces
+        return (
+            stack.indices[0],
+            image,
+            digests[1],
+            sketches(stack.pixels)[0].astype(np.float32),
+            pieces,
+        )
 
     loaders = [functools.partial(reader.read, files[p], masks.get(p)) for p in places]
     images = ImageSet(loaders, names=[names[p] for p in places], on_error=on_error, memory=0)
     room, count = _MEMORY, 0
-    for index, image, file_likeness, pieces in images.map(cut, threads):
+    for index, image, file_likeness, sketch, pieces in images.map(cut, threads):
         place, room = places[index], room - image.nbytes
         if tiles and (count := count + len(pieces)) > MAX_TILES:
             raise TexloomError(f"that makes over {MAX_TILES:,} tiles, the limit; use larger ones")
@@ -111,6 +120,7 @@ def read_samples(
                 piece.dtype == np.uint8,
                 bool(tiles and (piece[0] == piece[0, 0]).all() and (piece == piece[0, 0]).all()),
                 reread,
+                sketch,
             )
         progress("reading images", index + 1, len(places))
 

@@ -9,11 +9,11 @@ import numpy as np
 from texloom.arrays import Array, Floats, Integers
 from texloom.cache import batches
 from texloom.datasets.groups import alike, join
-from texloom.datasets.names import listing
+from texloom.datasets.lookalikes import SKETCH_SIZE, equal_rows, lookalikes, sketches
+from texloom.datasets.notes import on_held_together
 from texloom.descriptors.base import Descriptor
 from texloom.images.collection import Collection
 from texloom.images.stack import Stack
-from texloom.models.lookalikes import SKETCH_SIZE, equal_rows, lookalikes, sketches
 from texloom.progress import Progress
 
 T = TypeVar("T")
@@ -77,12 +77,12 @@ def describe(given: Labelled, descriptor: Descriptor, cache: bool, progress: Pro
     copies = {
         # These betray a turned or mirrored copy. Blank tiles are alike by chance.
         "with equal features": [] if given.are_tiles else equal_rows(rows),
-        "that look like copies": lookalikes(images.sketches[kept]),
+        "that look like copies": lookalikes(images.sketches[kept], given.labels[kept].tolist()),
     }
     for how, sets in copies.items():
         if parted := [same for same in sets if np.ptp(groups[same])]:
             named = [" = ".join(map(images.name, kept[same[:4]].tolist())) for same in parted]
-            notes.append(f"Images {how} were held out together: {listing(named, 4)}.")
+            notes.append(on_held_together(how, named))
             groups = join(len(kept), alike(groups.tolist()) + parted)
     height, width = np.quantile(images.shapes[kept], 0.5, axis=0, method="lower").tolist()
     return Examples(fitted, rows, given.labels[kept], groups, (height, width), notes)

@@ -68,7 +68,7 @@ class Model:
         classifier are names or scikit-learn estimators, which are left unchanged.
         """
         from texloom.datasets.groups import join
-        from texloom.models.lookalikes import equal_rows
+        from texloom.datasets.lookalikes import equal_rows
         from texloom.models.validation import cross_validate, sample
 
         check_folds(folds)

@@ -5,6 +5,8 @@ unrelated sketches.
 """
 
 import functools
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 from xxhash import xxh3_128_digest
@@ -51,7 +53,7 @@ def sketches(pixels: Array) -> Array:
     return _unit(detail) * ((detail != 0).sum(axis=1, keepdims=True) > SKETCH_SIZE // 4)
 
 
-def lookalikes(sketched: Array) -> list[list[int]]:
+def lookalikes(sketched: Array, labels: Sequence[object]) -> list[list[int]]:
     """Sets of places whose sketches nearly agree.
 
     Comparing every pair would take quadratic time. Sorted by the signs of some of their entries,
@@ -68,7 +70,14 @@ def lookalikes(sketched: Array) -> list[list[int]]:
         close = np.einsum("ij,ij->i", ranked[:-1], ranked[1:]) >= _LEAST_CORRELATION
         pairs += np.column_stack([order[:-1], order[1:]])[close].tolist()
     sets = alike(join(len(sketched), pairs).tolist())
-    return [same for same in sets if len(same) <= _MOST_COPIES]
+    sizes = Counter(labels)
+
+    def is_copies(same: list[int]) -> bool:
+        # If all of a class look alike, that is what the class looks like.
+        found = Counter(labels[place] for place in same)
+        return len(same) <= _MOST_COPIES and all(n < sizes[label] for label, n in found.items())
+
+    return list(filter(is_copies, sets))
 
 
 def _unit(vectors: Array) -> Array:
