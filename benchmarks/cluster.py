@@ -61,12 +61,12 @@ def scene(folder: Path, side: int) -> Path:
 
 
 def spec(folder: Path) -> Path:
-    for place in range(400):
+    for place in range(1000):
         (own := folder / "classes" / str(place % 20)).mkdir(parents=True, exist_ok=True)
         PIL.Image.fromarray(picture(128, 3, place)).save(own / f"{place}.png", compress_level=1)
     experiment = {
         "dataset": "classes",
-        "descriptors": ["multilayer_cn", "lbp"],
+        "descriptors": ["ring_cn", "lbp"],
         "classifiers": ["lda", "mlp"],
         "protocol": {"k_fold": {"folds": 10, "repeats": 2}},
     }
@@ -77,19 +77,19 @@ def spec(folder: Path) -> Path:
 def main(folder: Path, words: list[str]) -> None:
     parquet, lbp = ["-o", folder / "t.parquet"], ["-d", "lbp"]
     jobs = {
-        "`extract`, `ring_cn`, 4,000 of 256 × 256": lambda: [
-            *("extract", photos(folder, 4000, 256), *parquet)
+        "`extract`, `ring_cn`, 16,000 of 256 × 256": lambda: [
+            *("extract", photos(folder, 16_000, 256), *parquet)
         ],
         "`extract`, `lbp`, 50,000 of 128 × 128": lambda: [
             *("extract", photos(folder, 50_000, 128), *lbp, *parquet)
         ],
-        "`index`, `ring_cn`, 4,000 of 256 × 256": lambda: [
-            *("index", photos(folder, 4000, 256), "--refit", "-o", folder / "index")
+        "`index`, `ring_cn`, 16,000 of 256 × 256": lambda: [
+            *("index", photos(folder, 16_000, 256), "--refit", "-o", folder / "index")
         ],
-        "`map`, `haralick`, 3,072 × 3,072": lambda: [
-            *("map", scene(folder, 3072), "-d", "haralick", "-w", 15, "-o", folder / "m.tif")
+        "`map`, `haralick`, 4,608 × 4,608": lambda: [
+            *("map", scene(folder, 4608), "-d", "haralick", "-w", 15, "-o", folder / "m.tif")
         ],
-        "`run`, 400 images, 80 fits": lambda: ["run", spec(folder), "-o", folder / "results"],
+        "`run`, 1,000 images, 80 fits": lambda: ["run", spec(folder), "-o", folder / "results"],
     }
 
     def rows() -> Iterator[list[str]]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 
 import texloom
 from folders import labelled, save
@@ -138,6 +139,15 @@ def test_extract_gives_the_same_table_and_skips(both):
     assert "skipped photos/moss/broken.png" in done.stderr
 
 
+def test_the_command_in_its_own_process_runs_a_plugin(pool):
+    """There a descriptor has `stand_ins` for its bases, and on a worker scikit-learn's classes."""
+    command = ["extract", "photos/sand", "-d", "gabor", "-o", "t.npz", "--scheduler", pool.address]
+    done = subprocess.run([sys.executable, "-m", "texloom", *command], capture_output=True)
+    assert (done.returncode, done.stderr.count(b"\n")) == (0, 1)
+    with np.load("t.npz") as table:
+        assert (table["features"] == texloom.extract("photos/sand", "gabor").features).all()
+
+
 @pytest.mark.parametrize("option", ["--masks", "--objects"])
 def test_extract_with_companions(both, option):
     labels = np.zeros((32, 32), np.uint8)
@@ -185,6 +195,23 @@ def test_index_is_the_same_and_up_to_date(both, cli, tiles):
     assert found[0] == found[1]
     assert "sand_1" in found[0]
     assert "nothing changed" in cli(*command, "-o", there).stderr
+
+
+@pytest.mark.parametrize("name", ["scene.tif", "scene.png"])
+def test_map_is_the_same_file(both, name):
+    save(Path(name), texture(300, 280))
+    here, there, _ = both("map", name, "-w", 9, "-d", "lbp", output="m.tif")
+    assert here.read_bytes() == there.read_bytes()
+    assert tifffile.imread(there).std() > 0
+
+
+def test_an_array_is_mapped_with_the_same_warning(pool):
+    pixels, dim = texture(400, 400), texloom.descriptor("lbp", value_range=(0, 60))
+    maps = []
+    for scheduler in (None, pool.address):
+        with on_cluster(scheduler), pytest.warns(texloom.RangeWarning, match="the image"):
+            maps.append(texloom.texture_map(pixels, dim, 9, 4, tile=32))
+    np.testing.assert_array_equal(*maps)
 
 
 def test_run_gives_the_same_predictions_with_a_plugin_file(both):
@@ -282,7 +309,7 @@ def test_another_version_of_a_plugin_stops_a_run(pool, monkeypatch):
 
 
 @pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="needs Linux")
-@pytest.mark.parametrize("command", [["extract", "-d", "lbp"]])
+@pytest.mark.parametrize("command", [["extract", "-d", "lbp"], ["map", "-w", 5]])
 def test_files_that_the_workers_cannot_see_get_one_message(pool, cli, command):
     """The same absolute path leads to the photos here, and nowhere on a worker."""
     path = "/proc/self/cwd/photos/sand" + "/sand_0.png" * (command[0] == "map")

@@ -24,6 +24,7 @@ from xxhash import xxh3_128_digest
 
 from texloom.cluster import events
 from texloom.cluster.context import ClusterError
+from texloom.cluster.parcels import pack
 from texloom.cluster.versions import guarded
 
 J = TypeVar("J")
@@ -138,8 +139,6 @@ class Cluster:
         self, value: object, known: dict[bytes, Any]
     ) -> tuple[tuple[bytes, list[Any]], dict[bytes, Any], int]:
         """A task's argument, its large arrays' futures by digest, and the bytes that were new."""
-        from texloom.cluster.parcels import pack  # Only now, since it brings in scikit-learn.
-
         parcel, large = pack(value)
         digests, arrays, sent = list(map(xxh3_128_digest, large)), {}, len(parcel)
         for digest, view in zip(digests, large, strict=True):

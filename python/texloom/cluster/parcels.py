@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import cloudpickle  # type: ignore[import-untyped]
-from sklearn.base import BaseEstimator
 
 from texloom import fingerprints
 from texloom.cluster.context import ClusterError
 from texloom.plugins import local
+from texloom.scikit import BaseEstimator
 
 LARGE_BYTES = 1 << 18
 """An array of this size travels apart, so that tasks which share it have it sent once."""

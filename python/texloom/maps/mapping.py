@@ -78,13 +78,10 @@ def texture_map(
                 "features, a step or a part, or stream it to a file with texloom.maps.write_map"
             )
         values = np.empty(shape, np.float32)
-
-        def fill(piece: Tile) -> None:
-            values[piece.index] = mapper(piece)
-
         tiles = cut(grid.shape, tile or mapper.side)
-        with in_order(fill, tiles, mapper.threads, progress, "mapping") as filled:
-            list(filled)
+        with in_order(mapper, tiles, mapper.threads, progress, "mapping", portable=True) as done:
+            for piece, found in zip(tiles, done, strict=True):
+                values[piece.index] = found
     mapper.measurer.warn()
     return values
 
@@ -131,7 +128,7 @@ def write_map(
             return layout.encode(mapper(piece))
 
         tiles = cut(grid.shape, mapper.side)
-        with in_order(encoded, tiles, mapper.threads, progress, "mapping") as done:
+        with in_order(encoded, tiles, mapper.threads, progress, "mapping", portable=True) as done:
             layout.write(draft, done)
         geotiff.drop_sidecars(output)
     mapper.measurer.warn()

@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
+from texloom.cluster import context
 from texloom.progress import Progress
 
 J = TypeVar("J")
@@ -51,9 +52,18 @@ def cut(shape: tuple[int, int], side: int) -> list[Tile]:
 
 @contextmanager
 def in_order(
-    work: Callable[[J], T], jobs: Sequence[J], threads: int, progress: Progress, stage: str
+    work: Callable[[J], T],
+    jobs: Sequence[J],
+    threads: int,
+    progress: Progress,
+    stage: str,
+    *,
+    portable: bool = False,
 ) -> Iterator[Iterator[T]]:
-    """Yield the results of `work`, of which only a few are made before they are asked for."""
+    """Yield the results of `work`, of which only a few are made before they are asked for.
+
+    Work that is `portable` does nothing but return, and goes to the cluster if there is one.
+    """
     abandoned = threading.Event()
     pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "stop", abandoned))
 
@@ -68,7 +78,11 @@ def in_order(
 
     def reported() -> Iterator[T]:
         progress(stage, 0, len(jobs))
-        for done, result in enumerate(ahead() if threads > 1 else map(work, jobs), start=1):
+        if portable and (cluster := context.current.get()):
+            results = cluster.map(work, jobs)
+        else:
+            results = ahead() if threads > 1 else map(work, jobs)
+        for done, result in enumerate(results, start=1):
             progress(stage, done, len(jobs))
             yield result
 

@@ -3,10 +3,11 @@ from typing import Annotated
 
 import typer
 
-from texloom.cli.app import Jobs, Parameters, app
+from texloom.cli.app import Jobs, Parameters, Scheduler, app
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import progress_bar, say
 from texloom.cli.rasters import Bands, NeverCached, Output, Part, rectangle, with_bands
+from texloom.cluster.context import on_cluster
 
 
 @app.command("map")
@@ -30,11 +31,12 @@ def map_(
     part: Part = None,
     jobs: Jobs = None,
     no_cache: NeverCached = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write a texture map: a band for each feature of the window round each pixel."""
     from texloom.maps.mapping import write_map
 
-    with progress_bar() as progress:
+    with on_cluster(scheduler), progress_bar() as progress:
         write_map(
             image,
             output,
