@@ -26,6 +26,7 @@ _FILES = "texloom-*.sqlite"
 _CHECKSUM = 8
 _KEYS_A_QUERY = 500
 _SECONDS_A_COMMIT = 0.2
+_SHARING_VIOLATION = 32
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
@@ -69,10 +70,7 @@ def entries() -> list[Entry]:
 
 def clear() -> int:
     """Delete the cache's files, and nothing else in its folder. Returns the bytes freed."""
-    files = _files()
-    for file, _ in files:
-        _delete(file)
-    return sum(status.st_size for _, status in files)
+    return sum(status.st_size for file, status in _files() if _delete(file))
 
 
 class Store:
@@ -191,6 +189,13 @@ def _make_room() -> None:
             _delete(file)
 
 
-def _delete(file: Path) -> None:
-    file.unlink(missing_ok=True)
-    file.with_name(f"{file.name}-journal").unlink(missing_ok=True)
+def _delete(file: Path) -> bool:
+    """False for a file that another run has open, which on Windows has to stay."""
+    try:
+        file.unlink(missing_ok=True)
+        file.with_name(f"{file.name}-journal").unlink(missing_ok=True)
+    except PermissionError as error:
+        if getattr(error, "winerror", None) != _SHARING_VIOLATION:
+            raise
+        return False
+    return True
