@@ -83,8 +83,8 @@ def main(folder: Path, words: list[str]) -> None:
         "`extract`, `lbp`, 50,000 of 128 × 128": lambda: [
             *("extract", photos(folder, 50_000, 128), *lbp, *parquet)
         ],
-        "`index`, `ring_cn`, 16,000 of 256 × 256": lambda: [
-            *("index", photos(folder, 16_000, 256), "--refit", "-o", folder / "index")
+        "`index`, `ring_cn`, 8,000 of 256 × 256": lambda: [
+            *("index", photos(folder, 8000, 256), "--refit", "-o", folder / "index")
         ],
         "`map`, `haralick`, 4,608 × 4,608": lambda: [
             *("map", scene(folder, 4608), "-d", "haralick", "-w", 15, "-o", folder / "m.tif")

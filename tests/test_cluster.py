@@ -5,7 +5,7 @@ import os
 import socket
 import subprocess
 import sys
-import warnings
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -15,39 +15,12 @@ import tifffile
 
 import texloom
 from folders import labelled, save
+from idea import IDEA
 from pictures import texture
-from texloom.cluster import ClusterError, on_cluster
+from texloom.cluster import ClusterError, context, on_cluster
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.slow
-
-IDEA = """
-from __future__ import annotations
-import os, signal, warnings
-import texloom
-from sklearn.neighbors import KNeighborsClassifier
-
-class Idea(texloom.GrayDescriptor):
-    lags: texloom.Several[int] = (1, 2)
-    def feature_names(self, layers):
-        return [f"lag{lag}" for lag in self.lags]
-    def measure(self, image):
-        gray = image.pixels.astype(float)
-        return [abs(gray[lag:] - gray[:-lag]).mean() for lag in self.lags]
-
-class Nervous(KNeighborsClassifier):
-    def fit(self, rows, labels):
-        warnings.warn("nervous")
-        return super().fit(rows, labels)
-
-@texloom.hookimpl
-def texloom_descriptors():
-    return {"idea": Idea}
-
-@texloom.hookimpl
-def texloom_classifiers():
-    return {"nervous": Nervous}
-"""
 
 
 @contextmanager
@@ -86,7 +59,7 @@ class Pool:
 
     def wait_for(self, count):
         while len(self.client.nthreads()) > count:
-            pass
+            time.sleep(0.05)
         self.client.wait_for_workers(count, timeout=60)
 
 
@@ -220,13 +193,13 @@ def test_run_gives_the_same_predictions_with_a_plugin_file(both):
         "plugins": "idea.py",
         "dataset": {"path": "photos", "tiles": 16},
         "descriptors": [{"concat": ["idea", "lbp"]}],
-        "classifiers": ["lda", "nervous"],
+        "classifiers": ["lda", "near"],
         "protocol": {"k_fold": {"folds": 3}},
     }
     Path("spec.yaml").write_text(json.dumps(spec))
     here, there, done = both("run", "spec.yaml", output="results")
     assert (here / "predictions.csv").read_bytes() == (there / "predictions.csv").read_bytes()
-    assert done.stderr.count("nervous") == 2
+    assert done.stderr.count("too near") == 1
 
 
 def test_a_killed_worker_loses_nothing(pool):
@@ -241,7 +214,7 @@ def test_a_killed_worker_loses_nothing(pool):
                 os._exit(9)
             return table[job]
 
-        assert list(texloom.cluster.context.current.get().map(work, range(50))) == list(range(50))
+        assert list(context.current.get().map(work, range(50))) == list(range(50))
         assert doomed.wait(10) == 9
     pool.wait_for(2)
 
@@ -265,7 +238,7 @@ def test_a_worker_killed_during_extract_changes_nothing(pool):
 def test_only_a_few_tasks_run_ahead(pool):
     gathered = []
     with on_cluster(pool.address):
-        cluster = texloom.cluster.context.current.get()
+        cluster = context.current.get()
         stream = cluster.stream(list, range(10**6), lambda some: gathered.extend(some) or some)
         assert next(stream) == 0
         stream.close()
@@ -321,16 +294,23 @@ def test_files_that_the_workers_cannot_see_get_one_message(pool, cli, command):
     assert not output.exists()
 
 
-def test_no_workers_and_a_lost_scheduler(tmp_path):
-    with ExitStack() as opened, warnings.catch_warnings(action="ignore"):
+def test_no_workers_a_deadly_task_and_a_lost_scheduler(tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    monkeypatch.setattr("texloom.cluster.connection.RETURN_SECONDS", 0.1)
+    with ExitStack() as opened:
         own = Pool(tmp_path, opened)
         with pytest.raises(ClusterError, match="has no workers; start some"):
-            opened.enter_context(on_cluster(own.address, timeout=1))
+            opened.enter_context(on_cluster(own.client, timeout=0.1))
         opened.enter_context(own.worker())
         own.wait_for(1)
         own.client.close()
         opened.enter_context(on_cluster(own.address, timeout=1))
+        with pytest.raises(ClusterError, match="the same work has killed"):
+            list(context.current.get().map(os._exit, [9]))
+        with pytest.raises(ClusterError, match="has no workers"):
+            texloom.extract("photos/sand", "lbp")
         own.scheduler.kill()
+        own.scheduler.wait()
         with pytest.raises(ClusterError, match="lost the scheduler"):
             texloom.extract("photos/sand", "lbp")
 

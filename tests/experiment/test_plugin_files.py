@@ -5,40 +5,11 @@ import numpy as np
 import pytest
 
 import texloom
+from idea import IDEA
 from texloom import TexloomError
 from texloom.experiment import workers
 from texloom.experiment.schema import json_schema
 from toys import run_yaml, save_classes
-
-IDEA = """\
-from __future__ import annotations
-import os
-import texloom
-from sklearn.neighbors import KNeighborsClassifier
-
-GAIN = 1
-
-class Idea(texloom.GrayDescriptor):
-    lags: texloom.Several[int] = (1, 2)
-    def feature_names(self, layers):
-        return [f"lag{lag}" for lag in self.lags]
-    def measure(self, image):
-        gray = image.pixels.astype(float)
-        return [GAIN * abs(gray[lag:] - gray[:-lag]).mean() for lag in self.lags]
-
-class Near(KNeighborsClassifier):
-    def fit(self, rows, labels):
-        open(f"{__file__}.{os.getpid()}", "w").close()
-        return super().fit(rows, labels)
-
-@texloom.hookimpl
-def texloom_descriptors():
-    return {"idea": Idea}
-
-@texloom.hookimpl
-def texloom_classifiers():
-    return {"near": Near}
-"""
 
 SPEC = "dataset: images\nplugins:\n  - idea.py\ndescriptors: [idea]\n"
 

@@ -181,8 +181,8 @@ class Cluster:
             raise
         except KilledWorker as error:
             raise ClusterError(
-                f"{error.allowed_failures + 1} workers died in turn on the same work, the last "
-                f"being {error.last_worker.address}; see its log, and its --memory-limit"
+                "the same work has killed every worker that tried it, the last being "
+                f"{error.last_worker.address}; see its log, and its --memory-limit"
             ) from None
         # What a client without a scheduler raises depends on how far it has got in closing.
         except Exception as error:
