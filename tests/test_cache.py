@@ -1,5 +1,4 @@
 import os
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -185,7 +184,7 @@ def test_two_runs_share_a_cache_and_a_killed_one_leaves_its_work():
             run.stdin.write("\n")
         assert [run.stdout.readline() for run in (one, two)] == ["midway\n"] * 2
         for run in (one, two):
-            run.send_signal(signal.SIGKILL)
+            run.kill()
     images = list(np.random.default_rng(0).integers(0, 256, (400, 128, 128, 3), np.uint8))
     rows, computed = cached(Steps(), images)
     assert 0 < computed < 300

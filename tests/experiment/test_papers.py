@@ -11,7 +11,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def example(name):
-    return yaml.safe_load((EXAMPLES / f"{name}.yaml").read_text())
+    return yaml.safe_load((EXAMPLES / f"{name}.yaml").read_text(encoding="utf-8"))
 
 
 def test_edge_regions_retrieve_83_per_cent_of_brodatz(data):

@@ -139,4 +139,4 @@ def test_accuracies_and_retrieval_rates_are_averaged_apart(tmp_path):
     assert "d + lda 100.0 50.0 75.0 Accuracy in per cent" in text
     assert "d 40.0 50.0 45.0 Retrieval rate in per cent" in text
     assert "a20.0 b60.0" in text
-    assert (tmp_path / "table.tex").read_text().count("on each data set") == 2
+    assert (tmp_path / "table.tex").read_text(encoding="utf-8").count("on each data set") == 2

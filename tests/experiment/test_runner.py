@@ -178,16 +178,16 @@ def test_the_command_writes_everything_and_names_what_it_skips(tmp_path, cli):
     assert "failed: one: steps + lda: " in done.stderr
     assert "100.00%  steps(lags=1) + lda" in done.stdout
 
-    tree = json.loads((out / "results.json").read_text())
+    tree = json.loads((out / "results.json").read_text(encoding="utf-8"))
     first, failed, retrieval, _ = tree["results"]
     assert (first["descriptor"], first["reducer"], first["classifier"]) == ("steps", "none", "lda")
     assert (tree["format"], first["accuracy"], failed["accuracy"]) == (1, 1, None)
     assert retrieval["retrieval_rate"] == pytest.approx(np.mean(retrieval["fold_scores"]))
     assert list(tree["datasets"][1]["skipped"]) == ["fine/cut.png"]
-    assert "fine/cut.png" in (out / "report.html").read_text()
+    assert "fine/cut.png" in (out / "report.html").read_text(encoding="utf-8")
 
     def read(name):
-        return list(csv.DictReader((out / name).read_text().splitlines()))
+        return list(csv.DictReader((out / name).read_text(encoding="utf-8").splitlines()))
 
     assert [row["descriptor.lags"] for row in read("results.csv")] == ["1", "99"] * 2
     rows = read("predictions.csv")

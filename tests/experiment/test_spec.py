@@ -145,7 +145,7 @@ def test_the_resolved_spec_repeats_the_run(tmp_path):
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
 def test_the_examples_are_valid(example, tmp_path):
-    tree = yaml.safe_load(example.read_text())
+    tree = yaml.safe_load(example.read_text(encoding="utf-8"))
     jsonschema.Draft202012Validator(experiment.json_schema()).validate(tree)
     for dataset in tree.get("datasets", ()):
         (tmp_path / Path(dataset["path"]).name).mkdir(exist_ok=True)
