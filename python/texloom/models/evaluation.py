@@ -23,6 +23,8 @@ class Evaluation:
     interval: list[float]
     """Of the accuracy, at 95%."""
     notes: list[str]
+    unit: str = "images"
+    """What the counts are of."""
 
     @property
     def accuracy(self) -> float | None:
@@ -60,18 +62,20 @@ class Evaluation:
         count, (low, high) = sum(sizes.values()), self.interval
         grouped = f" in {self.groups:,} groups" if self.groups < count else ""
         lines = [
-            f"{count:,} images{grouped}, {len(sizes)} classes, {self.folds}-fold cross-validation",
+            f"{count:,} {self.unit}{grouped}, {len(sizes)} classes, "
+            f"{self.folds}-fold cross-validation",
             f"Balanced accuracy  {self.balanced_accuracy:.1%}",
             f"Accuracy           {self.accuracy:.1%}  (95% interval {low:.1%} to {high:.1%})",
             "",
-            "Recall  Images  Class",
+            f"Recall  {self.unit.capitalize()}  Class",
         ]
         ranked = sorted(self.recall.items(), key=lambda item: item[1])
         listed = [item for item in ranked if item[1] < 1 or len(ranked) <= _MOST_CLASSES_LISTED]
-        lines += [f"{recall:6.1%}  {sizes[name]:6}  {name}" for name, recall in listed]
+        width = len(self.unit)
+        lines += [f"{recall:6.1%}  {sizes[name]:{width}}  {name}" for name, recall in listed]
         if rest := [name for name, _ in ranked[len(listed) :]]:
             total = sum(sizes[name] for name in rest)
-            lines.append(f"{1:6.1%}  {total:6}  {', '.join(map(str, rest))}")
+            lines.append(f"{1:6.1%}  {total:{width}}  {', '.join(map(str, rest))}")
         if confusions := self.confusions()[:_MOST_CONFUSIONS]:
             lines += ["", "Most confused"]
             lines += [f"{n:6}  {true} taken for {predicted}" for true, predicted, n in confusions]
