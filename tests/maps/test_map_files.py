@@ -66,6 +66,22 @@ def test_control_points_and_sensor_models_follow_the_step(tmp_path):
             assert after.xy(3, 5, offset="ul") == pytest.approx(before.xy(12, 20, offset="ul"))
 
 
+def test_a_sensor_model_is_kept_beside_a_transform(tmp_path):
+    one, east, north = np.eye(20)[:3].tolist()
+    rpcs = RPC(0, 1, 50, 0.1, one, north, 35, -35, 10, 0.1, one, east, 45, 45)
+    write_map(write_geotiff(tmp_path / "in.tif", IMAGE, rpcs=rpcs), tmp_path / "out.tif", "lbp")
+    with rasterio.open(tmp_path / "out.tif") as file:
+        assert (file.transform, file.rpcs.line_off) == (TRANSFORM, 35)
+
+
+def test_a_world_file_is_not_lost_for_want_of_rasterio(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rasterio", None)
+    PIL.Image.fromarray(IMAGE).save(tmp_path / "in.png")
+    (tmp_path / "in.pgw").write_text("2\n0\n0\n-2\n100\n200\n")
+    with pytest.raises(texloom.TexloomError, match="geo extra"):
+        write_map(tmp_path / "in.png", tmp_path / "out.tif", "lbp")
+
+
 @pytest.mark.skipif(not shutil.which("gdalinfo"), reason="GDAL's programs are not installed")
 def test_gdalinfo_reads_a_map(tmp_path):
     names = write_map(write_geotiff(tmp_path / "in.tif", IMAGE), tmp_path / "out.tif", "lbp", 9, 3)
@@ -145,8 +161,8 @@ def test_an_interrupted_run_leaves_the_old_file_and_nothing_else(tmp_path, jobs)
 
 
 def test_a_new_map_drops_the_statistics_of_the_old(tmp_path):
-    write_map(IMAGE, tmp_path / "out.tif", "lbp")
-    (tmp_path / "out.tif.aux.xml").write_text("<PAMDataset/>")
+    for suffix in ("aux.xml", "ovr", "msk"):
+        (tmp_path / f"out.tif.{suffix}").write_text("of a map that was deleted")
     write_map(IMAGE, tmp_path / "out.tif", "color_stats")
     assert [path.name for path in tmp_path.iterdir()] == ["out.tif"]
 

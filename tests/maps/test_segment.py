@@ -8,6 +8,7 @@ import PIL.Image
 import pyogrio
 import pytest
 import rasterio
+import rasterio.shutil
 import rasterio.warp
 import shapely
 import tifffile
@@ -146,10 +147,24 @@ def test_painted_numbers_are_kept_and_the_model_remembers_its_settings(cli, tmp_
     PIL.Image.fromarray(strokes([7, 2, 255])).save("labels.png")
     options = ["--labels", "labels.png", "--bands", "0,1", "-w", 24, "--save-model", "model"]
     done = cli("segment", "scene.png", *options, "-o", "scene.tif")
-    assert "in 6 groups, 3 classes" in done.stdout, done.stderr
+    assert "windows in 6 groups, 3 classes" in done.stdout, done.stderr
+    assert "image" not in done.stdout.lower()
     assert (tifffile.imread("scene.tif") == np.array([7, 2, 255])[TRUTH]).mean() > 0.93
     saved = texloom.load_model("model")
     assert (saved.window, saved.descriptor.bands) == ((24, 24), [0, 1])
+    assert saved.evaluation.summary() in done.stdout
+
+
+def test_the_summary_says_what_a_single_region_does_to_the_score():
+    labels = strokes([1, 2, 3])
+    some, none = (
+        train_on_raster(SCENE, labels * kept, descriptor=QUICK, window=20).evaluation
+        for kept in ((_Y < 100) | (labels < 3), _Y < 100)
+    )
+    assert some.recall[3] == 0
+    assert "scored as all wrong: 3." in some.summary()
+    assert none.summary().startswith("There is no score")
+    assert "image" not in none.summary()
 
 
 def test_a_soft_brush_paints_no_further_classes():
@@ -215,6 +230,20 @@ def test_clusters_find_the_textures():
     assert adjusted_rand_score(found.codes.ravel(), TRUTH.ravel()) > 0.8
 
 
+def test_clusters_learn_from_enough_windows_where_most_is_nodata():
+    sparse = np.ma.masked_equal(np.pad(SCENE[..., 0].clip(1), 500), 0)
+    trained = cluster(sparse, 3, descriptor=QUICK, window=24)
+    assert trained.evaluation.confusion.sum() > 500
+    assert adjusted_rand_score(segment(trained, SCENE[..., 0]).codes.ravel(), TRUTH.ravel()) > 0.8
+
+
+def test_a_piece_of_a_virtual_raster_is_not_overwritten(model, tmp_path):
+    piece = write_geotiff(tmp_path / "piece.tif", SCENE)
+    rasterio.shutil.copy(piece, tmp_path / "all.vrt", driver="VRT")
+    with pytest.raises(TexloomError, match="also an input"):
+        write_segmentation(model, tmp_path / "all.vrt", piece)
+
+
 def test_mistakes_get_one_message_and_no_file(model, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     model.save("model")
@@ -223,6 +252,12 @@ def test_mistakes_get_one_message_and_no_file(model, cli, tmp_path, monkeypatch)
     write_geotiff("five.tif", SCENE[..., [0, 1, 2, 0, 1]])
     write_geotiff("moved.tif", strokes([1, 2, 3]), transform=rasterio.Affine(2, 0, 0, 0, -2, 9))
     write_geotiff("empty.tif", strokes([0, 0, 0]))
+    PIL.Image.fromarray(SCENE).save("plain.png")
+    marked = strokes([1, 2, 3])
+    PIL.Image.fromarray(np.where(marked, marked, SCENE[..., 0])).save("over.png")
+    PIL.Image.fromarray(np.where(marked, marked, 255)).save("white.png")
+    PIL.Image.fromarray(strokes([255, 0, 0])).save("binary.png")
+    write_shapes("degrees.gpkg", "EPSG:4326")
     write_shapes("far.gpkg", boxes={"a": [(900, 0, 950, 9)]})
     for layer in ("old", "new"):
         write_shapes("two.gpkg", layer=layer)
@@ -239,6 +274,11 @@ def test_mistakes_get_one_message_and_no_file(model, cli, tmp_path, monkeypatch)
         ("in.tif --labels flat.tif", "must be the raster's size"),
         ("in.tif --labels moved.tif", "lies elsewhere"),
         ("in.tif --labels empty.tif", "no pixel of the raster has a label"),
+        ("in.tif --labels over.png", "looks like a picture"),
+        ("in.tif --labels white.png", "most of it is 255"),
+        ("in.tif --labels binary.png -d lbp", "mark the background too"),
+        ("plain.png --labels degrees.gpkg", "plain.png has no coordinates"),
+        ("in.tif --clusters 2 --save-model new --part 900,0,9,9", "not in the raster"),
         ("in.tif --labels far.gpkg", "nothing in far.gpkg lies on in.tif"),
         ("in.tif --labels two.gpkg", "--layer, from"),
         ("in.tif --labels two.gpkg --layer new --field covr", "did you mean 'cover'"),

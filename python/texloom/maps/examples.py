@@ -43,6 +43,7 @@ def choose(marks: Marks, raster: Raster, window: int, progress: Progress) -> Exa
     for done, tile in enumerate(tiles):
         progress("reading the labels", done, len(tiles))
         found += _candidates(marks, raster, tile, window, spacing)
+    marks.check()
     if not found:
         raise TexloomError("no pixel of the raster has a label")
     *coordinates, numbers, fullness = map(np.concatenate, zip(*found, strict=True))
@@ -89,6 +90,31 @@ def describe_at(
         parts += [rows] if kept else []
         progress("describing", indices[-1] + 1, len(images))
     return images.kept, np.concatenate(parts)
+
+
+def scattered(
+    ready: Descriptor, raster: Raster, count: int, window: int, progress: Progress
+) -> tuple[Integers, Array, Array]:
+    """Up to `count` windows from all over the data: centres, features, and their neighbours'."""
+    random = np.random.default_rng(0)
+
+    def described(centres: Integers) -> tuple[Integers, Array, Array]:
+        centres = centres[np.lexsort(centres.T[::-1])]
+        # The neighbour is beside or below, and so mostly of the same texture.
+        moves = window * np.eye(2, dtype=int)[random.integers(0, 2, count)]
+        moves[(centres + moves + window // 2 > raster.shape).any(axis=1)] *= -1
+        pairs = np.stack([centres, centres + moves], axis=1).reshape(-1, 2)
+        kept, rows = describe_at(ready, raster, pairs, window, progress)
+        firsts = np.flatnonzero((np.diff(kept) == 1) & (kept[:-1] % 2 == 0))
+        return pairs[kept[firsts]], rows[firsts], rows[firsts + 1]
+
+    found = described(random.integers(0, raster.shape, (count, 2)))
+    if not 0 < len(found[0]) < count / 2:
+        return found
+    # Most of the raster is nodata, so draw again, round the windows that had data.
+    reach = int((np.prod(raster.shape) / count) ** 0.5) + 1
+    near = random.choice(found[0], count) + random.integers(-reach, reach + 1, (count, 2))
+    return described(near.clip(0, np.subtract(raster.shape, 1)))
 
 
 def _candidates(

@@ -104,7 +104,7 @@ def _open(path: Path, mode: str = "r", **options: str) -> Any:
 
 def _place(dataset: Any) -> Place | None:
     if not dataset.transform.is_identity:
-        return Place(dataset.crs, dataset.transform)
+        return Place(dataset.crs, dataset.transform, rpcs=dataset.rpcs)
     points, crs = dataset.gcps
     crs = crs or dataset.crs
     return Place(crs, None, tuple(points), dataset.rpcs) if crs or points or dataset.rpcs else None
@@ -142,7 +142,8 @@ def _raster(dataset: Any, name: str) -> Raster:
         return np.moveaxis(np.ma.MaskedArray(pixels, missing) if missing.any() else pixels, 0, 2)
 
     reopen = functools.partial(_reopen, Path(name), name)
-    return Raster(name, dataset.shape, len(bands), dtype, read, _place(dataset), reopen)
+    place, files = _place(dataset), tuple(dataset.files)
+    return Raster(name, dataset.shape, len(bands), dtype, read, place, reopen, files)
 
 
 def _reopen(path: Path, name: str) -> Raster:

@@ -1,7 +1,6 @@
 """Writing a tiled, compressed GeoTIFF. tifffile writes it, so that a plain image needs no GDAL."""
 
 import math
-import os
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -97,9 +96,9 @@ class Layout:
 
 
 def drop_sidecars(*paths: PathLike) -> None:
-    """Before rasters are replaced: a GIS's statistics and overviews would misdescribe the new."""
-    for path in filter(os.path.exists, paths):
-        for suffix in (".aux.xml", ".ovr"):
+    """Before rasters are replaced: a GIS's statistics, overviews and masks would outlive them."""
+    for path in paths:
+        for suffix in (".aux.xml", ".ovr", ".msk"):
             Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 

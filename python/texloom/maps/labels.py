@@ -1,5 +1,6 @@
 """What a user has marked on a raster, by painting or with polygons."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -29,6 +30,8 @@ class Marks:
     expected: frozenset[object] = frozenset()
     """Classes that should turn up in the raster."""
     notes: list[str] = field(default_factory=list)
+    check: Callable[[], None] = lambda: None
+    """Refuses what shows only when all has been read."""
 
 
 @contextmanager
@@ -38,10 +41,14 @@ def painted(source: Source, raster: Raster) -> Iterator[Marks]:
         name = "the label image" if isinstance(source, np.ndarray) else labels.name
         _check_overlay(labels, raster, name)
         seen: set[int] = set()
+        pixels = Counter[str]()
 
         def read(tile: Tile) -> Integers:
             around = tile.grown(1, labels.shape)
-            marks = _without_fringes(_marks(labels.read(around), name))[tile.within(around).index]
+            raw, inside = _marks(labels.read(around), name), tile.within(around).index
+            raw, marks = raw[inside], _without_fringes(raw)[inside]
+            kinds = {"blank": raw == 0, "white": raw == 255, "fringe": raw != marks}
+            pixels.update({kind: int(mask.sum()) for kind, mask in kinds.items()}, all=raw.size)
             seen.update(np.unique(marks[marks > 0]).tolist())
             if len(seen) > MAX_CLASSES:
                 raise ImageError(
@@ -51,7 +58,22 @@ def painted(source: Source, raster: Raster) -> Iterator[Marks]:
                 )
             return marks
 
-        yield Marks(read, "#{:06x}".format if labels.bands == 3 else int, whole=False)
+        def check() -> None:
+            if 2 * pixels["fringe"] > pixels["all"]:
+                raise ImageError(
+                    "it looks like a picture, not labels: paint on an empty layer, and save that "
+                    "alone",
+                    name,
+                )
+            if labels.bands == 1 and not pixels["blank"] and 2 * pixels["white"] > pixels["all"]:
+                raise ImageError(
+                    "most of it is 255 and none is 0: make 255 into 0 if it is no label, or into "
+                    "another number if it is a class",
+                    name,
+                )
+
+        label = "#{:06x}".format if labels.bands == 3 else int
+        yield Marks(read, label, whole=False, check=check)
 
 
 def _check_overlay(labels: Raster, raster: Raster, name: str) -> None:

@@ -51,7 +51,15 @@ def drawn(path: Path, raster: Raster, field: str | None, layer: str | None) -> M
         shapes[usable][order], lambda xy: _to_pixels(xy, meta["crs"], raster, path)
     )
     code_of, tree = np.append(-1, codes[order]), shapely.STRtree(shapes)
-    if outside := len(shapes) - len(tree.query(_box(raster.whole), "intersects")):
+    outside = len(shapes) - len(tree.query(_box(raster.whole), "intersects"))
+    if raster.place is None and len(shapes):
+        # Degrees pass for a speck near the picture's corner.
+        spans = np.ptp(shapely.get_coordinates(shapes), axis=0)
+        if outside == len(shapes) or spans.max() < 1:
+            raise TexloomError(
+                f"{raster.name} has no coordinates, and the shapes in {path} are not in its pixels"
+            )
+    if outside:
         if outside == len(shapes):
             raise TexloomError(
                 f"nothing in {path} lies on {raster.name}; check both coordinate systems"

@@ -36,6 +36,8 @@ class Raster:
     place: "Place | None" = None
     reopen: "Callable[[], Raster] | None" = None
     """Opens it in another process, which is what unpickling it does."""
+    files: tuple[str, ...] = ()
+    """Those that it streams from, such as the pieces of a VRT."""
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         return (self.reopen, ()) if self.reopen else super().__reduce__()
@@ -66,7 +68,7 @@ def open_raster(source: Source, *, indices: bool = False) -> Iterator[Raster]:
     path.stat()
     streams, located = _survey(path, indices)
     if not has_geo():
-        if located:
+        if located or _has_world_file(path):
             raise needs_geo(f"{path} is not a plain picture: to keep its coordinates, reading it")
         yield _in_memory(path, str(path), None)
         return
@@ -88,6 +90,12 @@ def _in_memory(source: Source, name: str, place: "Place | None") -> Raster:
     )
     shape = height, width
     return Raster(name, shape, bands, pixels.dtype, lambda t: pixels[t.index], place, reopen)
+
+
+def _has_world_file(path: Path) -> bool:
+    ending = path.suffix.lower()[1:]
+    suffixes = (f".{ending[:1]}{ending[-1:]}w", f".{ending}w", ".wld")
+    return any(path.with_suffix(case(s)).is_file() for s in suffixes for case in (str, str.upper))
 
 
 def _survey(path: Path, indices: bool) -> tuple[bool, bool]:

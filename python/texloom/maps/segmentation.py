@@ -125,9 +125,10 @@ def write_segmentation(
     `announce` is told the files' size before the work starts.
     """
     files = Files.beside(output)
-    for file in files:
-        refuse_overwriting(file, [p for p in (model, image) if isinstance(p, str | os.PathLike)])
+    inputs = [given for given in (model, image) if isinstance(given, str | os.PathLike)]
     with open_raster(image) as raster, ExitStack() as stack:
+        for file in files:
+            refuse_overwriting(file, [*inputs, *raster.files])
         job = _Job(model, raster, window, step, part, sharpen, n_jobs, progress)
         legend, (height, width) = Legend.of(job.segmenter.model.classes), job.shape
         place = raster.place and raster.place.of_cells(

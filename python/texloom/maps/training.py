@@ -1,5 +1,6 @@
 """Models that learn from a raster: from what is marked on it, or with no labels."""
 
+import dataclasses
 import math
 import os
 from contextlib import AbstractContextManager, nullcontext
@@ -73,9 +74,19 @@ def train_on_raster(
     if lost := sorted(map(str, {*marks.expected, *classes.tolist()} - {*present})):
         notes.append(f"Left out, as no window of theirs can be measured: {listing(lost)}.")
     classes, groups = classes[kept], groups[kept]
-    if lone := [str(one) for one in present if len(np.unique(groups[classes == one])) == 1]:
+    if len(present) < 2:
+        found = f"only {present[0]}" if present else "none"
+        advice = notes or ["What is left blank, or 0, is no class: mark the background too."]
+        raise TexloomError(" ".join([f"two classes are needed, and there is {found}.", *advice]))
+    lone = [str(one) for one in present if len(np.unique(groups[classes == one])) == 1]
+    if len(lone) == len(present):
         notes.append(
-            f"A class with one region cannot be scored: {listing(lone)}. "
+            "There is no score, and no confidence above 50%: no class has a second region to hold "
+            "out. Mark each in two places, at least three windows apart."
+        )
+    elif lone:
+        notes.append(
+            f"A class with only one region is scored as all wrong: {listing(lone)}. "
             "Mark it in a second place, at least three windows away."
         )
     with threadpool_limits(chosen.threads):
@@ -90,8 +101,7 @@ def train_on_raster(
             folds=_FOLDS,
             progress=progress,
         )
-    model.evaluation.notes.extend(notes)
-    return model
+    return _of_windows(model, notes)
 
 
 def cluster(
@@ -115,27 +125,27 @@ def cluster(
     count = max(_CLUSTERED_WINDOWS, 20 * clusters)
     with open_raster(image) as raster:
         ready = _ready(chosen, raster, window, progress)
-        random = np.random.default_rng(0)
-        centres = random.integers(0, raster.shape, (count, 2))
-        centres = centres[np.lexsort(centres.T[::-1])]
-        # Each has a neighbour beside or below it, and so mostly of its own texture.
-        moves = window * np.eye(2, dtype=int)[random.integers(0, 2, count)]
-        moves[(centres + moves + window // 2 > raster.shape).any(axis=1)] *= -1
-        pairs = np.stack([centres, centres + moves], axis=1).reshape(-1, 2)
-        kept, rows = examples.describe_at(ready, raster, pairs, window, progress)
-    firsts = np.flatnonzero((np.diff(kept) == 1) & (kept[:-1] % 2 == 0))
-    if len(np.unique(rows[firsts], axis=0)) < clusters:
+        centres, rows, neighbours = examples.scattered(ready, raster, count, window, progress)
+    if len(np.unique(rows, axis=0)) < clusters:
         raise TexloomError(f"{raster.name} has fewer than {clusters} windows that differ")
 
-    with threadpool_limits(chosen.threads):
+    # On so few rows, threads spend longer waiting for each other than working.
+    with threadpool_limits(1):
         progress("clustering", 0, 1)
-        codes, steady = k_means(rows[firsts], rows[firsts + 1], clusters)
-        firsts, codes = firsts[steady], codes[steady]
+        codes, steady = k_means(rows, neighbours, clusters)
+        centres, rows, codes = centres[steady], rows[steady], codes[steady]
         rank = np.argsort(np.argsort(-np.bincount(codes), kind="stable")) + 1
-        blocks = pairs[kept[firsts]] // (2 * window) @ [math.prod(raster.shape), 1]
-        model = Model.fit(ready, rows[firsts], rank[codes], groups=blocks, window=window, folds=2)
-    model.evaluation.notes.append("The classes are clusters, so the score is no accuracy.")
-    return model
+        blocks = centres // (2 * window) @ [math.prod(raster.shape), 1]
+        model = Model.fit(ready, rows, rank[codes], groups=blocks, window=window, folds=2)
+    return _of_windows(model, ["The classes are clusters, so the score is no accuracy."])
+
+
+def _of_windows(model: Model, notes: list[str]) -> Model:
+    """With an evaluation that speaks of windows. Where there is no score, `notes` say why."""
+    scored = model.evaluation
+    own = [note.replace("images", "windows") for note in scored.notes if scored.folds]
+    evaluation = dataclasses.replace(scored, unit="windows", notes=own + notes)
+    return dataclasses.replace(model, evaluation=evaluation)
 
 
 def _ready(chosen: Descriptor, raster: Raster, window: int, progress: Progress) -> Descriptor:

@@ -49,7 +49,9 @@ def segment(
     no_cache: NeverCached = False,
 ) -> None:
     """Give every pixel a class: from a model, from labels on the raster, or by clustering."""
+    from texloom.maps.rasters import open_raster
     from texloom.maps.segmentation import Files, write_segmentation
+    from texloom.maps.windows import MAX_STEP, check_length, part_of
     from texloom.models.model import load_model
 
     if len(paths) > 2 or (len(paths) == 2) + (labels is not None) + (clusters is not None) != 1:
@@ -70,6 +72,11 @@ def segment(
         else:
             from texloom.maps import training
 
+            # Learning takes a while, so what would be refused after it is refused now.
+            check_length("step", 1 if step is None else step, MAX_STEP)
+            if corners is not None:
+                with open_raster(image) as raster:
+                    part_of(raster.shape, corners)
             how: dict[str, Any] = {
                 "descriptor": describer(descriptors, with_bands(parameters, bands)),
                 "window": training.WINDOW if window is None else window,
