@@ -1,13 +1,18 @@
 """Timing that is fair on a noisy machine: rivals take turns, and each keeps its best time."""
 
+import contextlib
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 from scipy import ndimage
 from threadpoolctl import threadpool_limits
+
+TEXLOOM = (sys.executable, "-m", "texloom")
 
 
 def race(
@@ -25,6 +30,18 @@ def race(
                     took = time.perf_counter() - began
                     best[name], spent[name] = min(best[name], took), spent[name] + took
     return best
+
+
+def core_seconds(call: Callable[[], object], repeats: int = 1) -> float:
+    """The least processor time of a call that is too long to race, with BLAS on one thread."""
+
+    def once() -> float:
+        began = time.process_time()
+        call()
+        return time.process_time() - began
+
+    with threadpool_limits(1):
+        return min(once() for _ in range(repeats))
 
 
 # A child's peak starts at its parent's size, so a small process stands between the two.
@@ -59,7 +76,11 @@ def picture(side: int, bands: int = 1, seed: int = 0) -> np.ndarray:
 
 def duration(seconds: float) -> str:
     unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
-    return f"{seconds * scale:.3g} {unit}"
+    return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.{2 if ratio < 0.1 else 1 if ratio < 10 else 0}f}×"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -67,3 +88,18 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def main(*functions: Callable[..., object], **named: Callable[..., object]) -> None:
+    """Run the parts that the command line names, as NAME or NAME=ARGUMENT, or else all of them.
+
+    Each works in an empty folder, with an empty cache.
+    """
+    parts = {function.__name__: function for function in functions} | named
+    asked = [word.split("=", 1) for word in sys.argv[1:] or parts]
+    if any(name not in parts for name, *_ in asked):
+        sys.exit(f"{sys.modules['__main__'].__doc__}\nThe parts: {', '.join(parts)}")
+    for name, *arguments in asked:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            os.environ["TEXLOOM_CACHE"] = f"{folder}/cache"
+            parts[name](*arguments)
