@@ -18,7 +18,7 @@ class BaseEstimator:
         return sorted(inspect.signature(cls).parameters)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        found = {}
+        found: dict[str, Any] = {}
         for name in self._get_param_names():
             value = getattr(self, name)
             if deep and _is_estimator(value):
