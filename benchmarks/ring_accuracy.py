@@ -8,6 +8,7 @@ TEXLOOM_DATA names the folder of the four sets.
 import functools
 import io
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -32,7 +33,7 @@ RIVALS = {
     "multilayer_cn": {},
     "lbp": {"points": [8, 16, 24], "radius": [1, 2, 3]},
 }
-# Each part, by what its features' names hold.
+# Each part, by a pattern in its features' names.
 PARTS = {
     "degrees": "_degrees_",
     "strength": "_strength_",
@@ -40,7 +41,8 @@ PARTS = {
     "direction": "_direction_",
     "brightness": "brightness_",
     "tint": "tint_",
-    "networks between bands": "_to_",
+    "networks within bands": "_t25_",
+    "networks between bands": "_t(0|60|120|180)_",
     "radius 1": "r1_",
     "radius 7": "r7_",
 }
@@ -71,7 +73,7 @@ def per_cent(right):
 
 def hits(name, without=None, **parameters):
     (rows, names), labels = described(name, **parameters), load(name)[1]
-    used = [without is None or without not in feature for feature in names]
+    used = [without is None or not re.search(without, feature) for feature in names]
     return texloom.classifier("lda").leave_one_out(rows[:, used], labels) == labels
 
 

@@ -21,7 +21,7 @@ def starting(features, prefix):
 
 
 @pytest.mark.parametrize("bands", [1, 2, 3, 13])
-@pytest.mark.parametrize("radii", [(1, 2, 4, 7), (3, 14)])
+@pytest.mark.parametrize("radii", [(1, 2, 4, 7), (3, 5, 8, 14, 15)])
 def test_it_agrees_with_numpy(bands, radii, simd_level):
     image = texture(53, 70, bands)
     valid = texture(53, 70, None, seed=1, grain=4) > 50
@@ -32,7 +32,8 @@ def test_it_agrees_with_numpy(bands, radii, simd_level):
         np.testing.assert_allclose(row, reference.describe(image, radii, mask), atol=1e-6)
 
 
-def test_degrees_between_bands_are_those_of_igraph():
+@pytest.mark.parametrize(("between", "threshold"), [(False, 25), (True, 120)])
+def test_degrees_of_colour_are_those_of_igraph(between, threshold):
     image = texture(9, 12, 2, grain=0.5)
     vertices = list(np.ndindex(image.shape))
     levels = reference.level(image)
@@ -40,17 +41,20 @@ def test_degrees_between_bands_are_those_of_igraph():
         (p, q)
         for p, a in enumerate(vertices)
         for q, b in enumerate(vertices)
-        if a[2] != b[2]
+        if (a[2] != b[2]) == between
         and max(abs(a[0] - b[0]), abs(a[1] - b[1])) == 1
-        and levels[b] - levels[a] > 60
+        and levels[b] - levels[a] > threshold
     ]
     graph = igraph.Graph(image.size, edges, directed=True)
-    features = named(image)
-    for mode in ("out", "in"):
+    features = named(image, radii=1)
+    for mode, statistic, of in [
+        ("out", "mean", np.mean),
+        ("out", "deviation", np.std),
+        ("in", "deviation", np.std),
+    ]:
         inner = np.reshape(graph.degree(mode=mode), image.shape)[1:-1, 1:-1]
-        for statistic, of in {"mean": np.mean, "deviation": np.std}.items():
-            found = [v for name, v in features.items() if name.endswith(f"t60_{mode}_{statistic}")]
-            assert found == pytest.approx(of(inner, axis=(0, 1)))
+        found = [v for k, v in features.items() if k.endswith(f"t{threshold}_{mode}_{statistic}")]
+        assert found == pytest.approx(of(inner, axis=(0, 1)))
 
 
 def test_names_say_what_a_bright_spot_and_a_ramp_are():
@@ -67,9 +71,12 @@ def test_names_say_what_a_bright_spot_and_a_ramp_are():
 
 
 def test_names_say_which_band_is_brighter():
-    features = named(np.full((5, 5, 3), (200, 100, 100), np.uint8))
-    assert features["green_to_red_t120_out_mean"] == features["red_to_blue_t120_in_mean"] == 8
-    assert features["red_to_green_t60_out_mean"] == features["blue_to_green_t60_in_mean"] == 0
+    features = named(np.full((21, 21, 3), (200, 150, 148), np.uint8))
+    assert {name for name, value in features.items() if name.endswith("out_mean") and value} == {
+        *(f"r1_{band}_to_red_t120_out_mean" for band in ("green", "blue")),
+        *(f"r2_{band}_to_red_t60_out_mean" for band in ("green", "blue")),
+        *(f"r7_{pair}_t0_out_mean" for pair in ("green_to_red", "blue_to_red", "blue_to_green")),
+    }
     assert features["tint_red_mean"] > 160 > features["tint_blue_mean"]
 
 
@@ -102,8 +109,10 @@ def test_a_mask_that_leaves_a_window_is_that_window_cropped():
 def test_a_radius_that_does_not_fit_repeats_the_one_before():
     small, larger = named(texture(16, 16)), named(texture(21, 21))
     assert small.keys() == larger.keys()
-    assert starting(small, "r7_") == starting(small, "r4_") != starting(small, "r2_")
-    assert starting(larger, "r7_") != starting(larger, "r4_")
+    for wide, narrow in [("r7_relief", "r4_relief"), ("r7_red_to_blue", "r2_red_to_blue_t60")]:
+        assert starting(small, wide) == starting(small, narrow)
+        assert starting(larger, wide) != starting(larger, narrow)
+    assert starting(small, "r4_relief") != starting(small, "r2_relief")
 
 
 @pytest.mark.parametrize("radius", [1, 2, 5, 6, 13, 14, 29, 30, 32])
@@ -125,7 +134,7 @@ def test_darkening_moves_texture_far_less_than_another_grain_does():
 
 def test_features_grow_in_step_with_bands():
     counts = [len(named(texture(8, 8, bands))) for bands in (1, 3, 4, 13)]
-    assert counts == [324, 426, 460, 766]
+    assert counts == [324, 561, 640, 1351]
 
 
 def test_radii_may_come_in_any_order():
@@ -149,7 +158,7 @@ def test_the_picture_shows_the_degrees_that_are_counted():
 
 
 @pytest.mark.parametrize(
-    ("name", "labels", "errors"), [("vistex", r"(c\d+)_", 1), ("aerial", None, 16)]
+    ("name", "labels", "errors"), [("vistex", r"(c\d+)_", 0), ("aerial", None, 16)]
 )
 def test_it_reaches_its_accuracy_with_the_default_classifier(data, name, labels, errors):
     dataset = load_dataset(data / name, labels=labels)

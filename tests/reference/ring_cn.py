@@ -4,6 +4,8 @@ import numpy as np
 from scipy import ndimage, stats
 
 ANGLES = np.arange(8) * np.pi / 4
+WITHIN = {0: [25], 1: [25], 2: [25]}
+BETWEEN = {0: [120], 1: [60, 180], 3: [0]}
 
 
 def level(values):
@@ -37,11 +39,7 @@ def side(values, threshold):
     return np.sign(values) * (np.abs(values) > threshold)
 
 
-def scale(brightness, valid, radius):
-    passes = max(k for k in range(6) if 2**k - 1 <= radius / 2)
-    counted = inside(valid, radius + 2**passes - 1)
-    if not counted.any():
-        return None
+def scale(brightness, radius, passes, counted):
     plane = smoothed(brightness, passes)
     differences = ring(plane, radius, counted) - plane[counted]
     strength = np.abs(differences).sum(axis=0)
@@ -63,20 +61,18 @@ def scale(brightness, valid, radius):
     ]
 
 
-def color(levels, brightness, valid):
-    row, bands, counted = [], len(levels), inside(valid, 1)
-    for band in levels:
-        tint = np.clip((band - brightness)[valid] // 8 + 160, 0, 254)
-        row += [tint.mean(), tint.std()]
-    for first in range(bands if bands > 2 else 1):
-        pair = levels[first], levels[(first + 1) % bands]
-        for source, target in (pair, pair[::-1]):
-            differences = ring(target, 1, counted) - source[counted]
-            for edges in (sign * differences > t for t in (60, 120) for sign in (1, -1)):
-                degree = edges.sum(axis=0)
-                share = shares(degree, 9)
-                row += [degree.mean(), degree.std(), share @ share, stats.entropy(share)]
+def network(differences, threshold):
+    row = [(differences > threshold).sum(axis=0).mean()]
+    for sign in (1, -1):
+        degree = (sign * differences > threshold).sum(axis=0)
+        share = shares(degree, 9)
+        row += [degree.std(), share @ share, stats.entropy(share)]
     return row
+
+
+def band_pairs(bands):
+    cycle = [(a, (a + 1) % bands) for a in range(bands if bands > 2 else bands - 1)]
+    return [(a, a) for a in range(bands)] + [pair for ab in cycle for pair in (ab, ab[::-1])]
 
 
 def describe(image, radii=(1, 2, 4, 7), valid=None):
@@ -84,10 +80,25 @@ def describe(image, radii=(1, 2, 4, 7), valid=None):
     valid = np.ones(image.shape[:2], bool) if valid is None else valid
     brightness = level(image.mean(axis=2))
     row = [*np.sqrt(shares(np.digitize(brightness[valid], level(np.arange(16, 256, 16))), 16))]
-    if image.shape[2] > 1:
-        row += color(level(np.moveaxis(image, 2, 0)), brightness, valid)
-    features = None
-    for radius in radii:
-        features = scale(brightness, valid, radius) or features
-        row += features
+    bands = level(np.moveaxis(image, 2, 0)) if image.shape[2] > 1 else []
+    for band in bands:
+        tint = np.clip((band - brightness)[valid] // 8 + 160, 0, 254)
+        row += [tint.mean(), tint.std()]
+    latest = {}
+    for place, radius in enumerate(radii):
+        passes = max(k for k in range(6) if 2**k - 1 <= radius / 2)
+        counted = inside(valid, radius + 2**passes - 1)
+        if counted.any():
+            latest["brightness"] = scale(brightness, radius, passes, counted)
+        row += latest["brightness"]
+        planes = [smoothed(band, passes) for band in bands]
+        for a, b in band_pairs(len(bands)):
+            thresholds = (WITHIN if a == b else BETWEEN).get(place, [])
+            if thresholds and counted.any():
+                differences = ring(planes[b], radius, counted) - planes[a][counted]
+                networks = [network(differences, threshold) for threshold in thresholds]
+                latest[a, b] = networks[0]
+                row += np.ravel(networks).tolist()
+            else:
+                row += latest[a, b] * len(thresholds)
     return np.array(row)

@@ -24,12 +24,11 @@ _SCALE_FEATURES = (
     ),
     *(f"direction_{harmonic}" for harmonic in (1, 2, 4)),
 )
-_PAIR_FEATURES = tuple(
-    f"t{threshold}_{degree}_{statistic}"
-    for threshold in (60, 120)
-    for degree in ("out", "in")
-    for statistic in ("mean", "deviation", "energy", "entropy")
-)
+_SPREAD = ("deviation", "energy", "entropy")
+_NETWORK_FEATURES = ("out_mean", *(f"{way}_{name}" for way in ("out", "in") for name in _SPREAD))
+_THRESHOLDS = (([25], [120]), ([25], [60, 180]), ([25], []), ([], [0]))
+"""For each of the first radii, those of its networks within a band and between bands."""
+
 _NO_CODE = 255
 _kernel = functools.lru_cache(maxsize=16)(_core.ring_cn)
 
@@ -44,23 +43,24 @@ class RingCN(SlidingDescriptor):
     histograms follow: out- by in-degree; the strength s; relief, which is the balance of brighter
     and darker points by the pixel's height over its surround; and the direction of the slope. The
     features are the roots of their shares, the mean and deviation of the strength's bin, and three
-    harmonics of direction. Before them come a histogram of brightness and, if there are several
-    bands, each band's tint and the degree statistics of networks between neighbouring bands.
+    harmonics of direction. Before them come a histogram of brightness and each band's tint. If
+    there are several bands, the first four rings also link pixels within each band and between
+    neighbouring bands, at fixed thresholds; each such network gives seven statistics of degree.
 
-    That is 324 features for a grey image and 426 for RGB; each further band adds 34. Flips and
+    That is 324 features for a grey image and 561 for RGB; each further band adds 79. Flips and
     quarter turns change none of them. The method is texloom's own: its page in the docs,
     methods/ring_cn.md, states it in full.
 
     A histogram counts a pixel only if the square that holds its ring and smoothing lies inside
-    the image and has no masked pixel. A radius with no such pixel repeats the features of the one
-    before it, so small windows and thin masks have as many features as any image. Equal levels
+    the image and has no masked pixel. A radius with no such pixel repeats the features of a
+    narrower one, so small windows and thin masks have as many features as any image. Equal levels
     make no edge: in a flat image every degree, strength and harmonic is 0.
 
     Parameters
     ----------
     radii
         The rings' radii in pixels, from 1 to 32. Add wider ones for coarse textures in large
-        images. Each gives 77 features.
+        images. Each gives 77 features of brightness.
     """
 
     radii: Several[Annotated[int, Field(ge=1, le=32)]] = (1, 2, 4, 7)
@@ -74,13 +74,20 @@ class RingCN(SlidingDescriptor):
     def feature_names(self, layers: Sequence[str]) -> list[str]:
         colors = list(layers) if len(layers) > 1 else []
         cycle = zip(colors, colors[1:] + colors[:1], strict=True)
-        pairs = dict.fromkeys(pair for a, b in cycle for pair in ((a, b), (b, a)))
-        return [
-            *(f"brightness_{low}" for low in range(0, 256, 16)),
-            *(f"tint_{layer}_{name}" for layer in colors for name in ("mean", "deviation")),
-            *(f"{a}_to_{b}_{name}" for a, b in pairs for name in _PAIR_FEATURES),
-            *(f"r{radius}_{name}" for radius in sorted(self.radii) for name in _SCALE_FEATURES),
-        ]
+        neighbours = [pair for a, b in cycle for pair in ((a, b), (b, a))]
+        pairs = dict.fromkeys([*zip(colors, colors, strict=True), *neighbours])
+        names = [f"brightness_{low}" for low in range(0, 256, 16)]
+        names += [f"tint_{layer}_{name}" for layer in colors for name in ("mean", "deviation")]
+        for place, radius in enumerate(sorted(self.radii)):
+            names += [f"r{radius}_{name}" for name in _SCALE_FEATURES]
+            if place < len(_THRESHOLDS):
+                names += [
+                    f"r{radius}_{a}_to_{b}_t{threshold}_{name}"
+                    for a, b in pairs
+                    for threshold in _THRESHOLDS[place][a != b]
+                    for name in _NETWORK_FEATURES
+                ]
+        return names
 
     def kernel(self, layers: int) -> _core.Kernel:
         return _kernel(tuple(sorted(self.radii)), layers)

@@ -2,7 +2,7 @@
 
 use numpy::PyArray1;
 use pyo3::prelude::*;
-use texloom_core::ring::RingNetwork;
+use texloom_core::ring::{Code, RingNetwork};
 
 use crate::kernel::Kernel;
 use crate::run::{run, value_error};
@@ -23,8 +23,10 @@ fn ring_cn_codes<'py>(
 ) -> PyResult<Bound<'py, PyArray1<u8>>> {
     let image = stack.images()?[0];
     let network = RingNetwork::new(&radii, image.layers).map_err(value_error)?;
-    let end = network.histograms().len();
-    let wanted: Vec<_> = (end - 4 * radii.len()..end).collect();
+    let codes = network.histograms().iter().map(|histogram| histogram.code).enumerate();
+    let wanted: Vec<_> = codes
+        .filter_map(|(index, code)| Code::OF_BRIGHTNESS.contains(&code).then_some(index))
+        .collect();
     Ok(PyArray1::from_vec(py, run(py, 1, |context| network.maps(image, &wanted, context))?))
 }
 

@@ -7,6 +7,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::RingNetwork;
+use super::layout::Pair;
 use super::planes::{Planes, RUN_MULTIPLE, smooth, widen};
 use super::vertex::{self, BRIGHTNESS_BINS, Ring};
 use crate::Image;
@@ -36,6 +37,7 @@ pub struct Scratch {
     planes: Planes,
     surround: Vec<i16>,
     between: Vec<i16>,
+    spare: Vec<i16>,
     codes: [Vec<u8>; 4],
 }
 
@@ -51,7 +53,7 @@ impl RingNetwork {
         scratch: &mut Scratch,
         visit: &mut dyn FnMut(usize, Codes),
     ) {
-        let Scratch { planes, surround, between, codes } = scratch;
+        let Scratch { planes, surround, between, spare, codes } = scratch;
         let reach = self.histograms.last().map_or(0, |widest| widest.margin);
         planes.load(image, tile, reach, &self.logarithm);
         codes.iter_mut().for_each(|codes| codes.resize(planes.brightness.len(), 0));
@@ -80,18 +82,17 @@ impl RingNetwork {
             emit(&run, &codes[..1]);
         }
 
-        let Some(run) = begin(planes, 1) else { return };
-        for &pair in &self.pairs {
-            dispatch!(level, simd => between_layers(simd, planes, &run, pair, codes));
-            emit(&run, codes);
-        }
-
-        // From here on `planes.brightness` has had `passes` of smoothing, and `surround` one more.
+        // From here on the planes have had `passes` of smoothing, and `surround` one more.
         let mut passes = 0;
         dispatch!(level, simd => smooth(simd, &planes.brightness, (1, stride), between, surround));
         for scale in &self.scales {
             let Some(run) = begin(planes, scale.margin()) else { return };
             while passes < scale.passes {
+                for layer in &mut planes.layers {
+                    let steps = (1 << passes, stride);
+                    dispatch!(level, simd => smooth(simd, layer, steps, between, spare));
+                    std::mem::swap(layer, spare);
+                }
                 passes += 1;
                 std::mem::swap(&mut planes.brightness, surround);
                 let (from, steps) = (&planes.brightness, (1 << passes, stride));
@@ -99,6 +100,10 @@ impl RingNetwork {
             }
             dispatch!(level, simd => within_brightness(simd, planes, &run, scale.radius, surround, codes));
             emit(&run, codes);
+            for &network in &scale.networks {
+                dispatch!(level, simd => color(simd, planes, &run, scale.radius, network, codes));
+                emit(&run, &codes[..2]);
+            }
         }
     }
 }
@@ -205,20 +210,30 @@ fn tint<S: Simd>(simd: S, planes: &Planes, run: &Run, layer: &[i16], codes: &mut
 }
 
 #[simd]
-fn between_layers<S: Simd>(
+fn color<S: Simd>(
     simd: S,
     planes: &Planes,
     run: &Run,
-    (source, target): (usize, usize),
+    radius: usize,
+    ((source, target), threshold): (Pair, i16),
     codes: &mut [Vec<u8>],
 ) {
-    let (centres, ring) = (run.of(&planes.layers[source], 0), run.ring(&planes.layers[target], 1));
+    let centres = run.of(&planes.layers[source], 0);
+    let ring = run.ring(&planes.layers[target], radius);
+    let threshold = S::i16s::splat(simd, threshold);
     store(
         simd,
         run.of(&planes.absent, 0),
         codes,
         #[inline(always)]
-        |place| vertex::color_codes(simd, load(simd, centres, place), load_ring(simd, ring, place)),
+        |place| {
+            vertex::degrees(
+                simd,
+                load(simd, centres, place),
+                load_ring(simd, ring, place),
+                threshold,
+            )
+        },
     );
 }
 

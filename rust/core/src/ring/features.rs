@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::vertex::SCALE_BINS;
-use super::{Histogram, RingNetwork};
+use super::{Code, Histogram, RingNetwork};
 use crate::histogram::Distribution;
 use crate::{Error, Result};
 
@@ -29,52 +29,32 @@ static PHASES: LazyLock<[[[i64; 2]; HARMONICS.len()]; SCALE_BINS[3]]> = LazyLock
     })
 });
 
-/// What is kept of a histogram.
-#[derive(Clone, Copy)]
-enum Summary {
-    Shares,
-    Moments,
-    SharesAndMoments,
-    Statistics,
-    Alignments,
-}
-
 /// The features that come from one histogram.
 pub struct Part {
-    summary: Summary,
     pub features: Range<usize>,
     histogram: usize,
-    /// The same histogram at the narrowest scale.
-    narrowest: usize,
-}
-
-impl Part {
-    /// Its histogram, then those that stand in for it if it counted no pixel.
-    pub fn sources(&self) -> impl Iterator<Item = usize> {
-        (self.narrowest..self.histogram + 1).step_by(SCALE_BINS.len()).rev()
-    }
 }
 
 impl RingNetwork {
     pub(super) fn parts(&self) -> impl Iterator<Item = Part> {
-        use Summary::*;
-        let tints = if self.layers > 1 { self.layers } else { 0 };
-        let first_scale = self.histograms.len() - self.scales.len() * SCALE_BINS.len();
         let mut end = 0;
-        self.histograms.iter().enumerate().map(move |(histogram, &Histogram { bins, .. })| {
-            let in_scale = histogram.checked_sub(first_scale).map(|k| k % SCALE_BINS.len());
-            let (summary, length) = match in_scale {
-                None if histogram == 0 => (Shares, bins),
-                None if histogram <= tints => (Moments, 2),
-                None => (Statistics, 4),
-                Some(1) => (SharesAndMoments, bins + 2),
-                Some(3) => (Alignments, HARMONICS.len()),
-                Some(_) => (Shares, bins),
+        self.histograms.iter().enumerate().map(move |(histogram, &Histogram { code, bins, .. })| {
+            let length = match code {
+                Code::Brightness | Code::Degrees | Code::Relief => bins,
+                Code::Tint => 2,
+                Code::Strength => bins + 2,
+                Code::OutDegree(_) => 4,
+                Code::InDegree(_) => 3,
+                Code::Direction => HARMONICS.len(),
             };
             end += length;
-            let narrowest = in_scale.map_or(histogram, |place| first_scale + place);
-            Part { summary, features: end - length..end, histogram, narrowest }
+            Part { features: end - length..end, histogram }
         })
+    }
+
+    /// A part's histogram, then those that stand in for it if it counted no pixel.
+    pub(super) fn sources(&self, part: &Part) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(part.histogram), |&index| self.histograms[index].stand_in)
     }
 
     pub(super) fn feature_count(&self) -> usize {
@@ -98,24 +78,23 @@ impl RingNetwork {
             let counts = &counts[start..][..bins];
             Some((counts, Distribution::new(counts).ok()?))
         };
-        let (counts, bins) = part.sources().find_map(counted).ok_or(Error::NothingToMeasure)?;
+        let (counts, bins) = self.sources(part).find_map(counted).ok_or(Error::NothingToMeasure)?;
         let out = &mut row[part.features.clone()];
-        match part.summary {
-            Summary::Shares => root_shares(counts, out),
-            Summary::Moments => out.copy_from_slice(&[bins.mean(), bins.deviation()]),
-            Summary::SharesAndMoments => {
+        let spread = || [bins.deviation(), bins.energy(), bins.entropy()];
+        match self.histograms[part.histogram].code {
+            Code::Brightness | Code::Degrees | Code::Relief => root_shares(counts, out),
+            Code::Tint => out.copy_from_slice(&[bins.mean(), bins.deviation()]),
+            Code::Strength => {
                 root_shares(counts, out);
                 out[counts.len()..].copy_from_slice(&[bins.mean(), bins.deviation()]);
             }
-            Summary::Statistics => {
-                out.copy_from_slice(&[
-                    bins.mean(),
-                    bins.deviation(),
-                    bins.energy(),
-                    bins.entropy(),
-                ]);
+            Code::OutDegree(_) => {
+                out[0] = bins.mean();
+                out[1..].copy_from_slice(&spread());
             }
-            Summary::Alignments => out.copy_from_slice(&alignments(counts)),
+            // Its mean would count the same edges as the mean out-degree of the reversed pair.
+            Code::InDegree(_) => out.copy_from_slice(&spread()),
+            Code::Direction => out.copy_from_slice(&alignments(counts)),
         }
         Ok(())
     }

@@ -6,6 +6,7 @@
 
 mod codes;
 mod features;
+mod layout;
 #[cfg(test)]
 mod oracle;
 mod planes;
@@ -13,14 +14,15 @@ mod slide;
 mod vertex;
 
 pub use codes::{Codes, Scratch};
+pub use layout::{Code, Histogram};
 
 use crate::degrees::{ABSENT, tally};
 use crate::histogram::merge;
 use crate::sliding::Map;
 use crate::tiles::{Tile, Tiles};
 use crate::{Context, Error, Image, Kernel, Result};
+use layout::Scale;
 use planes::Logarithm;
-use vertex::{BRIGHTNESS_BINS, COLOR_THRESHOLDS, DEGREE_BINS, SCALE_BINS, TINT_BINS};
 
 pub const MAX_RADIUS: usize = 32;
 
@@ -28,37 +30,9 @@ pub const MAX_RADIUS: usize = 32;
 const TILE_WIDTH: usize = 256;
 const TILE_PIXELS: usize = 1 << 15;
 
-/// It counts a pixel only if the square of side `2 * margin + 1` round it has no missing pixel.
-#[derive(Debug, Clone, Copy)]
-pub struct Histogram {
-    pub margin: usize,
-    /// Where its bins start, among the counts of all histograms.
-    pub start: usize,
-    pub bins: usize,
-}
-
-#[derive(Debug, Clone, Copy)]
-struct Scale {
-    radius: usize,
-    /// The passes of smoothing: as many as reach no further than half the radius.
-    passes: usize,
-}
-
-impl Scale {
-    fn new(radius: usize) -> Self {
-        Self { radius, passes: (radius / 2 + 1).ilog2() as usize }
-    }
-
-    fn margin(self) -> usize {
-        self.radius + (1 << self.passes) - 1
-    }
-}
-
 pub struct RingNetwork {
     scales: Vec<Scale>,
     layers: usize,
-    /// The source and target of each network between layers.
-    pairs: Vec<(usize, usize)>,
     logarithm: Logarithm,
     histograms: Vec<Histogram>,
 }
@@ -72,27 +46,12 @@ impl RingNetwork {
         if !(1..=256).contains(&layers) {
             return Err(Error::Invalid("an image must have 1 to 256 layers".into()));
         }
-        let scales: Vec<_> = radii.iter().map(|&radius| Scale::new(radius)).collect();
-        // The layers form a cycle, so that the pairs grow in step with them.
-        let neighbours = (0..if layers > 2 { layers } else { layers - 1 })
-            .map(|layer| (layer, (layer + 1) % layers));
-        let pairs: Vec<_> = neighbours.flat_map(|(a, b)| [(a, b), (b, a)]).collect();
-
-        let mut shapes = vec![(0, BRIGHTNESS_BINS)];
-        shapes.extend(vec![(0, TINT_BINS); if layers > 1 { layers } else { 0 }]);
-        shapes.extend(vec![(1, DEGREE_BINS); pairs.len() * COLOR_THRESHOLDS.len() * 2]);
-        shapes.extend(scales.iter().flat_map(|scale| SCALE_BINS.map(|n| (scale.margin(), n))));
-        let mut end = 0;
-        let histograms = shapes.into_iter().map(|(margin, bins)| {
-            end += bins;
-            Histogram { margin, start: end - bins, bins }
-        });
-        let histograms = histograms.collect();
-        Ok(Self { scales, layers, pairs, logarithm: Logarithm::new(layers), histograms })
+        let scale = |(place, &radius)| Scale::new(place, radius, layers);
+        let scales: Vec<_> = radii.iter().enumerate().map(scale).collect();
+        let histograms = layout::histograms(&scales, layers);
+        Ok(Self { scales, layers, logarithm: Logarithm::new(layers), histograms })
     }
 
-    /// Brightness; each layer's tint; for each pair of layers and threshold, out- and in-degree;
-    /// and for each scale, degrees, strength, relief and direction. Margins never fall.
     pub fn histograms(&self) -> &[Histogram] {
         &self.histograms
     }

@@ -15,11 +15,13 @@ fn layer(image: Image, (y, x): Place, layer: usize) -> i32 {
     level(image.at(y as usize, x as usize, layer).into())
 }
 
-/// The brightness after each number of passes, wherever the filter stays inside the image.
-fn pyramid(image: Image, passes: usize) -> Vec<Vec<i32>> {
+/// One layer's levels, or else brightness, after each number of passes, wherever the filter
+/// stays inside the image.
+fn pyramid(image: Image, layer: Option<usize>, passes: usize) -> Vec<Vec<i32>> {
     let mean = |pixel: &[u8]| pixel.iter().map(|&v| f64::from(v)).sum::<f64>() / pixel.len() as f64;
+    let value = |pixel: &[u8]| layer.map_or_else(|| mean(pixel), |layer| pixel[layer].into());
     let mut planes: Vec<Vec<_>> =
-        vec![image.pixels.chunks(image.layers).map(|pixel| level(mean(pixel))).collect()];
+        vec![image.pixels.chunks(image.layers).map(|pixel| level(value(pixel))).collect()];
     for pass in 0..passes {
         let smoothed = (0..planes[0].len() as isize).map(|place| {
             let taps = (-1..=1).flat_map(|dy| (-1..=1).map(move |dx| (dy, dx)));
@@ -64,7 +66,7 @@ fn mean_and_deviation(values: &[i32]) -> [f64; 2] {
     [mean, (values.iter().map(|&v| (f64::from(v) - mean).powi(2)).sum::<f64>() / n).sqrt()]
 }
 
-fn color(image: Image, brightness: &[i32]) -> Vec<f64> {
+fn tints(image: Image, brightness: &[i32]) -> Vec<f64> {
     let n = image.layers;
     let mut row = vec![];
     for index in (0..n).filter(|_| n > 1) {
@@ -75,33 +77,65 @@ fn color(image: Image, brightness: &[i32]) -> Vec<f64> {
         });
         row.extend(mean_and_deviation(&tints.collect::<Vec<_>>()));
     }
-    let mut pairs = vec![];
-    for pair in (0..n).flat_map(|a| [(a, (a + 1) % n), ((a + 1) % n, a)]) {
-        if pair.0 != pair.1 && !pairs.contains(&pair) {
-            pairs.push(pair);
-        }
-    }
-    let inner = vertices(image, 1);
-    for (source, target) in pairs {
-        for (threshold, sign) in [(60, 1), (60, -1), (120, 1), (120, -1)] {
-            let degree = |&p: &Place| {
-                let differences =
-                    ring(p, 1).map(|q| layer(image, q, target) - layer(image, p, source));
-                differences.iter().filter(|&&d| sign * d > threshold).count() as i32
-            };
-            let degrees: Vec<_> = inner.iter().map(degree).collect();
-            let shares = shares(&degrees, 9);
-            row.extend(mean_and_deviation(&degrees));
-            row.push(shares.iter().map(|p| p * p).sum());
-            row.push(shares.iter().filter(|&&p| p > 0.0).map(|p| -p * p.ln()).sum());
-        }
-    }
     row
 }
 
+fn passes_and_margin(radius: usize) -> (usize, isize) {
+    let passes = (1..).take_while(|passes| 2 * ((1 << passes) - 1) <= radius).count();
+    (passes, radius as isize + (1 << passes) - 1)
+}
+
+fn network(image: Image, radius: usize, pair: [usize; 2], threshold: i32) -> Option<Vec<f64>> {
+    let (passes, margin) = passes_and_margin(radius);
+    let [source, target] = pair.map(|layer| pyramid(image, Some(layer), passes).remove(passes));
+    let place = |(y, x): Place| y as usize * image.width + x as usize;
+    let (inner, mut row) = (vertices(image, margin), vec![]);
+    for sign in [1, -1] {
+        let degree = |&p: &Place| {
+            let differences = ring(p, radius).map(|q| target[place(q)] - source[place(p)]);
+            differences.iter().filter(|&&d| sign * d > threshold).count() as i32
+        };
+        let degrees: Vec<_> = inner.iter().map(degree).collect();
+        let shares = shares(&degrees, 9);
+        row.extend(&mean_and_deviation(&degrees)[usize::from(sign < 0)..]);
+        row.push(shares.iter().map(|p| p * p).sum());
+        row.push(shares.iter().filter(|&&p| p > 0.0).map(|p| -p * p.ln()).sum());
+    }
+    (!inner.is_empty()).then_some(row)
+}
+
+fn thresholds(place: usize, [source, target]: [usize; 2]) -> &'static [i32] {
+    match (place, source == target) {
+        (0..3, true) => &[25],
+        (0, false) => &[120],
+        (1, false) => &[60, 180],
+        (3, false) => &[0],
+        _ => &[],
+    }
+}
+
+fn color(image: Image, radii: &[usize], place: usize) -> Option<Vec<f64>> {
+    let n = image.layers;
+    let (mut pairs, mut row) = (vec![], vec![]);
+    let between = (0..n).flat_map(|a| [[a, (a + 1) % n], [(a + 1) % n, a]]);
+    for pair in (0..n).map(|a| [a, a]).chain(between) {
+        if n > 1 && !pairs.contains(&pair) {
+            pairs.push(pair);
+        }
+    }
+    for pair in pairs {
+        let lowest = |k: usize| network(image, radii[k], pair, *thresholds(k, pair).first()?);
+        for &threshold in thresholds(place, pair) {
+            let own = network(image, radii[place], pair, threshold);
+            row.extend(own.or_else(|| (0..place).rev().find_map(lowest))?);
+        }
+    }
+    Some(row)
+}
+
 fn scale(image: Image, radius: usize) -> Option<Vec<f64>> {
-    let passes = (0..).take_while(|passes| 2 * ((1 << passes) - 1) <= radius).last()?;
-    let planes = pyramid(image, passes + 1);
+    let (passes, margin) = passes_and_margin(radius);
+    let planes = pyramid(image, None, passes + 1);
     let at = |passes: usize, (y, x): Place| planes[passes][y as usize * image.width + x as usize];
     let pairs: Vec<_> =
         (0..=8).flat_map(|out| (0..=8 - out).map(move |into| (out, into))).collect();
@@ -109,7 +143,7 @@ fn scale(image: Image, radius: usize) -> Option<Vec<f64>> {
         |value: i32, threshold: i32| if value.abs() > threshold { value.signum() } else { 0 };
 
     let (mut degrees, mut strengths, mut reliefs, mut angles) = (vec![], vec![], vec![], vec![]);
-    for p in vertices(image, radius as isize + (1 << passes) - 1) {
+    for p in vertices(image, margin) {
         let differences = ring(p, radius).map(|q| at(passes, q) - at(passes, p));
         let strength: i32 = differences.iter().map(|d| d.abs()).sum();
         let count =
@@ -139,17 +173,18 @@ fn scale(image: Image, radius: usize) -> Option<Vec<f64>> {
 }
 
 fn describe(image: Image, radii: &[usize]) -> Option<Vec<f64>> {
-    let brightness = &pyramid(image, 0)[0];
+    let brightness = &pyramid(image, None, 0)[0];
     let bins = vertices(image, 0).into_iter().map(|(y, x)| {
         let own = brightness[y as usize * image.width + x as usize];
         (1..16).filter(|&bin| own >= level(f64::from(16 * bin))).count() as i32
     });
     let mut row = roots(&bins.collect::<Vec<_>>(), 16);
-    row.extend(color(image, brightness));
+    row.extend(tints(image, brightness));
     let mut widest = None;
-    for &radius in radii {
+    for (place, &radius) in radii.iter().enumerate() {
         widest = scale(image, radius).or(widest);
         row.extend(widest.as_ref()?);
+        row.extend(color(image, radii, place)?);
     }
     Some(row)
 }
@@ -177,12 +212,12 @@ fn small_images_match_the_oracle() {
 #[test]
 fn the_widest_rings_match_the_oracle() {
     check(&Sample::random(0, 99, 103, 1), &[5, 13, 14, 29, 30, 32]);
-    check(&Sample::random(1, 70, 90, 3).masked(3000), &[1, 16]);
+    check(&Sample::random(1, 70, 90, 3).masked(3000), &[1, 2, 5, 14, 16]);
 }
 
 #[test]
 fn an_image_of_several_tiles_matches_the_oracle() {
-    check(&Sample::random(0, 257, 260, 3), &[1, 7]);
+    check(&Sample::random(0, 257, 260, 2), &[1, 7]);
     check(&Sample::random(1, 290, 257, 1).masked(500), &[2, 7]);
 }
 

@@ -7,13 +7,13 @@ use crate::{Context, Image, Kernel, Result};
 pub fn slide(network: &RingNetwork, image: Image, map: &mut Map, context: &Context) -> Result<()> {
     let parts: Vec<_> =
         network.parts().filter(|part| !map.wanted(part.features.clone()).is_empty()).collect();
-    let mut used: Vec<_> = parts.iter().flat_map(|part| part.sources()).collect();
+    let mut used: Vec<_> = parts.iter().flat_map(|part| network.sources(part)).collect();
     used.sort_unstable();
     used.dedup();
     let codes = network.maps(image, &used, context)?;
     let mut all = Vec::new();
     for (&index, codes) in used.iter().zip(codes.chunks(image.height * image.width)) {
-        let Histogram { margin, start, bins } = network.histograms()[index];
+        let Histogram { margin, start, bins, .. } = network.histograms()[index];
         Counts::push(&mut all, margin, start..start + bins, codes.to_vec());
     }
     let (features, mut row) = (map.features, vec![0.0; network.features()]);

@@ -14,9 +14,6 @@ pub const DEGREE_BINS: usize = 9;
 /// The bins of a scale's histograms: degrees, strength, relief and direction.
 pub const SCALE_BINS: [usize; 4] = [45, STRENGTH_BOUNDS.len() + 1, 15, 81];
 
-/// Layers are linked where their ratio passes about 1.12 and 1.26.
-pub const COLOR_THRESHOLDS: [i16; 2] = [60, 120];
-
 /// ⌊32 × 1.5ᵏ⌋.
 const STRENGTH_BOUNDS: [i16; 11] = [32, 48, 72, 108, 162, 243, 364, 546, 820, 1230, 1845];
 
@@ -35,7 +32,12 @@ pub fn rank<S: Simd, const N: usize>(simd: S, value: S::i16s, bounds: [i16; N]) 
 
 /// The numbers of a ring's levels that lie more than `threshold` above and below the centre.
 #[inline(always)]
-fn degrees<S: Simd>(simd: S, centre: S::i16s, ring: Ring<S>, threshold: S::i16s) -> [S::i16s; 2] {
+pub fn degrees<S: Simd>(
+    simd: S,
+    centre: S::i16s,
+    ring: Ring<S>,
+    threshold: S::i16s,
+) -> [S::i16s; 2] {
     let (high, low) = (centre + threshold, centre - threshold);
     let [mut above, mut below] = [S::i16s::splat(simd, 0); 2];
     for level in ring {
@@ -48,15 +50,6 @@ fn degrees<S: Simd>(simd: S, centre: S::i16s, ring: Ring<S>, threshold: S::i16s)
 #[inline(always)]
 pub fn tint<S: Simd>(level: S::i16s, brightness: S::i16s) -> S::i16s {
     (((level - brightness) >> 3) + 160).max(0).min(TINT_BINS as i16 - 1)
-}
-
-/// Out- and in-degree at each of [`COLOR_THRESHOLDS`].
-#[inline(always)]
-pub fn color_codes<S: Simd>(simd: S, centre: S::i16s, ring: Ring<S>) -> [S::i16s; 4] {
-    let [low, high] = COLOR_THRESHOLDS;
-    let [low_out, low_in] = degrees(simd, centre, ring, S::i16s::splat(simd, low));
-    let [high_out, high_in] = degrees(simd, centre, ring, S::i16s::splat(simd, high));
-    [low_out, low_in, high_out, high_in]
 }
 
 /// The codes of one scale, in the order of [`SCALE_BINS`]. `surround` is the centre after one
