@@ -66,6 +66,9 @@ class Patches(GrayDescriptor):
 
     def _cut(self, stack: Stack) -> Levels:
         """The first layer, as images × grid × grid × size × size."""
+        if self.grid == 1:  # A slice costs a tenth of what the general way does.
+            top, left = ((side - self.size) // 2 for side in stack.pixels.shape[1:3])
+            return stack.pixels[:, None, None, top : top + self.size, left : left + self.size, 0]
         tops, lefts = (
             ((2 * np.arange(self.grid) + 1) * side - self.smallest) // (2 * self.grid)
             for side in stack.pixels.shape[1:3]
