@@ -23,6 +23,27 @@ def test_every_built_in_has_a_picture_of_its_own(name):
     assert set(titles) - {"image", "features", ""}
 
 
+@pytest.mark.parametrize("name", ["lbp", "multiscale_cn", "ring_cn"])
+def test_a_large_picture_is_reduced_and_keeps_its_colours_and_scale(name, monkeypatch):
+    def drawn():
+        figure = texloom.draw(texture(64, 64), texloom.descriptor(name))
+        shown = [image for axes in figure.axes for image in axes.images]
+        colors = [image.to_rgba(image.get_array(), bytes=True) for image in shown]
+        scales = [axes.get_ylim() for axes in figure.axes if not axes.images]
+        return (
+            len(colors[0]),
+            [np.mean(c[..., :3] * (c[..., 3:] / 255), (0, 1)) for c in colors],
+            scales,
+        )
+
+    whole = drawn()
+    monkeypatch.setattr("texloom.pictures._SHOWN_SIDE", 32)
+    reduced = drawn()
+    assert (whole[0], reduced[0]) == (64, 32)
+    np.testing.assert_allclose(reduced[1], whole[1], atol=3)
+    assert reduced[2] == whole[2]
+
+
 def test_show_writes_a_picture_for_a_plugin_that_has_none(cli, image, tmp_path):
     output = tmp_path / "out.png"
     done = cli("show", image, "-d", "gabor", "-p", "wavelengths=3,5", "-o", output)

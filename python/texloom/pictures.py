@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
+import PIL.Image
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -17,6 +19,7 @@ from texloom.scikit import clone
 
 _PANEL_INCHES = 3.2
 _LONGEST_SIDE = 2048
+_SHOWN_SIDE = 500
 _MOST_BARS = 128
 _MOST_LEGEND_ENTRIES = 10
 
@@ -70,7 +73,21 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         axes.stairs(panel, fill=True)
     else:
         step = math.ceil(max(panel.shape[:2]) / _LONGEST_SIDE)
-        shown = axes.imshow(panel[::step, ::step], cmap="magma")
-        axes.set_axis_off()
-        if panel.ndim == 2:
-            axes.figure.colorbar(shown, ax=axes, shrink=0.7).ax.tick_params(labelsize=8)
+        _draw_raster(axes, panel[::step, ::step])
+
+
+def _draw_raster(axes: Axes, raster: Array) -> None:
+    scale = ScalarMappable(cmap="magma")
+    if (factor := max(raster.shape[:2]) // _SHOWN_SIDE) > 1:
+        # matplotlib would average the colours too, but in several copies as floats.
+        if raster.ndim == 2:
+            values = np.ma.masked_invalid(raster)
+        else:
+            values = raster.clip(0, 1) if raster.dtype.kind == "f" else raster.astype(np.uint8)
+        colors = PIL.Image.fromarray(scale.to_rgba(values, bytes=True))
+        axes.imshow(colors.reduce(factor))
+    else:
+        scale = axes.imshow(raster, cmap="magma")
+    axes.set_axis_off()
+    if raster.ndim == 2:
+        axes.figure.colorbar(scale, ax=axes, shrink=0.7).ax.tick_params(labelsize=8)
