@@ -42,8 +42,8 @@ def growth(title: str, small: float, large: float) -> str:
     return f"**{times(large / small)}**"
 
 
-def memory(title: str, small: float, large: float, more_bytes: int) -> str:
-    if large - small <= SPARE_MEGABYTES + MOST_COPIES * more_bytes / 2**20:
+def memory(title: str, small: float, large: float, more_bytes: int, kept: int = 0) -> str:
+    if large - small <= SPARE_MEGABYTES + (MOST_COPIES * more_bytes + kept) / 2**20:
         return f"{large:.0f} MB"
     flagged.append(f"{title} needs {large - small:.0f} MB more")
     return f"**{large:.0f} MB**"
@@ -143,7 +143,7 @@ def job_rows(make: Callable[[Inputs], Iterator[Job]], scale: float) -> Iterator[
         first, low, cells = measured(small)
         yield [small.title, "1", *cells[:2], f"{low:.0f} MB", cells[2], ""]
         second, high, cells = measured(large)
-        peak = memory(large.title, low, high, large.holds - small.holds)
+        peak = memory(large.title, low, high, large.holds - small.holds, large.keeps - small.keeps)
         yield ["", "10", *cells[:2], peak, cells[2], growth(large.title, first, second)]
 
 

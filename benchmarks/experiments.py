@@ -4,12 +4,9 @@ python benchmarks/experiments.py [cache] [grid] [study]
 """
 
 import itertools
-import os
-import sys
-import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +20,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
-from threadpoolctl import threadpool_limits
 
 import texloom
-from measure import duration, picture, race, table
+from measure import core_seconds, duration, main, picture, race, table
 from texloom import cache, experiment, synthetic
 
 NEIGHBOURS, FOLDS, DIMENSIONS = 10, 2, list(range(1, 11))
@@ -37,14 +33,6 @@ def save_textures(folder: Path, each: int, side: int) -> Path:
         (folder / name).mkdir(parents=True, exist_ok=True)
         PIL.Image.fromarray(synthetic.texture(name, seed, side)).save(folder / name / f"{seed}.png")
     return folder
-
-
-def core_seconds(work: Callable[[], object]) -> float:
-    """Of one call on one core: these jobs are too long to repeat."""
-    with threadpool_limits(1):
-        began = time.process_time()
-        work()
-        return time.process_time() - began
 
 
 def cache_costs() -> Iterator[list[str]]:
@@ -70,8 +58,8 @@ def cache_costs() -> Iterator[list[str]]:
         yield [f"`{name}`, {side} × {side} RGB", *(duration(t / count) for t in best.values())]
 
 
-def grid_costs(folder: Path) -> Iterator[list[str]]:
-    dataset = save_textures(folder / "grid", each=10, side=128)
+def grid_costs() -> Iterator[list[str]]:
+    dataset = save_textures(Path("grid"), each=10, side=128)
     grid = {
         "radii": {"grid": [list(range(1, last + 1)) for last in (4, 5, 6)]},
         "networks": {"grid": [["W"], ["B"], ["W", "B"], ["N"], ["N", "W", "B"]]},
@@ -83,9 +71,9 @@ def grid_costs(folder: Path) -> Iterator[list[str]]:
         yield [what, duration(seconds)]
 
 
-def study_costs(folder: Path, each: int) -> Iterator[list[str]]:
+def study_costs(each: int) -> Iterator[list[str]]:
     spec = {
-        "dataset": save_textures(folder / f"study{each}", each, side=48),
+        "dataset": save_textures(Path(f"study{each}"), each, side=48),
         "descriptors": "concat",
         "protocol": {"k_fold": {"folds": FOLDS}},
     }
@@ -130,21 +118,13 @@ def study_costs(folder: Path, each: int) -> Iterator[list[str]]:
         yield [str(len(labels)), what, duration(plain), *ratios]
 
 
-def main() -> None:
-    parts = sys.argv[1:] or ["cache", "grid", "study"]
-    warnings.simplefilter("ignore")
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["TEXLOOM_CACHE"] = folder
-        if "cache" in parts:
-            table(["An image", "No cache", "Filling it", "Reading it"], cache_costs())
-        if "grid" in parts:
-            table(["Table 3", "Time"], grid_costs(Path(folder)))
-        if "study" in parts:
-            table(
-                ["Images", "Classifiers", "Plain loop", "texloom, one core", "All cores"],
-                (row for each in (20, 80) for row in study_costs(Path(folder), each)),
-            )
-
-
 if __name__ == "__main__":
-    main()
+    warnings.simplefilter("ignore")
+    main(
+        cache=lambda: table(["An image", "No cache", "Filling it", "Reading it"], cache_costs()),
+        grid=lambda: table(["Table 3", "Time"], grid_costs()),
+        study=lambda: table(
+            ["Images", "Classifiers", "Plain loop", "texloom, one core", "All cores"],
+            (row for each in (20, 80) for row in study_costs(each)),
+        ),
+    )

@@ -29,6 +29,8 @@ class Job:
     """The bytes, of pixels or features, that the job has to keep at once."""
     before: Callable[[], object] = lambda: None
     """Undoes an earlier run."""
+    keeps: int = 0
+    """The bytes of the decoded files that it keeps, up to its limit, to read them only once."""
 
 
 def run_plain(arguments: str) -> tuple[float, float, float] | None:
@@ -55,6 +57,10 @@ class Inputs:
     def image(self) -> Path:
         side = math.isqrt(self.pixels)
         return save(patchwork(side), self.home / f"image{side}" / "patchwork.png")
+
+    @property
+    def file_bytes(self) -> int:
+        return self.count * FILE_SIDE**2 * 3
 
     def table_bytes(self, name: str) -> int:
         return self.count * texloom.descriptor(name).describe(patchwork(FILE_SIDE)).nbytes
@@ -96,6 +102,7 @@ def experiment(inputs: Inputs) -> Iterator[Job]:
         f"run {inputs.folder}",
         inputs.table_bytes("lbp"),
         lambda: shutil.rmtree("results", ignore_errors=True),
+        inputs.file_bytes,
     )
 
 
@@ -107,6 +114,7 @@ def train(inputs: Inputs) -> Iterator[Job]:
             f"train {inputs.folder} -d {name} -o model",
             f"train {inputs.folder}",
             inputs.table_bytes(name),
+            keeps=inputs.file_bytes,
         )
     )
 

@@ -1,64 +1,49 @@
 """Trained models: speed, the reliability of the confidence, and the novelty flag.
 
-    python benchmarks/models.py [speed | confidence | novelty] [DESCRIPTOR]
+    python benchmarks/models.py [speed] [confidence] [novelty]
 
 The images come from TEXLOOM_DATA.
 """
 
 import functools
-import os
-import re
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 import texloom
-from measure import duration, race, run, table
+from measure import TEXLOOM, duration, main, race, run, table
+from public import DATA, labelled
 from texloom.plugins import builtin
-
-DATA = Path(os.environ["TEXLOOM_DATA"])
-DESCRIPTOR = sys.argv[2] if len(sys.argv) > 2 else builtin.DEFAULT_DESCRIPTOR
-TEXLOOM = (sys.executable, "-m", "texloom")
 
 
 def speed():
     image = DATA / "outex13/c001_001.png"
-    with tempfile.TemporaryDirectory() as folder:
-        file, output = Path(folder, "model"), Path(folder, "labels.csv")
-        options = ("--labels", r"(c\d+)_", "-d", DESCRIPTOR, "-o", file)
-        cold = {**os.environ, "TEXLOOM_CACHE": folder}
-        times = {
-            "`texloom train` on Outex13, empty cache": run(
-                *TEXLOOM, "train", image.parent, *options, env=cold
-            )[0]
-        }
-        commands = {
-            "`texloom --help`": (*TEXLOOM, "--help"),
-            "`import sklearn`": (sys.executable, "-c", "import sklearn"),
-            "`texloom predict` on one image": (*TEXLOOM, "predict", file, image, "-o", output),
-        }
-        turns = [[run(*command)[0] for command in commands.values()] for _ in range(4)]
-        times |= zip(commands, np.min(turns, axis=0), strict=True)
-        model, pixels = texloom.load_model(file), texloom.read_image(image)
-        calls = {
-            "`load_model`": lambda: texloom.load_model(file),
-            "`predict_one`, 128 × 128 array": lambda: model.predict_one(pixels),
-            "`predict_one`, 128 × 128 PNG": lambda: model.predict_one(image),
-        }
-        times |= race(calls, seconds=0.3)
+    train = ("train", image.parent, "--labels", r"(c\d+)_", "-o", "model")
+    times = {"`texloom train` on Outex13, empty cache": run(*TEXLOOM, *train)[0]}
+    commands = {
+        "`texloom --help`": (*TEXLOOM, "--help"),
+        "`import sklearn`": (sys.executable, "-c", "import sklearn"),
+        "`texloom predict` on one image": (*TEXLOOM, "predict", "model", image, "-o", "out.csv"),
+    }
+    turns = [[run(*command)[0] for command in commands.values()] for _ in range(4)]
+    times |= zip(commands, np.min(turns, axis=0), strict=True)
+    model, pixels = texloom.load_model("model"), texloom.read_image(image)
+    calls = {
+        "`load_model`": lambda: texloom.load_model("model"),
+        "`predict_one`, 128 × 128 array": lambda: model.predict_one(pixels),
+        "`predict_one`, 128 × 128 PNG": lambda: model.predict_one(image),
+    }
+    times |= race(calls, seconds=0.3)
     table(["What", "Time"], [(name, duration(seconds)) for name, seconds in times.items()])
 
 
 @functools.cache
 def described(name):
-    found = texloom.extract(DATA / name, DESCRIPTOR)
-    paths = list(map(Path, found.paths))
-    labels = [re.match(r"c\d+|", path.name)[0] or path.parent.name for path in paths]
-    return found.descriptor, found.features, np.unique(labels, return_inverse=True)[1]
+    images, labels = labelled(name)
+    descriptor = texloom.descriptor().fit(images)
+    return descriptor, descriptor.transform(images), labels
 
 
 def calibration_error(confidence, right):
@@ -117,5 +102,4 @@ def novelty():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:2] or ("speed", "confidence", "novelty"):
-        {"speed": speed, "confidence": confidence, "novelty": novelty}[part]()
+    main(speed, confidence, novelty)

@@ -24,10 +24,9 @@ import numpy as np
 
 import texloom
 from measure import duration, picture, race, run, table
+from peers import reference
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from reference import multilayer_cn as reference
-
+NAIVE = reference("multilayer_cn")
 RADII = range(1, 7)
 
 
@@ -66,12 +65,12 @@ def versus(work, peer, ours, seconds=0.5):
 def peers(options):
     """One network of one image. igraph's graph is built beforehand."""
     image, setting = samples(options.images)[0], (4, 0.08)
-    graph = reference.graph(image, *setting)
+    graph = NAIVE.graph(image, *setting)
     ours = functools.partial(multilayer().vertex_measures, image, *setting)
     theirs = functools.partial(graph.transitivity_local_undirected, mode="zero")
     np.testing.assert_allclose(ours().clustering.ravel(), theirs(), atol=1e-12)
     yield versus("igraph: clustering of N, r = 4, t = 0.08", theirs, ours)
-    yield versus("scipy, from the definition", lambda: reference.counts(image, *setting), ours)
+    yield versus("scipy, from the definition", lambda: NAIVE.counts(image, *setting), ours)
 
 
 def baselines(options):

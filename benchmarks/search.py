@@ -5,26 +5,22 @@ python benchmarks/search.py [accuracy] [small] [commands] [million[=COUNT]]
 Every part needs TEXLOOM_DATA.
 """
 
-import os
-import re
-import sys
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 
+import public
 import texloom
-from measure import duration, run, table
+from measure import TEXLOOM, duration, main, run, table
+from public import DATA, SETS
 from texloom.datasets.pixels import resized
 from texloom.search import build_index, building, items, open_index
 from texloom.search.database import transaction
 from texloom.search.regions import Box, tiles_of
 from texloom.search.survey import File
 
-DATA = Path(os.environ["TEXLOOM_DATA"])
-SETS = ("brodatz", "vistex", "outex13", "aerial")
 INDEXED, TOP, REPEATS = 8, 15, 3
 
 
@@ -36,18 +32,15 @@ def save(pixels: np.ndarray, path: Path) -> Path:
 
 def classes(name: str, scratch: Path) -> list[list[Path]]:
     """Each class's files. A Brodatz plate is resized to 512² and cut in 16, as in the paper."""
-    found: dict[str, list[Path]] = {}
-    for file in texloom.find_images(DATA / name):
-        if name == "brodatz":
-            plate = resized(texloom.read_image(file), (512, 512))
-            found[file.stem] = [
-                save(box.cut(plate), scratch / name / f"{file.stem}_{place}.bmp")
-                for place, box in enumerate(tiles_of(512, 512, 128))
-            ]
-        else:
-            label = file.parent.name if name == "aerial" else re.split("_", file.name)[0]
-            found.setdefault(label, []).append(file.resolve())
-    return list(found.values())
+    if name != "brodatz":
+        return public.classes(name)
+
+    def cut(file: Path) -> list[Path]:
+        plate = resized(texloom.read_image(file), (512, 512))
+        boxes = enumerate(tiles_of(512, 512, 128))
+        return [save(box.cut(plate), scratch / name / f"{file.stem}_{n}.bmp") for n, box in boxes]
+
+    return [cut(file) for (file,) in public.classes(name)]
 
 
 def dealt(groups: list[list[Path]], seed: int) -> tuple[list[list[Path]], list[list[Path]]]:
@@ -77,7 +70,9 @@ def standardised_rate(indexed: list[list[Path]], queries: list[list[Path]]) -> f
     return 100 * retrieve(*rows, *labels, top=TOP, distance=None, standardize=True)[1].mean()
 
 
-def accuracy(scratch: Path) -> None:
+def accuracy() -> None:
+    scratch = Path.cwd()
+
     def row(name: str) -> list[str]:
         groups, rates = classes(name, scratch), []
         for seed in range(REPEATS):
@@ -99,8 +94,9 @@ def accuracy(scratch: Path) -> None:
     table(header, map(row, SETS))
 
 
-def small(scratch: Path) -> None:
+def small() -> None:
     """The metric is learned from a few images; the rest are added to the frozen index."""
+    scratch = Path.cwd()
 
     def row(name: str) -> list[str]:
         indexed, queries = dealt(classes(name, scratch), 0)
@@ -131,28 +127,28 @@ def crops(count: int, side: int, seed: int) -> list[np.ndarray]:
     return cut
 
 
-def commands(scratch: Path) -> None:
-    folder, index = scratch / "images", scratch / "images.index"
+def commands() -> None:
     for place, pixels in enumerate(crops(10_000, 128, 0)):
-        query = save(pixels, folder / f"{place}.jpg")
-    cli = (sys.executable, "-m", "texloom")
-    rivals = {
-        "`extract`": (1, [*cli, "extract", folder, "--no-cache", "-o", scratch / "table.npz"]),
-        "`index`": (1, [*cli, "index", folder, "--no-cache", "-o", index]),
-        "`index` again": (1, [*cli, "index", folder, "-o", index]),
-        "importing scikit-learn": (4, [sys.executable, "-c", "import sklearn"]),
-        "`search`": (4, [*cli, "search", index, query]),
+        query = save(pixels, Path(f"images/{place}.jpg"))
+    lines = {
+        "`extract`": (1, "extract images --no-cache -o table.npz"),
+        "`index`": (1, "index images --no-cache -o index"),
+        "`index` again": (1, "index images -o index"),
+        "`search`": (4, f"search index {query}"),
     }
-    best = ((name, min(run(*line) for _ in range(n))) for name, (n, line) in rivals.items())
-    rows = ([name, duration(seconds), f"{peak:.0f} MB"] for name, (seconds, peak) in best)
+    best = {
+        k: min(run(*TEXLOOM, *line.split()) for _ in range(n)) for k, (n, line) in lines.items()
+    }
+    rows = ([name, duration(seconds), f"{peak:.0f} MB"] for name, (seconds, peak) in best.items())
     table(["10,000 JPEGs of 128²", "Time", "Memory"], rows)
 
 
-def million(scratch: Path, count: str = "1000000") -> None:
+def million(count: str = "1000000") -> None:
     """Describing a million images is slow, so 40,000 are, and each stands for a cloud of vectors
     that are spread as widely as it is from its nearest neighbours."""
     import faiss
 
+    scratch = Path.cwd()
     rng, file = np.random.default_rng(0), scratch / "million.index"
     build_index([DATA / name for name in SETS[1:]], file)
     with transaction(file) as database:
@@ -173,9 +169,7 @@ def million(scratch: Path, count: str = "1000000") -> None:
 
 def time_queries(file: Path, scratch: Path) -> None:
     queries, index = crops(200, 96, 2), open_index(file)
-    _, peak = run(
-        sys.executable, "-m", "texloom", "search", file, save(queries[0], scratch / "q.png")
-    )
+    _, peak = run(*TEXLOOM, "search", file, save(queries[0], scratch / "q.png"))
     began = time.perf_counter()
     index.search(queries[0])
     opening = time.perf_counter() - began
@@ -203,8 +197,4 @@ def time_queries(file: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, small, commands, million)}
-    for name, *arguments in (word.split("=") for word in sys.argv[1:] or parts):
-        with tempfile.TemporaryDirectory() as scratch:
-            os.environ["TEXLOOM_CACHE"] = f"{scratch}/cache"
-            parts[name](Path(scratch).resolve(), *arguments)
+    main(accuracy, small, commands, million)
