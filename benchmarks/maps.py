@@ -1,4 +1,4 @@
-"""Texture maps and segmentation. Name any of: peers, kernels, memory, mosaics, learning.
+"""Texture maps and segmentation. Name any of: peers, kernels, memory, mosaics, aerial, learning.
 
 `peers` needs `grass` on the path, and xarray-spatial in this Python or in the one that
 XRSPATIAL_PYTHON names. The peers take seconds, so each is timed once; all its times are CPU time.
@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,8 @@ FEATURES = {  # ours: GRASS's method and the suffix of its output, xarray-spatia
     "correlation": ("corr", "Corr", "correlation"),
     "entropy": ("entr", "Entr", "entropy"),
 }
+
+TEXTURES = ("brodatz", "vistex", "outex13")
 
 XRSPATIAL = """
 import sys, time, numpy, xarray, xrspatial
@@ -130,21 +132,25 @@ def memory(folder: Path) -> None:
     table(["10,000 × 10,000, 16-bit", "Time", "Peak memory"], rows)
 
 
+def _made(name: str, tile: int, count: int) -> Iterator[Mosaic]:
+    # The constants of segmentation were chosen with other seeds and, aerial aside, with the
+    # classes at even places.
+    choices = classes(name) if name == "aerial" else classes(name)[1::2]
+    return (mosaic(choices, 100 + k, tile, curved=k % 2 == 1) for k in range(count))
+
+
+def _percents(shares: Sequence[float]) -> str:
+    return f"{100 * np.mean(shares):.1f} ({100 * min(shares):.1f})"
+
+
 def _score_mosaics(
-    ways: dict[str, Callable[[Mosaic], float]], tiles: list[int], count: int
+    names: Sequence[str], ways: dict[str, Callable[[Mosaic], float]], tiles: list[int], count: int
 ) -> None:
     def row(name: str) -> list[str]:
-        # The constants of segmentation were chosen with other seeds and, aerial aside, with the
-        # classes at even places.
-        choices = classes(name) if name == "aerial" else classes(name)[1::2]
-        cells = [name]
-        for score, tile in zip(ways.values(), tiles, strict=True):
-            made = (mosaic(choices, 100 + k, tile, curved=k % 2 == 1) for k in range(count))
-            found = 100 * np.array(list(map(score, made)))
-            cells.append(f"{found.mean():.1f} ({found.min():.1f})")
-        return cells
+        cases = zip(ways.values(), tiles, strict=True)
+        return [name, *(_percents([*map(way, _made(name, tile, count))]) for way, tile in cases)]
 
-    table(["% right: mean (worst)", *ways], map(row, ("brodatz", "vistex", "outex13", "aerial")))
+    table(["% right: mean (worst)", *ways], map(row, names))
 
 
 def mosaics(folder: Path) -> None:
@@ -152,7 +158,28 @@ def mosaics(folder: Path) -> None:
         model = texloom.train(made.tiles, made.labels, cache=False)
         return (segment(model, made.image).codes == made.truth).mean()
 
-    _score_mosaics({"Tiles of 128": trained, "Tiles of 64": trained}, [128, 64], 4)
+    _score_mosaics(TEXTURES, {"Tiles of 128": trained, "Tiles of 64": trained}, [128, 64], 4)
+
+
+def aerial(folder: Path) -> None:
+    """Scenes differ so much that it takes more mosaics; and where the pixels are lost."""
+
+    def row(tile: int) -> list[object]:
+        pixels, inside, present = [], [], []
+        for made in _made("aerial", tile, 12):
+            model = texloom.train(made.tiles, made.labels, cache=False)
+            pixels.append((segment(model, made.image).codes == made.truth).mean())
+            starts = range(0, len(made.truth) - tile + 1, 32)
+            windows = [np.s_[y : y + tile, x : x + tile] for y in starts for x in starts]
+            codes = model.predict([made.image[window] for window in windows]).codes
+            inside += [np.ptp(made.truth[window]) == 0 for window in windows]
+            present += [code in made.truth[w] for code, w in zip(codes, windows, strict=True)]
+        inside, present = np.array(inside), np.array(present)
+        shares = inside, present[inside], ~present[~inside]
+        return [tile, _percents(pixels), *(f"{100 * share.mean():.1f}" for share in shares)]
+
+    header = ["Tiles", "Pixels right", "Windows in one region", "Of those, right"]
+    table([*header, "Of the rest, given a class that is not in them"], map(row, (128, 64)))
 
 
 def learning(folder: Path) -> None:
@@ -168,11 +195,13 @@ def learning(folder: Path) -> None:
         confusion = np.bincount(pairs.ravel(), minlength=count**2).reshape(count, count)
         return confusion[linear_sum_assignment(-confusion)].sum() / made.truth.size
 
-    _score_mosaics({"Painted": painted, "Clusters": clustered}, [128, 128], 2)
+    _score_mosaics(
+        [*TEXTURES, "aerial"], {"Painted": painted, "Clusters": clustered}, [128, 128], 2
+    )
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, kernels, memory, mosaics, learning)}
+    parts = {part.__name__: part for part in (peers, kernels, memory, mosaics, aerial, learning)}
     for chosen in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[chosen](Path(scratch))

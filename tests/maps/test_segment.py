@@ -79,6 +79,9 @@ def test_tiles_join_and_threads_change_nothing(model, monkeypatch):
     np.testing.assert_array_equal(one.codes, three.codes)
     np.testing.assert_array_equal(one.confidence, three.confidence)
     assert (one.codes == TRUTH).mean() > 0.93
+    # Tiles that did not look past their edges would meet in a step of confidence.
+    plain = segment(model, SCENE, sharpen=False).confidence
+    assert np.abs([*plain[128] - plain[127], *plain[:, 128] - plain[:, 127]]).mean() < 0.04
     part = segment(model, SCENE, part=(131, 57, 500, 77))
     assert (part.codes == TRUTH[57:134, 131:]).mean() > 0.93
 
