@@ -68,7 +68,7 @@ def write_shapes(path, crs=CRS, boxes=BOXES, field="cover", **options):
 def test_borders_are_drawn_more_finely_than_the_window(model):
     sharp, vague = (segment(model, SCENE, sharpen=choice) for choice in (True, False))
     right = sharp.labels == np.array(NAMES)[TRUTH]
-    assert right.mean() > max(0.94, (vague.codes == TRUTH).mean())
+    assert right.mean() > max(0.955, (vague.codes == TRUTH).mean())
     assert sharp.confidence[right].mean() > sharp.confidence[~right].mean() + 0.1
     assert 0 < sharp.confidence.min() <= sharp.confidence.max() <= 1
 
@@ -78,17 +78,17 @@ def test_tiles_join_and_threads_change_nothing(model, monkeypatch):
     one, three = (segment(model, SCENE, n_jobs=jobs) for jobs in (1, 3))
     np.testing.assert_array_equal(one.codes, three.codes)
     np.testing.assert_array_equal(one.confidence, three.confidence)
-    assert (one.codes == TRUTH).mean() > 0.93
+    assert (one.codes == TRUTH).mean() > 0.95
     # Tiles that did not look past their edges would meet in a step of confidence.
     plain = segment(model, SCENE, sharpen=False).confidence
     assert np.abs([*plain[128] - plain[127], *plain[:, 128] - plain[:, 127]]).mean() < 0.04
     part = segment(model, SCENE, part=(131, 57, 500, 77))
-    assert (part.codes == TRUTH[57:134, 131:]).mean() > 0.93
+    assert (part.codes == TRUTH[57:134, 131:]).mean() > 0.96
 
 
 def test_every_pixel_with_data_has_a_class_and_nodata_has_no_say(model):
-    missing = (_X > 230) | (_Y < 20)
-    missing[100, 280] = False
+    missing = (_X < 60) | (_Y < 20)
+    missing[100, 5] = False
     results = [
         segment(model, np.ma.MaskedArray(np.where(mask, fill, SCENE), mask))
         for mask in [np.dstack([missing] * 3)]
@@ -96,7 +96,7 @@ def test_every_pixel_with_data_has_a_class_and_nodata_has_no_say(model):
     ]
     np.testing.assert_array_equal(results[0].codes, results[1].codes)
     np.testing.assert_array_equal(results[0].labels.mask, missing)
-    assert (results[0].codes == TRUTH)[~missing].mean() > 0.9
+    assert (results[0].codes == TRUTH)[~missing].mean() > 0.93
 
 
 def test_an_image_smaller_than_the_window_is_one_window(model):
@@ -245,6 +245,8 @@ def test_a_piece_of_a_virtual_raster_is_not_overwritten(model, tmp_path):
     rasterio.shutil.copy(piece, tmp_path / "all.vrt", driver="VRT")
     with pytest.raises(TexloomError, match="also an input"):
         write_segmentation(model, tmp_path / "all.vrt", piece)
+    with pytest.raises(TexloomError, match="also an input"):
+        texloom.maps.write_map(tmp_path / "all.vrt", piece, "lbp")
 
 
 def test_mistakes_get_one_message_and_no_file(model, cli, tmp_path, monkeypatch):

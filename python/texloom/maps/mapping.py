@@ -104,8 +104,9 @@ def write_map(
     `announce` is told the map's size before the work starts.
     """
     geotiff.check_output(output)
-    refuse_overwriting(output, [image] if isinstance(image, str | os.PathLike) else [])
+    inputs = [image] if isinstance(image, str | os.PathLike) else []
     with open_raster(image) as raster, atomic(output) as draft:
+        refuse_overwriting(output, [*inputs, *raster.files])
         grid = Grid.of(raster.shape, window, step, part)
         mapper = _Mapper(raster, grid, descriptor, features, n_jobs, progress)
         names, (height, width) = mapper.measurer.names, grid.shape
@@ -122,7 +123,8 @@ def write_map(
         geotiff.require_room(output, layout.size, "choose features, a step or a part")
         if announce:
             size = geotiff.in_units(layout.size)
-            announce(f"{width:,} × {height:,} pixels × {len(names):,} features: up to {size}")
+            bands = f"{len(names):,} feature{'s' * (len(names) > 1)}"
+            announce(f"{width:,} × {height:,} pixels × {bands}: up to {size}")
 
         def encoded(piece: Tile) -> bytes:
             return layout.encode(mapper(piece))

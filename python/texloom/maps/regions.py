@@ -12,7 +12,7 @@ from scipy import ndimage
 from texloom.arrays import Array, Integers
 from texloom.maps.cells import NO_CLASS, describe, interpolate
 from texloom.maps.measuring import Measurer
-from texloom.models.model import Model
+from texloom.models import Model
 
 _SPREAD = 1 / 3
 """The deviation of the Gaussian that a verdict is spread by, as a share of the window."""

@@ -27,7 +27,7 @@ from texloom.maps.rasters import Raster, open_raster
 from texloom.maps.segmenter import Segmenter, Verdict
 from texloom.maps.tiles import Tile, cut, in_order
 from texloom.maps.windows import Part, part_of
-from texloom.models.model import Model, load_model
+from texloom.models import Model, load_model
 from texloom.progress import Progress, silent
 
 

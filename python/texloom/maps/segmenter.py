@@ -17,7 +17,7 @@ from texloom.maps.rasters import Raster
 from texloom.maps.regions import vote
 from texloom.maps.tiles import Tile, cut
 from texloom.maps.windows import MAX_STEP, MAX_WINDOW, check_length
-from texloom.models.model import Model
+from texloom.models import Model
 
 TILE_CELLS = 256
 _LARGEST_TILE = 2048

@@ -22,8 +22,7 @@ from texloom.maps.labels import MAX_CLASSES, Marks, painted
 from texloom.maps.measuring import Measurer
 from texloom.maps.rasters import Raster, needs_geo, open_raster
 from texloom.maps.windows import MAX_WINDOW, check_length
-from texloom.models.chain import Chain
-from texloom.models.model import Model
+from texloom.models import Model
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
 from texloom.progress import Progress, silent
 
@@ -63,7 +62,6 @@ def train_on_raster(
     """
     check_length("window", window, MAX_WINDOW)
     chosen = choose_descriptor(descriptor, n_jobs, masked=False)
-    Chain.of(reducer, classifier, chosen)  # A misspelt name is refused before any work.
     with open_raster(image) as raster:
         with _open_marks(labels, raster, field, layer) as marks:
             centres, classes, groups = examples.choose(marks, raster, window, progress)

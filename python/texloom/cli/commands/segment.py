@@ -52,7 +52,7 @@ def segment(
     from texloom.maps.rasters import open_raster
     from texloom.maps.segmentation import Files, write_segmentation
     from texloom.maps.windows import MAX_STEP, check_length, part_of
-    from texloom.models.model import load_model
+    from texloom.models import load_model
 
     if len(paths) > 2 or (len(paths) == 2) + (labels is not None) + (clusters is not None) != 1:
         raise TexloomError("give MODEL IMAGE, or IMAGE --labels FILE, or IMAGE --clusters K")
