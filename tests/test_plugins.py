@@ -126,6 +126,20 @@ def test_broken_plugins_are_listed_and_break_nothing_else(install, cli):
     assert "no_such_module" in cli("plugins").stdout
 
 
+def test_a_plugin_that_exits_or_cannot_be_validated_spoils_no_listing(install, cli, tmp_path):
+    (tmp_path / "quits.py").write_text("raise SystemExit('needs a GPU')")
+    (tmp_path / "typo.py").write_text(
+        "import texloom\nclass A(texloom.Descriptor):\n  n: 'Int' = 1"
+    )
+    install("faulty", offering("descriptors", {"quits": "quits:A", "typo": "typo:A"}))
+    install("unmarked", "def texloom_descriptors():\n    return {}")
+    listed = cli("plugins")
+    assert listed.returncode == 0
+    for reason in "SystemExit: needs a GPU", "'Int' is not defined", "marked @texloom.hookimpl":
+        assert reason in listed.stdout
+    assert '"lbp"' in cli("schema").stdout
+
+
 def test_one_component_is_documented(cli):
     assert "wavelengths: [3, 6, 12]" in cli("plugins", "gabor").stdout
     assert cli("plugins", "gabr").returncode == 2

@@ -24,6 +24,11 @@ if TYPE_CHECKING:
 Kind = Literal["descriptor", "reducer", "classifier"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
+_OFFERS_NOTHING = (
+    "offers nothing; give it a function texloom_descriptors that is marked "
+    "@texloom.hookimpl and returns {name: class}, or the like for another kind"
+)
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -39,7 +44,7 @@ class Entry:
             target = self.target
             loaded = pkgutil.resolve_name(target) if isinstance(target, str) else target
             _require_kind(loaded, self.kind)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise TexloomError(
                 f"the {self.kind} {self.name!r} of {self.plugin} failed to load: {_reason(error)}"
             ) from error
@@ -52,8 +57,11 @@ class Registry:
     problems: list[tuple[str, str]] = field(default_factory=list)
     """Each a plugin's name, and what went wrong with it."""
 
-    def add(self, name: str, plugin: object) -> None:
-        """Register a module or object that implements hooks. A name stays with its first owner."""
+    def add(self, name: str, plugin: object) -> bool:
+        """Register a module or object, and say whether it implements any hook.
+
+        A name stays with its first owner.
+        """
         # A manager for each plugin, so that one plugin's exception cannot hide another's offer.
         manager = pluggy.PluginManager("texloom")
         manager.add_hookspecs(hooks)
@@ -66,6 +74,7 @@ class Registry:
                     if (first := entries.setdefault(key, entry)) != entry:
                         taken = f"the {kind} name {key!r} is taken by {first.plugin}"
                         self.problems.append((name, taken))
+        return bool(manager.get_hookcallers(plugin))
 
     def add_file(self, file: PluginFile) -> None:
         """As `add`, but a fault is raised, since the file was asked for."""
@@ -79,10 +88,7 @@ class Registry:
         if not any(
             e.plugin == file.path for named in self.entries.values() for e in named.values()
         ):
-            raise TexloomError(
-                f"{name} offers nothing; give it a function texloom_descriptors that is marked "
-                "@texloom.hookimpl and returns {name: class}, or the like for another kind"
-            )
+            raise TexloomError(f"{name} {_OFFERS_NOTHING}")
 
 
 @functools.cache
@@ -93,7 +99,8 @@ def installed() -> Registry:
     for point in sorted(metadata.entry_points(group="texloom"), key=lambda point: point.name):
         name = point.dist.name if point.dist else point.name
         try:
-            registry.add(name, point.load())
+            if not registry.add(name, point.load()):
+                registry.problems.append((name, f"it {_OFFERS_NOTHING}"))
         except (Exception, SystemExit) as error:
             registry.problems.append((name, _reason(error)))
     return registry
@@ -159,12 +166,20 @@ def classifier(name: str = builtin.DEFAULT_CLASSIFIER, /, **parameters: Any) -> 
 
 
 def _require_kind(component: object, kind: Kind) -> None:
+    from texloom.component import Component
     from texloom.descriptors.base import Descriptor
-    from texloom.scikit import BaseEstimator
 
-    base = Descriptor if kind == "descriptor" else BaseEstimator
-    if not (isinstance(component, type) and issubclass(component, base)):
-        raise TypeError(f"{component!r} is not a subclass of {base.__name__}")
+    if not isinstance(component, type):
+        raise TypeError(f"{component!r} is not a class")
+    if kind == "descriptor" and not issubclass(component, Descriptor):
+        raise TypeError(f"{component!r} is not a subclass of texloom.Descriptor")
+    if issubclass(component, Component):
+        component.parameter_types()  # Raises for an annotation that cannot be resolved.
+        return
+    from sklearn.base import BaseEstimator
+
+    if not issubclass(component, BaseEstimator):
+        raise TypeError(f"{component!r} is not a subclass of scikit-learn's BaseEstimator")
 
 
 def _reason(error: BaseException) -> str:
