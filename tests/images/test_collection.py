@@ -100,3 +100,14 @@ def test_large_images_after_small_ones_are_not_all_read_ahead():
     assert [next(sizes), next(sizes)] == [64, large.size]
     assert len(reads) <= 6
     assert len(list(sizes)) == 299
+
+
+def test_a_descriptor_learns_once_and_never_from_the_pilot_alone():
+    seen = []
+
+    class Learns(Probe):
+        def calibrate(self, batches):
+            seen.append(sum(len(stack) for batch in batches for stack in batch))
+
+    rows, skipped, _, _ = described([None, *GRAYS], Learns())
+    assert (seen, len(rows), len(skipped)) == ([COUNT], COUNT, 1)

@@ -28,7 +28,7 @@ _GRAY_LAYER = {"hsv": 2, "lab": 0, "opponent": 0}
 
 
 class Mismatch(ImageError):
-    """An image's bands or depth do not go with the training images'."""
+    """An image's bands or depth do not go with those of the images that were calibrated on."""
 
 
 class AllMasked(TexloomError):
@@ -169,7 +169,7 @@ class Calibration:
     def _check_bands(self, count: int) -> None:
         expected = self.band_count
         if expected not in (None, count) and {expected, count} != {1, 3}:
-            raise Mismatch(f"it has {count} bands, where the training images have {expected}")
+            raise Mismatch(f"it has {count} bands, where the other images have {expected}")
 
     def _choose(self, stack: Stack) -> tuple[Array, Mask | None]:
         """The chosen bands, and the pixels at which all of them hold a value."""
@@ -211,7 +211,7 @@ class Calibration:
                 f"its {depth} values need a range: fit the descriptor first, or set value_range"
             )
         return Mismatch(
-            f"its {depth} values do not compare with the training images' "
+            f"its {depth} values do not compare with the other images' "
             f"{' and '.join(self.whites)} ones; convert them to the same depth"
         )
 
@@ -236,7 +236,7 @@ class Calibration:
         if count == 1:
             return levels.repeat(3, axis=3)
         if (levels != levels[..., :1]).any():
-            raise Mismatch("it is in colour, and the training images are grey")
+            raise Mismatch("it is in colour, and the other images are grey")
         return levels[..., :1]
 
 

@@ -82,13 +82,22 @@ class Collection(ImageSet):
     def _fit(self) -> tuple["Descriptor", set[int]]:
         """A fitted descriptor, and the images of its sample that did not go with the rest."""
         sizes: list[int] = []
-        fitted, odd = self._fit_on(PILOT, sizes)
-        learned_range = fitted.calibration_.value_range != self._unfitted.value_range
-        if len(self) > PILOT and (odd or learned_range or self._unfitted.needs_fit):
-            return self._fit_on(int(np.clip(SAMPLE_BYTES // np.mean(sizes), *SAMPLE)), [])
-        return fitted, odd
+        ready = self._unfitted.validated()
+        if len(self) > PILOT and ready.needs_fit:
+            # Only for the sizes: a pilot may be too few for what the descriptor learns.
+            calibration = ready.unfitted_calibration()
+            self._on_sample(PILOT, sizes, lambda pilot: calibration.fit(pilot, ready.threads))
+        else:
+            fitted, odd = self._on_sample(PILOT, sizes, ready.fit)
+            learned_range = fitted.calibration_.value_range != self._unfitted.value_range
+            if len(self) <= PILOT or not (odd or learned_range):
+                return fitted, odd
+        count = int(np.clip(SAMPLE_BYTES // np.mean(sizes), *SAMPLE))
+        return self._on_sample(count, [], self._unfitted.validated().fit)
 
-    def _fit_on(self, count: int, sizes: list[int]) -> tuple["Descriptor", set[int]]:
+    def _on_sample(
+        self, count: int, sizes: list[int], fit: Callable[[ImageSet], T]
+    ) -> tuple[T, set[int]]:
         def load(index: int) -> Array:
             pixels = self.load(index)
             sizes.append(pixels.nbytes)
@@ -102,7 +111,7 @@ class Collection(ImageSet):
             places = sorted({*usable[:count].tolist(), *self._late})
             sample = _Sample([functools.partial(load, place) for place in places], places, self)
             try:
-                return self._unfitted.validated().fit(sample), sample.odd
+                return fit(sample), sample.odd
             except AllMasked:
                 self.reject(places, ImageError("nothing to measure: every pixel is masked"))
             except TexloomError:
