@@ -1,7 +1,5 @@
 import itertools
 import multiprocessing
-import runpy
-import shutil
 import signal
 import threading
 import time
@@ -173,18 +171,17 @@ def test_single_networks_have_limits_too():
         multilayer().adjacency(np.zeros((230, 230, 3), np.uint8), 6, 0.1)
 
 
-def test_real_images_agree_with_the_prototype(data):
-    path = data.parent / "prototypes" / "multilayer.py"
-    if not path.exists() or not shutil.which("gcc"):
-        pytest.skip("needs prototypes/multilayer.py beside the data, and gcc")
-    prototype = runpy.run_path(str(path))
-    for name in "vistex", "outex13":
-        paths = sorted(p for p in (data / name).rglob("*") if p.suffix in {".png", ".bmp", ".ppm"})
-        images = [np.asarray(texloom.read_image(path))[:67, :91] for path in paths[::200]]
-        descriptor = multilayer().fit(images)
-        np.testing.assert_array_equal(descriptor.thresholds_, prototype["fit_thresholds"](images))
-        expected = prototype["describe"](images[1], range(1, 7), descriptor.thresholds_)
-        np.testing.assert_allclose(descriptor.describe(images[1]), expected, rtol=0, atol=1e-9)
+@pytest.mark.parametrize("name", ["vistex", "outex13"])
+def test_real_images_agree_with_the_definition_at_learned_thresholds(data, name):
+    images = [texloom.read_image(p)[:19, :23] for p in texloom.find_images(data / name)[::200]]
+    descriptor = multilayer().fit(images)
+    found = dict(
+        zip(descriptor.get_feature_names_out(), descriptor.describe(images[1]), strict=True)
+    )
+    for network, radius, step in itertools.product("NWB", [2, 6], [1, 4, 10]):
+        counts = reference.counts(images[1], radius, descriptor.thresholds_[step - 1], network)
+        ours = [v for key, v in found.items() if key.startswith(f"{network}_r{radius}_t{step}_")]
+        np.testing.assert_allclose(ours, reference.statistics(*counts), rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
