@@ -156,8 +156,9 @@ def _plain_images(case: _Case) -> None:
         cases["a grey image among colour ones"] = image[..., 0]
     for name, plain in cases.items():
         _require(not _refuses(case.fitted, plain), f"{name} gets no features")
-    least = image[:side, :side]
-    rows = clone(case.fitted).fit_transform([least])
+    # Many, since a descriptor that learns a codebook cannot be fitted on one small image.
+    least = [image[y : y + side, x : x + side] for y in range(16) for x in range(16)]
+    rows = clone(case.fitted).fit(least).transform(least[:1])
     _require(np.isfinite(rows).all(), "an image of the smallest size gets no features")
 
 
