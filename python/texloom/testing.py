@@ -11,7 +11,7 @@ from sklearn.base import clone
 from texloom import state
 from texloom.arrays import Array, Floats
 from texloom.descriptors.base import Descriptor
-from texloom.errors import ImageError, RangeWarning, TexloomError
+from texloom.errors import ImageError, RangeWarning
 from texloom.images.stack import Stack
 
 
@@ -165,7 +165,7 @@ def _plain_images(case: _Case) -> None:
 def _sizes(case: _Case) -> None:
     try:
         row = case.fitted.describe(case.images[0][3:, 5:].copy())
-    except TexloomError:
+    except ImageError:
         return
     _require(len(row) == case.rows.shape[1], "another size of image gets a row of another length")
 
