@@ -34,8 +34,8 @@ def guarded(name: str | None) -> Callable[..., Any]:
             if found["texloom"] == wanted["texloom"]:
                 found |= import_module("texloom.cluster.versions").others()
         except (ImportError, AttributeError) as error:
-            needed = f"texloom[dask]=={wanted['texloom']}"
-            return f"cannot import texloom ({error}); pip install '{needed}' there"
+            needed = f"texloom {wanted['texloom']} with its dask extra"
+            return f"cannot import texloom ({error}); install {needed} there"
         for package, version in found.items():
             if version != wanted[package]:
                 fault = f"has {package} {version}, and this machine has {wanted[package]}"
