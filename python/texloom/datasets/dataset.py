@@ -1,6 +1,7 @@
 """A folder of images as labelled samples, in groups that a fair test keeps whole."""
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ from texloom.datasets.pixels import Size
 from texloom.datasets.samples import Sample, read_samples
 from texloom.errors import ImageError, TexloomError, unknown_name
 from texloom.files import PathLike
-from texloom.images.find import find_images
+from texloom.images.find import find_image_names
 from texloom.images.image_set import ImageSet
 from texloom.progress import Progress, silent
 
@@ -164,7 +165,8 @@ def is_feature_table(path: Path) -> bool:
 def _image_names(root: Path, masks: PathLike | None) -> list[str]:
     if not root.is_dir():
         raise TexloomError(f"{root}: {'not a folder' if root.exists() else 'no such folder'}")
-    names = [file.relative_to(root).as_posix() for file in find_images(root)]
+    above = os.path.join(root, "")  # noqa: PTH118 (a Path for each file costs as much as decoding it)
+    names = [name.removeprefix(above).replace(os.sep, "/") for name in find_image_names(root)]
     if masks and (inner := Path(masks).resolve()).is_relative_to(root.resolve()):
         prefix = inner.relative_to(root.resolve())
         names = [name for name in names if not Path(name).is_relative_to(prefix)]

@@ -20,18 +20,22 @@ T = TypeVar("T")
 
 
 class Surveyed(Collection):
-    """Keeps the size and sketch of each image that passes, so that none is decoded for those."""
+    """Keeps the size and sketch of each image that passes, so that none is decoded for those.
 
-    def __init__(self, images: Any, **options: Any) -> None:
+    A data set has looked for copies already, and needs no sketches.
+    """
+
+    def __init__(self, images: Any, *, sketch: bool = True, **options: Any) -> None:
         super().__init__(images, **options)
         self.shapes = np.zeros((len(self), 2), np.intp)
-        self.sketches = np.zeros((len(self), SKETCH_SIZE), np.float32)
+        self.sketches = np.zeros((len(self), SKETCH_SIZE), np.float32) if sketch else None
 
     def map(self, work: Callable[[Stack], T], threads: int = 1) -> Iterator[T]:
         def surveyed(stack: Stack) -> T:
             places = slice(stack.indices[0], stack.indices[-1] + 1)
             self.shapes[places] = stack.pixels.shape[1:3]
-            self.sketches[places] = sketches(stack.pixels)
+            if self.sketches is not None:
+                self.sketches[places] = sketches(stack.pixels)
             return work(stack)
 
         return super().map(surveyed, threads)
@@ -77,8 +81,10 @@ def describe(given: Labelled, descriptor: Descriptor, cache: bool, progress: Pro
     copies = {
         # These betray a turned or mirrored copy. Blank tiles are alike by chance.
         "with equal features": [] if given.are_tiles else equal_rows(rows),
-        "that look like copies": lookalikes(images.sketches[kept], given.labels[kept].tolist()),
     }
+    if images.sketches is not None:
+        labels = given.labels[kept].tolist()
+        copies["that look like copies"] = lookalikes(images.sketches[kept], labels)
     for how, sets in copies.items():
         if parted := [same for same in sets if np.ptp(groups[same])]:
             named = [" = ".join(map(images.name, kept[same[:4]].tolist())) for same in parted]

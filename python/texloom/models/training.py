@@ -91,7 +91,7 @@ def train(
             progress=progress,
         )
         check_classes(np.unique(dataset.labels).tolist())
-        found = Surveyed(dataset.images(on_error=on_error))
+        found = Surveyed(dataset.images(on_error=on_error), sketch=False)
         return Labelled(found, dataset.labels, dataset.groups, dataset.notes, are_tiles=bool(tiles))
 
     # Nothing else refers to the pixels, so fitting has their memory.
