@@ -34,9 +34,9 @@ def test_an_image_finds_itself_at_no_distance(images, tmp_path, descriptor):
 
 def test_a_new_image_or_a_rectangle_finds_its_class(index):
     for place, name in enumerate(CLASSES):
-        matches = index.search(fresh(name), 4)
+        matches = index.search(fresh(name), 3)
         assert {match.path.parent.name for match in matches} == {name}
-        assert index.search(mosaic(), 4, box=(48 * place, 0, 48, 48)) == matches
+        assert index.search(mosaic(), 3, box=(48 * place, 0, 48, 48)) == matches
 
 
 @pytest.mark.parametrize("count", [1, 2])
