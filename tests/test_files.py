@@ -47,5 +47,5 @@ def test_saved_state_keeps_arrays_and_notices_damage():
 
 
 def test_objects_cannot_be_saved():
-    with pytest.raises(TypeError, match="only JSON values"):
+    with pytest.raises(TexloomError, match="only JSON values"):
         state.to_bytes({"a": np.array([None])})

@@ -43,6 +43,9 @@ class Component(BaseEstimator):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        # A subclass's own @dataclass leaves these alone only if the class itself has them.
+        for name in "__eq__", "__hash__", "__repr__":
+            setattr(cls, name, getattr(cls, name))
         dataclasses.dataclass(kw_only=True, eq=False, repr=False)(cls)
 
     @classmethod

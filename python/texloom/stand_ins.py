@@ -41,13 +41,20 @@ class BaseEstimator:
         changed = (f"{k}={text}" for k, text in shown.items() if text != repr(declared[k].default))
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    def __sklearn_tags__(self) -> Any:
+        """For a plugin that uses a reducer or classifier, or calls `check_is_fitted(self)`."""
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(None, TargetTags(required=False))
+
 
 class TransformerMixin:
     def __sklearn_tags__(self) -> Any:
-        """For a plugin that hands a descriptor to scikit-learn, as `check_is_fitted(self)` does."""
-        from sklearn.utils import Tags, TargetTags, TransformerTags
+        from sklearn.utils import TransformerTags
 
-        return Tags(None, TargetTags(required=False), TransformerTags())
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.transformer_tags = TransformerTags()
+        return tags
 
 
 def clone(value: Any) -> Any:

@@ -54,7 +54,10 @@ def to_bytes(tree: object) -> bytes:
         if isinstance(value, np.generic):
             return value.item()
         if not isinstance(value, np.ndarray) or value.dtype.hasobject:
-            raise TypeError(f"only JSON values and plain arrays can be saved, not {value!r:.80}")
+            raise TexloomError(
+                f"only JSON values and plain arrays can be saved, not {value!r:.80}; "
+                "a component's attributes that end in _ must hold nothing else"
+            )
         name, array = f"{len(members)}.npy", io.BytesIO()
         np.save(array, value, allow_pickle=False)
         members[name] = array.getvalue()

@@ -9,6 +9,7 @@ import importlib
 import io
 import pkgutil
 import sys
+import traceback
 import warnings
 
 from texloom import stand_ins
@@ -43,4 +44,8 @@ def main() -> None:
         sys.exit(2)
     except OSError as error:
         say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        sys.exit(2)
+    except Exception:
+        # A fault in a plugin, or ours. Python would exit with 1, which here means done.
+        traceback.print_exc()
         sys.exit(2)

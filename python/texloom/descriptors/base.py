@@ -91,7 +91,14 @@ class Descriptor(TransformerMixin, Component):
             with ThreadPoolExecutor(self.threads) as pool:
                 rows = list(pool.map(self.measure, images))
         flat = [np.asarray(row, np.float64).ravel() for row in rows]
-        width = max(len(row) for row in flat)
+        layers = ["gray"] if stacks[0].layers == 1 else self.calibration_.layer_names()
+        width = len(self.feature_names(layers)) if layers else max(map(len, flat))
+        for row in flat:
+            if len(row) != width and not np.isnan(row).any():
+                raise TexloomError(
+                    f"{type(self).__name__} has {width} names for {len(row)} features: "
+                    "measure must give one value for each of feature_names"
+                )
         return np.stack([np.full(width, np.nan) if np.isnan(row).any() else row for row in flat])
 
     # What users call.
