@@ -20,6 +20,7 @@ from texloom.scikit import clone
 _PANEL_INCHES = 3.2
 _LONGEST_SIDE = 2048
 _SHOWN_SIDE = 500
+_STRIP = 48
 _MOST_BARS = 128
 _MOST_LEGEND_ENTRIES = 10
 
@@ -82,10 +83,12 @@ def _draw_raster(axes: Axes, raster: Array) -> None:
         # matplotlib would average the colours too, but in several copies as floats.
         if raster.ndim == 2:
             values = np.ma.masked_invalid(raster)
+            scale.norm.autoscale(values)
         else:
             values = raster.clip(0, 1) if raster.dtype.kind == "f" else raster.astype(np.uint8)
-        colors = PIL.Image.fromarray(scale.to_rgba(values, bytes=True))
-        axes.imshow(colors.reduce(factor))
+        strips = (values[top : top + _STRIP] for top in range(0, len(values), _STRIP))
+        colors = np.concatenate([scale.to_rgba(strip, bytes=True) for strip in strips])
+        axes.imshow(PIL.Image.fromarray(colors).reduce(factor))
     else:
         scale = axes.imshow(raster, cmap="magma")
     axes.set_axis_off()
