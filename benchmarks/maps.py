@@ -166,7 +166,7 @@ def aerial(folder: Path) -> None:
 
     def row(tile: int) -> list[object]:
         pixels, inside, present = [], [], []
-        for made in _made("aerial", tile, 12):
+        for made in _made("aerial", tile, 8):
             model = texloom.train(made.tiles, made.labels, cache=False)
             pixels.append((segment(model, made.image).codes == made.truth).mean())
             starts = range(0, len(made.truth) - tile + 1, 32)
