@@ -26,7 +26,7 @@ _SCALE_FEATURES = (
 )
 _SPREAD = ("deviation", "energy", "entropy")
 _NETWORK_FEATURES = ("out_mean", *(f"{way}_{name}" for way in ("out", "in") for name in _SPREAD))
-_THRESHOLDS = (([25], [120]), ([25], [60, 180]), ([25], []), ([], [0]))
+_THRESHOLDS = (((25,), (120,)), ((25,), (60, 180)), ((25,), ()), ((), (0,)))
 """For each of the first radii, those of its networks within a band and between bands."""
 
 _NO_CODE = 255
