@@ -82,7 +82,7 @@ def _draw_raster(axes: Axes, raster: Array) -> None:
     if (factor := max(raster.shape[:2]) // _SHOWN_SIDE) > 1:
         # matplotlib would average the colours too, but in several copies as floats.
         if raster.ndim == 2:
-            values = np.ma.masked_invalid(raster)
+            values: Array = np.ma.masked_invalid(raster)
             scale.norm.autoscale(values)
         else:
             values = raster.clip(0, 1) if raster.dtype.kind == "f" else raster.astype(np.uint8)
