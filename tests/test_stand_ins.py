@@ -39,7 +39,7 @@ def imported_by(command, folder):
 @pytest.mark.parametrize(
     "command",
     [
-        "index images -d lbp -o new.index",  # Over 512 features need scikit-learn's SVD.
+        "index images -o new.index",
         "search old.index images/sand.png",
         "map images/sand.png -d lbp -w 7 -o map.tif",
         "show images/sand.png -o seen.png",

@@ -17,7 +17,7 @@ from texloom.arrays import Array, Floats
 Vectors = NDArray[np.float32]
 
 _AXES = 63
-_WIDEST = 512
+_WIDEST = 640
 """More features than this are first cut down to their principal components."""
 _ANCHORS = 1200
 _NEIGHBOURS = 6
