@@ -12,7 +12,7 @@ from texloom.maps.legend import Legend
 from texloom.maps.segmenter import Verdict
 from texloom.maps.tiles import Tile
 
-_LONGEST_SIDE = 1024
+_LONGEST_SIDE = 640
 _MOST_ENTRIES = 40
 _LONGEST_NAME = 30
 
