@@ -20,7 +20,7 @@ _LEAST_RIDGE = 1e-9
 _LARGEST_DOWNDATE = 256
 """Rows. To hold out a larger group, fitting again is quicker."""
 
-_MOST_TRIED = 16_000
+_MOST_TRIED = 8_000
 """Rows. Trying the ridges takes five times their memory, and more rows would choose no better."""
 
 _FEW_GROUPS = 100
@@ -39,7 +39,7 @@ class LDA(Classifier):
     ----------
     ridge
         "auto" takes the value from 1e-6 to 100 whose leave-one-out probabilities on the training
-        rows (at most 16,000 of them) have the least Brier score, and tempers `predict_proba` to
+        rows (at most 8,000 of them) have the least Brier score, and tempers `predict_proba` to
         match them. With a number the probabilities are the Gaussian model's own. 0 is classical
         LDA, as in Scabini et al.
     """
