@@ -60,4 +60,4 @@ class Preview:
         key = figure.legend(handles=entries, loc="outside lower center", ncols=5, frameon=False)
         for text in key.get_texts():
             text.set_parse_math(False)
-        figure.savefig(path, format="png", dpi=110)
+        figure.savefig(path, format="png", dpi=110, pil_kwargs={"compress_level": 1})
