@@ -7,22 +7,25 @@ import atexit
 import gc
 import importlib
 import io
-import pkgutil
 import sys
 import traceback
 import warnings
 
 from texloom import stand_ins
-from texloom.cli import commands
 from texloom.cli.app import app
 from texloom.cli.console import say
 from texloom.errors import RangeWarning, TexloomError
 
+_MODULES = (
+    *("train", "predict", "extract", "map", "segment", "index", "search", "serve", "link"),
+    *("run", "demo", "show", "plugins", "cache", "schema"),
+)
 _DESCRIBE_ONLY = ("extract", "index", "link", "map", "search", "serve", "show")
 """The commands that use no reducer or classifier."""
 
-for _module in pkgutil.iter_modules(commands.__path__):
-    importlib.import_module(f"{commands.__name__}.{_module.name}")
+# Importing a module registers its commands, and `--help` lists them in that order.
+for _module in _MODULES:
+    importlib.import_module(f"texloom.cli.commands.{_module}")
 
 
 def main() -> None:

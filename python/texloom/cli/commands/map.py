@@ -33,7 +33,7 @@ def map_(
     no_cache: NeverCached = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Write a texture map: a band for each feature of the window round each pixel."""
+    """Map the features of the window round each pixel, a band each."""
     from texloom.maps.mapping import write_map
 
     with on_cluster(scheduler), progress_bar() as progress:

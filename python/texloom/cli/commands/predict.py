@@ -40,7 +40,7 @@ def predict(
     jobs: Jobs = None,
     no_cache: NoCache = False,
 ) -> None:
-    """Give each image a label and a confidence, and flag those unlike the training images."""
+    """Label images with a confidence, and flag novel ones."""
     if stream and (paths or output):
         raise TexloomError(
             "--stream reads standard input and writes standard output; name no files"

@@ -33,7 +33,7 @@ def run(
     no_cache: NoCache = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Compare descriptors, reducers and classifiers, as a YAML spec says."""
+    """Compare methods, as a YAML spec says."""
     from texloom import experiment
 
     skips = Skips()

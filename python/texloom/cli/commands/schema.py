@@ -7,7 +7,7 @@ from texloom.cli.app import app
 
 @app.command()
 def schema() -> None:
-    """Print the JSON Schema of specs, for an editor to complete and check them."""
+    """Print the JSON Schema of specs, for editors."""
     from texloom.experiment.schema import json_schema
 
     print(json.dumps(json_schema(), indent=1))

@@ -48,7 +48,7 @@ def segment(
     jobs: Jobs = None,
     no_cache: NeverCached = False,
 ) -> None:
-    """Give every pixel a class: from a model, from labels on the raster, or by clustering."""
+    """Give every pixel a class, from a model, labels or clusters."""
     from texloom.maps.rasters import open_raster
     from texloom.maps.segmentation import Files, write_segmentation
     from texloom.maps.windows import MAX_STEP, check_length, part_of

@@ -17,7 +17,7 @@ def serve(
         int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")
     ] = 8765,
 ) -> None:
-    """Browse, search and link an index in a web page, on this computer only."""
+    """Browse, search and link an index in a local web page."""
     from texloom.search import server
 
     # Being stopped, or closing the terminal, is to remove the uploads as Ctrl-C does.

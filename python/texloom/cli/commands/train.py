@@ -63,7 +63,7 @@ def train(
     jobs: Jobs = None,
     no_cache: NoCache = False,
 ) -> None:
-    """Train a classifier on labelled images, and print its cross-validated score."""
+    """Train a classifier on labelled images, and score it."""
     from texloom import saved
     from texloom.models import training, winners
 
