@@ -9,7 +9,7 @@ from pydantic import Field
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from texloom.arrays import Array, Floats, Integers
+from texloom.arrays import Floats, Integers
 from texloom.component import Component
 from texloom.errors import TexloomError
 
@@ -95,11 +95,6 @@ def scaling(rows: Floats, standardize: bool = True) -> tuple[Floats, Floats]:
     centre, spread = rows.mean(axis=0), rows.std(axis=0)
     varies = spread > 1e-11 * np.abs(centre)
     return centre, np.divide(1, spread, out=np.zeros_like(spread), where=varies)
-
-
-def in_blocks(rows: Array) -> list[Array]:
-    """The rows in parts, so that their distances to the training rows take bounded memory."""
-    return [rows[start : start + 512] for start in range(0, len(rows), 512)]
 
 
 def nearest(distances: Floats, count: int) -> tuple[Integers, Floats]:

@@ -41,7 +41,7 @@ class Inputs:
 
         It may lie among the images, and is not counted as one of them.
         """
-        found = find_image_names(*([places] if isinstance(places, str | os.PathLike) else places))
+        found = find_image_names(*listed_places(places))
         if companions is None:
             return cls(found, [])
         source = Path(companions)
@@ -79,6 +79,10 @@ class Inputs:
         pairs = zip(self.files, self.companions, strict=True)
         loaders = [FileLoader(_joined, *pair, apply or with_mask) for pair in pairs]
         return Collection(loaders, names=self.files, on_error=on_error)
+
+
+def listed_places(places: Places) -> list[PathLike]:
+    return [places] if isinstance(places, str | os.PathLike) else list(places)
 
 
 def _joined(file: PathLike, companion: Path, apply: Callable[[Array, Path], Array]) -> Array:

@@ -69,9 +69,8 @@ def create(packed: Mapping[str, Any]) -> Any:
     """A packed component without its state, or a message that says what to install."""
     kind, name = packed["kind"], packed["name"]
     if name not in (installed := registry.installed()).entries[kind]:
-        failed = "".join(f" (plugin {plugin}: {why})" for plugin, why in installed.problems)
         raise TexloomError(
-            f"it needs the {kind} {name!r}; install the plugin that provides it{failed}"
+            f"it needs the {kind} {name!r}; install the plugin that provides it{installed.failures}"
         )
     return registry.create(kind, name, packed["parameters"])
 

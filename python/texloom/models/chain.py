@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from texloom import saved, state
-from texloom.arrays import Array, Floats, Integers
+from texloom.arrays import Array, Floats, Integers, in_blocks
 from texloom.classifiers.capabilities import TakesDistance
 from texloom.component import Component
 from texloom.descriptors.base import Descriptor
@@ -76,7 +76,7 @@ class Chain:
 
 def blocks(rows: Array) -> list[Array]:
     """The rows in parts, so that classifying them takes bounded memory."""
-    return np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
+    return in_blocks(rows, _ROWS_AT_ONCE)
 
 
 @contextmanager

@@ -57,6 +57,11 @@ class Registry:
     problems: list[tuple[str, str]] = field(default_factory=list)
     """Each a plugin's name, and what went wrong with it."""
 
+    @property
+    def failures(self) -> str:
+        """The problems, to end a message about a missing name: they may be its cause."""
+        return "".join(f" (plugin {plugin}: {why})" for plugin, why in self.problems)
+
     def add(self, name: str, plugin: object) -> bool:
         """Register a module or object, and say whether it implements any hook.
 
@@ -125,8 +130,7 @@ def lookup(kind: Kind, name: str) -> type:
     registry = _extended.get() or installed()
     entries = registry.entries[kind]
     if name not in entries:
-        failed = "".join(f" (plugin {plugin}: {why})" for plugin, why in registry.problems)
-        raise TexloomError(unknown_name(kind, name, entries) + failed)
+        raise TexloomError(unknown_name(kind, name, entries) + registry.failures)
     return entries[name].load()
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from texloom.arrays import Array, Floats
-from texloom.estimator import in_blocks, scaling
+from texloom.arrays import Array, Floats, in_blocks
+from texloom.estimator import scaling
 from texloom.reducers.base import Spectral, View
 from texloom.reducers.none import NoReduction
 

@@ -1,7 +1,6 @@
 """Making an index, and keeping it in step with its images."""
 
 import functools
-import os
 import secrets
 import tempfile
 import time
@@ -17,7 +16,7 @@ from texloom.arrays import Floats
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
 from texloom.files import PathLike
-from texloom.inputs import Describer, OnError, Places, choose_descriptor
+from texloom.inputs import Describer, OnError, Places, choose_descriptor, listed_places
 from texloom.progress import Progress, silent
 from texloom.search import items, link_table, neighbours
 from texloom.search.database import Database, NoIndex, transaction
@@ -90,7 +89,7 @@ def build_index(
         chosen = choose_descriptor(stored.descriptor, n_jobs, masked=False)
 
     progress("finding images", 0, 1)
-    changes = survey(known, find(_listed(places)), _listed(forget))
+    changes = survey(known, find(listed_places(places)), listed_places(forget))
 
     def describe(reading: Reading, fitted: Descriptor) -> Iterator[Described]:
         done = 0
@@ -252,10 +251,6 @@ def _summary(file: Path, changes: Survey, skipped: list[File], refit: bool) -> C
 
 def _away(root: str, count: int) -> str:
     return f"none of the indexed images of {root} ({count:,}) can be found"
-
-
-def _listed(places: Places) -> list[PathLike]:
-    return [places] if isinstance(places, str | os.PathLike) else list(places)
 
 
 def _unfitted(space: Space | None) -> Descriptor | None:

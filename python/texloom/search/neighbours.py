@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from texloom.arrays import Floats, Integers
+from texloom.arrays import Floats, Integers, in_blocks
 from texloom.descriptors.capabilities import HasIndexColumns
 from texloom.errors import TexloomError
 from texloom.search.items import Items
@@ -70,7 +70,7 @@ class Neighbours:
         if count + _SPARE >= len(vectors):
             return np.arange(len(vectors))
         if self.space.metric is None:
-            blocks = np.split(vectors, range(_ROWS_AT_ONCE, len(vectors), _ROWS_AT_ONCE))
+            blocks = in_blocks(vectors, _ROWS_AT_ONCE)
             scores = np.concatenate([self.space.distances(query, block) for block in blocks])
         else:
             scores = vectors @ -query
