@@ -16,11 +16,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import texloom
 from generated import batch, save
 from jobs import JOBS, Inputs, Job, run_plain
 from measure import TEXLOOM, duration, main, picture, race, run, table, times
 from peers import SETTINGS, Setting, against
+from texloom.features import store
 
 FILES, PIXELS, SMALL_SIDE, BATCH = 400, 640**2, 96, 500
 SECONDS = 0.1
@@ -115,7 +115,7 @@ def best(job: Job, measure: Callable[[], tuple[float, ...]], seconds: float) -> 
     found, end = [], time.perf_counter() + seconds
     while not found or time.perf_counter() < end:
         job.before()
-        texloom.cache.clear()
+        store.clear()
         found.append(measure())
     return min(found)
 

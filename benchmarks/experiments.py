@@ -23,7 +23,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import texloom
 from measure import core_seconds, duration, main, picture, race, table
-from texloom import cache, experiment, synthetic
+from texloom import experiment, synthetic
+from texloom.features import cache
 
 NEIGHBOURS, FOLDS, DIMENSIONS = 10, 2, list(range(1, 11))
 

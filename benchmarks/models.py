@@ -62,7 +62,7 @@ def confidence():
             model = texloom.Model.fit(descriptor, rows[train], labels[train], classifier=classifier)
             found = model.predict_rows(rows[test])
             chance[test], right[test] = found.confidence, found.labels == labels[test]
-            own[test] = model.chain.classify(rows[test])[1].max(axis=1)
+            own[test] = model.pipeline.classify(rows[test])[1].max(axis=1)
         shares = (
             right.mean(),
             chance.mean(),

@@ -15,11 +15,11 @@ import public
 import texloom
 from measure import TEXLOOM, duration, main, run, table
 from public import DATA, SETS
-from texloom.datasets.pixels import resized
+from texloom.images.pixels import resized
 from texloom.search import build_index, building, items, open_index
+from texloom.search.changes import File
 from texloom.search.database import transaction
 from texloom.search.regions import Box, tiles_of
-from texloom.search.survey import File
 
 INDEXED, TOP, REPEATS = 8, 15, 3
 

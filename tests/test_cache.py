@@ -11,7 +11,7 @@ import pytest
 import texloom
 import toys
 from pictures import texture
-from texloom import cache, store
+from texloom.features import cache, store
 from toys import Centred, Steps
 
 IMAGES = [texture(12, 12, seed=seed) for seed in range(8)]
@@ -163,7 +163,8 @@ def test_an_edited_helper_of_a_plugin_gets_fresh_features(tmp_path, monkeypatch,
 def test_two_runs_share_a_cache_and_a_killed_one_leaves_its_work():
     script = """
         import numpy as np
-        from texloom import cache, store
+        from texloom.features import cache
+        from texloom.features import store
         from toys import Steps
 
         store._SECONDS_A_COMMIT = 0

@@ -17,7 +17,8 @@ import texloom
 from folders import labelled, save
 from idea import IDEA
 from pictures import texture
-from texloom.cluster import ClusterError, context, on_cluster
+from texloom.parallel import context
+from texloom.parallel.context import ClusterError, on_cluster
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.slow
@@ -275,7 +276,7 @@ def test_a_plugin_that_the_workers_lack_stops_a_run(pool):
 
 
 def test_another_version_of_a_plugin_stops_a_run(pool, monkeypatch):
-    monkeypatch.setattr("texloom.fingerprints.of_source", lambda package: "edited")
+    monkeypatch.setattr("texloom.base.hashing.of_source", lambda package: "edited")
     spec = {"dataset": "photos", "descriptors": ["lbp", "gabor"]}
     with on_cluster(pool.address), pytest.raises(ClusterError, match="plugin texloom_gabor"):
         texloom.run(spec)
@@ -296,7 +297,7 @@ def test_files_that_the_workers_cannot_see_get_one_message(pool, cli, command):
 
 def test_no_workers_a_deadly_task_and_a_lost_scheduler(tmp_path, monkeypatch):
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
-    monkeypatch.setattr("texloom.cluster.connection.RETURN_SECONDS", 0.1)
+    monkeypatch.setattr("texloom.parallel.connection.RETURN_SECONDS", 0.1)
     with ExitStack() as opened:
         own = Pool(tmp_path, opened)
         with pytest.raises(ClusterError, match="has no workers; start some"):

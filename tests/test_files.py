@@ -3,8 +3,8 @@ import csv
 import numpy as np
 import pytest
 
-from texloom import TexloomError, state
-from texloom.files import atomic, refuse_overwriting, write_csv
+from texloom import TexloomError, persistence
+from texloom._utils.files import atomic, refuse_overwriting, write_csv
 
 
 def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
@@ -37,15 +37,15 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
 
 
 def test_saved_state_keeps_arrays_and_notices_damage():
-    saved = state.to_bytes({"a": [np.arange(3, dtype=np.int16), 0.1], "b": np.array(["é"])})
-    tree = state.from_bytes(saved, "x")
+    saved = persistence.to_bytes({"a": [np.arange(3, dtype=np.int16), 0.1], "b": np.array(["é"])})
+    tree = persistence.from_bytes(saved, "x")
     np.testing.assert_array_equal(tree["a"][0], np.arange(3, dtype=np.int16), strict=True)
     assert (tree["a"][1], tree["b"].tolist()) == (0.1, ["é"])
     for damaged in (saved[:-30], saved.replace(b"0.1", b"0.2")):
         with pytest.raises(TexloomError, match="x is damaged"):
-            state.from_bytes(damaged, "x")
+            persistence.from_bytes(damaged, "x")
 
 
 def test_objects_cannot_be_saved():
     with pytest.raises(TexloomError, match="only JSON values"):
-        state.to_bytes({"a": np.array([None])})
+        persistence.to_bytes({"a": np.array([None])})

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 import texloom
 from folders import labelled, records
 from pictures import texture
-from texloom import ParameterError, TexloomError, state
+from texloom import ParameterError, TexloomError, persistence
 from texloom.plugins import registry
 
 
@@ -101,7 +101,9 @@ def test_a_misspelt_name_gets_the_nearest():
 def test_a_fitted_plugin_is_saved_by_name():
     deep = [texture(seed=seed).astype(np.uint16) * 9 for seed in range(2)]
     fitted = texloom.descriptor("gabor", directions=2).fit(deep)
-    loaded = state.unpack(state.from_bytes(state.to_bytes(state.pack(fitted)), "saved"))
+    loaded = persistence.unpack(
+        persistence.from_bytes(persistence.to_bytes(persistence.pack(fitted)), "saved")
+    )
     np.testing.assert_array_equal(loaded.transform(deep), fitted.transform(deep))
 
 

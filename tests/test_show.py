@@ -37,7 +37,7 @@ def test_a_large_picture_is_reduced_and_keeps_its_colours_and_scale(name, monkey
         )
 
     whole = drawn()
-    monkeypatch.setattr("texloom.pictures._SHOWN_SIDE", 32)
+    monkeypatch.setattr("texloom.descriptors.drawing._SHOWN_SIDE", 32)
     reduced = drawn()
     assert (whole[0], reduced[0]) == (64, 32)
     np.testing.assert_allclose(reduced[1], whole[1], atol=3)

@@ -10,7 +10,9 @@ import pytest
 import sklearn.base
 
 import texloom
-from texloom import cache, stand_ins, synthetic
+from texloom import synthetic
+from texloom.base import stand_ins
+from texloom.features import cache
 from texloom.plugins import builtin
 
 NAMES = list(builtin.texloom_descriptors())

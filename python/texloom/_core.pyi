@@ -3,8 +3,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from texloom.arrays import Array, Floats, Levels
-from texloom.files import PathLike
+from texloom._utils.arrays import Array, Floats, Levels
+from texloom._utils.files import PathLike
 from texloom.images.stack import Stack
 
 __version__: str

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from texloom.arrays import Floats, Levels
+from texloom._utils.arrays import Floats, Levels
 
 Pattern = Callable[[np.random.Generator, int], Floats]
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.base import clone
 
-from texloom import state
-from texloom.arrays import Array, Floats
+from texloom import persistence
+from texloom._utils.arrays import Array, Floats
 from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError, RangeWarning
 from texloom.images.stack import Stack
@@ -105,7 +105,7 @@ def _pickling(case: _Case) -> None:
 
 
 def _saved_state(case: _Case) -> None:
-    saved = state.from_bytes(state.to_bytes(case.fitted.get_state()), "the state")
+    saved = persistence.from_bytes(persistence.to_bytes(case.fitted.get_state()), "the state")
     copy = clone(case.fitted).set_state(saved)
     case.expect(copy.transform(case.copies()), "a restored copy gives other features")
 

@@ -8,7 +8,7 @@ from pictures import texture
 from texloom import TexloomError
 from texloom.datasets import load_dataset, samples
 from texloom.datasets.feature_table import read_feature_table
-from texloom.datasets.pixels import picture_digests, resized
+from texloom.images.pixels import picture_digests, resized
 from toys import Steps, save, save_classes
 
 

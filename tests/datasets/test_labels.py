@@ -5,7 +5,7 @@ import pytest
 
 from texloom import TexloomError
 from texloom.datasets.labels import assign
-from texloom.datasets.names import Finder
+from texloom.images.names import Finder
 
 FINDER = Finder(["a/1.png", "a/2.png", "b/é 3.png"], Path("/scans/set"))
 RIGHT = {0: "007", 1: "no", 2: "=1+1"}

@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 
 import texloom
 from pictures import texture
-from texloom import ImageError, ParameterError, state
+from texloom import ImageError, ParameterError, persistence
 
 MEMBERS = [
     {"lbp": {"points": 8, "radius": 1}},
@@ -23,7 +23,9 @@ def test_it_joins_what_its_members_give_alone(scale):
     alone = [texloom.descriptor(name, **given) for m in MEMBERS[:3] for name, given in m.items()]
     expected = np.hstack([member.fit_transform(images) for member in alone])
     assert_array_equal(joined.transform(images), expected)
-    loaded = state.unpack(state.from_bytes(state.to_bytes(state.pack(joined)), "saved"))
+    loaded = persistence.unpack(
+        persistence.from_bytes(persistence.to_bytes(persistence.pack(joined)), "saved")
+    )
     assert_array_equal(loaded.transform(images), expected)
 
 

@@ -8,8 +8,8 @@ from sklearn.random_projection import GaussianRandomProjection
 from sklearn.utils.estimator_checks import check_estimator
 
 import texloom
-from texloom import state
-from texloom.estimator import Refitted
+from texloom import persistence
+from texloom.base.estimator import Refitted
 from texloom.plugins import builtin
 
 KINDS = dict.fromkeys(builtin.texloom_reducers(), texloom.reducer)
@@ -34,7 +34,9 @@ def test_a_saved_model_gives_the_same_numbers(component):
     rng = np.random.default_rng(0)
     rows, new = rng.normal(size=(40, 6)), rng.normal(size=(9, 6))
     component.fit(rows, np.array(["a", "é", "007", "d"] * 10, dtype=object))
-    loaded = state.unpack(state.from_bytes(state.to_bytes(state.pack(component)), "model"))
+    loaded = persistence.unpack(
+        persistence.from_bytes(persistence.to_bytes(persistence.pack(component)), "model")
+    )
     assert output(loaded, new) == pytest.approx(output(component, new), rel=1e-12)
     if hasattr(component, "predict"):
         assert list(loaded.predict(new)) == list(component.predict(new))
@@ -55,7 +57,7 @@ def test_nan_is_refused(component):
 def test_a_plain_estimator_is_refitted_on_loading(plain):
     rows, new = np.random.default_rng(0).normal(size=(2, 20, 4))
     fitted = Refitted(estimator=plain).fit(rows, list("ab") * 10)
-    saved = state.from_bytes(state.to_bytes(fitted.get_state()), "model")
+    saved = persistence.from_bytes(persistence.to_bytes(fitted.get_state()), "model")
     loaded = Refitted(estimator=plain).set_state(saved)
     assert np.array_equal(output(loaded, new), output(fitted, new))
 

@@ -6,7 +6,8 @@ from scipy.stats import binom
 
 import toys
 from pictures import texture
-from texloom import cache, experiment, read_image
+from texloom import experiment, read_image
+from texloom.features import cache
 from toys import plugin, save, save_classes  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("plugin")

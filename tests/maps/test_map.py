@@ -7,7 +7,7 @@ from skimage.feature import graycomatrix, graycoprops
 
 import texloom
 from texloom import ImageError, TexloomError
-from texloom.maps import calibration, measuring, texture_map
+from texloom.maps import texture_map
 from texloom.synthetic import texture
 
 IMAGE = texture("bark", side=40)[:21, :26]
@@ -135,8 +135,8 @@ def test_a_descriptor_that_learns_does_so_from_the_whole_image():
 
 @pytest.mark.parametrize("descriptor", [SLIDING[4], CROPPING[1]], ids=repr)
 def test_one_range_serves_every_tile_and_part(descriptor, monkeypatch):
-    monkeypatch.setattr(calibration, "_PIECE_VALUES", 100)
-    monkeypatch.setattr(measuring, "_MOST_READ_VALUES", 300)
+    monkeypatch.setattr("texloom.features.raster_fit._PIECE_VALUES", 100)
+    monkeypatch.setattr("texloom.features.sliding_window._MOST_READ_VALUES", 300)
     deep = IMAGE.astype(np.int16) * np.arange(1, 27, dtype=np.int16)[:, None] - 500
     expected = by_cropping(deep, descriptor, 5, 2)
     np.testing.assert_array_equal(texture_map(deep, descriptor, 5, 2), expected)

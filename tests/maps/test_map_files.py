@@ -113,7 +113,7 @@ def _saved_every_way(folder):
 def test_plain_files_map_as_they_read_with_or_without_rasterio(tmp_path, monkeypatch, hidden):
     if hidden:
         monkeypatch.setitem(sys.modules, "rasterio", None)
-        monkeypatch.setitem(sys.modules, "texloom.maps.geo", None)
+        monkeypatch.setitem(sys.modules, "texloom.images.gdal", None)
     for path in _saved_every_way(tmp_path):
         write_map(path, tmp_path / "out.tif", "color_stats", 5, 2)
         expected = texture_map(texloom.read_image(path), "color_stats", 5, 2)

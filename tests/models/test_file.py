@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import RandomForestClassifier
 
 import texloom
-from texloom import Model, TexloomError, state, synthetic
+from texloom import Model, TexloomError, persistence, synthetic
 from texloom.plugins import builtin, registry
 from texloom.tables import load_calibration
 
@@ -123,9 +123,9 @@ def test_damage_anywhere_is_refused_or_changes_nothing(tmp_path):
     ],
 )
 def test_a_file_that_cannot_be_used_says_why(tmp_path, change, message):
-    tree = state.from_bytes((FIXTURES / "model-1.texloom").read_bytes(), "the fixture")
+    tree = persistence.from_bytes((FIXTURES / "model-1.texloom").read_bytes(), "the fixture")
     change(tree)
-    (tmp_path / "m").write_bytes(state.to_bytes(tree))
+    (tmp_path / "m").write_bytes(persistence.to_bytes(tree))
     with pytest.raises(TexloomError, match=message):
         texloom.load_model(tmp_path / "m")
 

@@ -10,14 +10,14 @@ from numpy.testing import assert_array_equal
 import texloom
 from folders import labelled, save
 from texloom import Model, TexloomError, synthetic
-from texloom.datasets.lookalikes import lookalikes, sketches
+from texloom.datasets.near_duplicates import near_duplicates, sketches
 from texloom.models import validation
 
 PICTURES = [synthetic.texture("bark", seed, 48) for seed in range(24)]
 
 
 def found(pictures):
-    return lookalikes(
+    return near_duplicates(
         np.vstack([sketches(np.ma.atleast_3d(p)[None]) for p in pictures]), [0] * len(pictures)
     )
 
@@ -102,7 +102,7 @@ def test_an_image_set_keeps_its_names_and_its_skips(tmp_path):
 def test_folds_of_a_very_large_set_learn_from_a_sample_and_test_every_row(monkeypatch):
     monkeypatch.setattr(validation, "_LEAST_SAMPLE", 300)
     monkeypatch.setattr(validation, "_SAMPLE_VALUES", 0)
-    monkeypatch.setattr("texloom.models.chain._ROWS_AT_ONCE", 500)
+    monkeypatch.setattr("texloom.evaluation.pipeline._ROWS_AT_ONCE", 500)
     labels = np.repeat([0, 1, 2], [3000, 996, 4])
     rows = np.random.default_rng(0).normal(size=(4000, 10)) + 9 * labels[:, None]
     evaluation = Model.fit(texloom.descriptor("lbp"), rows, labels, folds=2).evaluation

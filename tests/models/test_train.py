@@ -110,14 +110,14 @@ def test_any_reducer_and_classifier_with_parameters(images, tmp_path, cli):
     assert cli("train", images, *options.split(), "-o", tmp_path / "m").returncode == 0
     model = texloom.load_model(tmp_path / "m")
     assert model.descriptor.radius == 2
-    assert (model.chain.reducer.n_components_, model.chain.classifier.n_neighbors) == (3, 3)
+    assert (model.pipeline.reducer.n_components_, model.pipeline.classifier.n_neighbors) == (3, 3)
 
 
 def test_a_model_resizes_as_it_was_trained_to(images, tmp_path):
     texloom.train(images, descriptor="lbp", resize=16).save(tmp_path / "m")
     model = texloom.load_model(tmp_path / "m")
     image = synthetic.texture("moss", 70, 32)
-    small = texloom.datasets.pixels.resized(image, 16)
+    small = texloom.images.pixels.resized(image, 16)
     assert model.predict_one(image) == model.predict_rows([model.descriptor.describe(small)])[0]
     assert model.window == (16, 16)
 
@@ -150,7 +150,7 @@ def test_the_winner_of_an_experiment(images, tmp_path, cli):
     done = cli("train", "--from", tmp_path, "-o", tmp_path / "m")
     assert "optimistic" in done.stdout
     model = texloom.load_model(tmp_path / "m")
-    choice = [model.descriptor.descriptors[0].radius, model.chain.classifier.n_neighbors]
+    choice = [model.descriptor.descriptors[0].radius, model.pipeline.classifier.n_neighbors]
     assert choice in [list(fold.values()) for fold in summary["results"][1]["tuned"]]
     assert (model.classes.tolist(), model.resize) == (["c", "m", "s"], 24)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from folders import labelled
-from texloom import TexloomError, state, synthetic
+from texloom import TexloomError, persistence, synthetic
 from texloom.search import build_index, open_index
 from texloom.search.database import transaction
 
@@ -48,9 +48,9 @@ def test_a_later_format_asks_for_an_upgrade(first):
 
 def test_a_descriptor_is_never_imported_by_the_name_in_an_index(first):
     with transaction(first.path, write=True) as database:
-        tree = state.from_bytes(database.get("space"), "")
+        tree = persistence.from_bytes(database.get("space"), "")
         tree["descriptor"]["name"] = "subprocess:Popen"
-        database.put(space=state.to_bytes(tree))
+        database.put(space=persistence.to_bytes(tree))
     with pytest.raises(TexloomError, match="install the plugin"):
         first.search(QUERY)
     assert len(list(build_index([], first.path, "lbp", refit=True).links)) == 3

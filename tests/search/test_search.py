@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 import texloom
 from folders import CLASSES, labelled, save
 from texloom import synthetic
-from texloom.datasets.pixels import resized
+from texloom.images.pixels import resized
 from texloom.search import Box, build_index, neighbours, open_index
 from texloom.search.database import transaction
 from texloom.search.regions import tiles_of

@@ -14,8 +14,8 @@ import tifffile
 from folders import save
 from texloom import synthetic
 from texloom.errors import ImageError
+from texloom.images.thumbnail import preview
 from texloom.search.database import transaction
-from texloom.search.previews import preview
 from texloom.search.server import gallery, guards, uploads
 
 LINK = {"image": "file-1", "kind": "text", "target": "words"}

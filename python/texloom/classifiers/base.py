@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
-from texloom.arrays import Array, Floats, Integers, in_blocks
+from texloom._utils.arrays import Array, Floats, Integers, in_blocks
+from texloom.base.estimator import TableEstimator, scaling
 from texloom.errors import TexloomError
-from texloom.estimator import TableEstimator, scaling
 
 
 class Classifier(ClassifierMixin, TableEstimator):

@@ -5,7 +5,7 @@ from typing import Protocol, Self, runtime_checkable
 
 from numpy.typing import ArrayLike
 
-from texloom.arrays import Array, Floats
+from texloom._utils.arrays import Array, Floats
 
 Distance = Callable[[Floats, Floats], Floats]
 """From each row of one table to each row of another, as a matrix."""

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import pairwise_distances
 
-from texloom.arrays import Array, Floats, in_blocks
+from texloom._utils.arrays import Array, Floats, in_blocks
+from texloom.base.estimator import Neighbours, nearest, scaling
 from texloom.classifiers.base import Classifier, group_codes
 from texloom.classifiers.capabilities import Distance
 from texloom.errors import TexloomError
-from texloom.estimator import Neighbours, nearest, scaling
 
 
 class KNN(Classifier):

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from texloom.arrays import Array, Floats, Integers
+from texloom._utils.arrays import Array, Floats, Integers
+from texloom.base.estimator import scaling
 from texloom.classifiers.base import Classifier, group_codes, softmax
 from texloom.classifiers.ridge import Trial
 from texloom.classifiers.scatter import HeldOut, Scatter, Span
-from texloom.estimator import scaling
 
 Ridge = Literal["auto"] | Annotated[float, Field(ge=0, le=1e6)]
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 from scipy.spatial.distance import cdist
 
-from texloom.arrays import Floats, Integers
+from texloom._utils.arrays import Floats, Integers
 from texloom.classifiers.base import Scaled, class_means, softmax
 
 

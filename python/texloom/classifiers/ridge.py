@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from texloom.arrays import Floats, Integers
+from texloom._utils.arrays import Floats, Integers
 from texloom.classifiers.scatter import HeldOut, Scatter
 
 LADDER = np.logspace(-6, 2, 17)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from texloom.arrays import Floats, Integers, Mask
+from texloom._utils.arrays import Floats, Integers, Mask
 from texloom.classifiers.base import class_means
 
 _ROWS_AT_ONCE = 8192

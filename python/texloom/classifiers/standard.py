@@ -13,10 +13,10 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 from sklearn.exceptions import ConvergenceWarning
 
-from texloom.arrays import Floats, Integers
+from texloom._utils.arrays import Floats, Integers
+from texloom.base.estimator import Seed
 from texloom.classifiers.base import Scaled, softmax
 from texloom.errors import TexloomError
-from texloom.estimator import Seed
 
 _PRECOMPUTED_ROWS, _PRECOMPUTED_WIDTH = 4000, 32
 """For tables this short and wide, one matrix product beats libsvm's own kernel loop."""

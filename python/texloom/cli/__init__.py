@@ -11,7 +11,7 @@ import sys
 import traceback
 import warnings
 
-from texloom import stand_ins
+from texloom.base import stand_ins
 from texloom.cli.app import app
 from texloom.cli.console import say
 from texloom.errors import RangeWarning, TexloomError

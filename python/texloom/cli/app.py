@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import texloom
+from texloom._utils.scalars import typed
 from texloom.errors import TexloomError
-from texloom.scalars import typed
 
 if TYPE_CHECKING:
     from texloom.descriptors.base import Descriptor

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import typer
 
+from texloom._utils.progress import Progress, silent
 from texloom.errors import ImageError
-from texloom.progress import Progress, silent
 
 
 def printable(text: str) -> str:

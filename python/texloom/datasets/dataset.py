@@ -1,7 +1,6 @@
 """A folder of images as labelled samples, in groups that a fair test keeps whole."""
 
 import json
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,21 +10,20 @@ import joblib
 import numpy as np
 from xxhash import xxh3_128
 
-from texloom import fingerprints
-from texloom.arrays import Array, Integers
+from texloom._utils.arrays import Array, Integers
+from texloom._utils.files import PathLike
+from texloom._utils.progress import Progress, silent
+from texloom.base import hashing
 from texloom.datasets import feature_table
 from texloom.datasets import notes as remarks
 from texloom.datasets.groups import alike, join
 from texloom.datasets.labels import FOLDER, Rule, What, assign
-from texloom.datasets.lookalikes import lookalikes
-from texloom.datasets.names import Finder, listing
-from texloom.datasets.pixels import Size
+from texloom.datasets.near_duplicates import near_duplicates
 from texloom.datasets.samples import Sample, read_samples
 from texloom.errors import ImageError, TexloomError, unknown_name
-from texloom.files import PathLike
-from texloom.images.find import find_image_names
 from texloom.images.image_set import ImageSet
-from texloom.progress import Progress, silent
+from texloom.images.names import Finder, find_masks, image_names, listing
+from texloom.images.pixels import Size
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,7 +100,7 @@ def load_dataset(
             on_error(error)
 
     table = feature_table.read_feature_table(root) if is_feature_table(root) else None
-    names = table.names if table else _image_names(root, masks)
+    names = table.names if table else image_names(root, masks)
     finder = Finder(names, None if table else root)
     if table:
         labels, groups = labels or table.given.get("label"), groups or table.given.get("group")
@@ -117,7 +115,7 @@ def load_dataset(
     if table:
         if masks or resize or tiles:
             raise TexloomError(f"{root} is a table of features: it has no pixels to mask or cut")
-        digests = {place: fingerprints.of_arrays(table.rows[place]) for place in places}
+        digests = {place: hashing.of_arrays(table.rows[place]) for place in places}
         samples = [Sample(names[p], p, digest, digest, digest) for p, digest in digests.items()]
     else:
         mask_of = find_masks(Path(masks), finder, places, skip) if masks else {}
@@ -162,19 +160,6 @@ def is_feature_table(path: Path) -> bool:
     return path.suffix.lower() in feature_table.SUFFIXES and not path.is_dir()
 
 
-def _image_names(root: Path, masks: PathLike | None) -> list[str]:
-    if not root.is_dir():
-        raise TexloomError(f"{root}: {'not a folder' if root.exists() else 'no such folder'}")
-    above = os.path.join(root, "")  # noqa: PTH118 (a Path for each file costs as much as decoding it)
-    names = [name.removeprefix(above).replace(os.sep, "/") for name in find_image_names(root)]
-    if masks and (inner := Path(masks).resolve()).is_relative_to(root.resolve()):
-        prefix = inner.relative_to(root.resolve())
-        names = [name for name in names if not Path(name).is_relative_to(prefix)]
-        if not names:
-            raise TexloomError(f"{root} holds only the masks; give them a folder of their own")
-    return names
-
-
 def _assign(
     rule: Rule,
     finder: Finder,
@@ -201,30 +186,6 @@ def _of_classes(label_of: Mapping[int, str], classes: Sequence[str] | None) -> l
     return sorted(place for place, label in label_of.items() if not classes or label in classes)
 
 
-def find_masks(
-    folder: Path, images: Finder, places: Sequence[int], skip: Callable[[ImageError], None]
-) -> dict[int, Path]:
-    """A mask has its image's path or name, in any format, perhaps followed by ``_mask``."""
-    masks = Finder(_image_names(folder, None))
-    found: dict[int, Path] = {}
-    owners: dict[int, str] = {}
-    for place in places:
-        name = images.names[place]
-        mask = masks.find(name, f"the mask in {folder}")
-        if mask is None:
-            mask = masks.find(f"{name.rpartition('.')[0]}_mask", f"the mask in {folder}")
-        if mask is None:
-            skip(ImageError(f"it has no mask in {folder}", name))
-        elif owners.setdefault(mask, name) != name:
-            raise TexloomError(
-                f"the mask {masks.names[mask]} could be that of {owners[mask]} or of {name}; "
-                f"give {folder} the same subfolders as the images"
-            )
-        else:
-            found[place] = folder / masks.names[mask]
-    return found
-
-
 def _altered_copies(
     samples: list[Sample], labels: list[str], names: list[str], notes: list[str]
 ) -> list[list[int]]:
@@ -235,7 +196,7 @@ def _altered_copies(
     files = list(of_file.values())
     firsts = [samples[places[0]] for places in files]
     sketched = np.array([sample.sketch for sample in firsts])
-    found = lookalikes(sketched, [labels[places[0]] for places in files])
+    found = near_duplicates(sketched, [labels[places[0]] for places in files])
     found = [same for same in found if len({firsts[file].file_likeness for file in same}) > 1]
     if found:
         named = [" = ".join(names[firsts[file].file] for file in same[:4]) for same in found]

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from texloom.arrays import Floats
+from texloom._utils.arrays import Floats
+from texloom._utils.files import require_parquet
 from texloom.datasets.labels import HEADINGS, What, heading_key
-from texloom.datasets.names import Finder, is_image_name, listing
 from texloom.datasets.sheets import Row, read_rows
 from texloom.errors import TexloomError
-from texloom.files import require_parquet
+from texloom.images.names import Finder, is_image_name, listing
 
 SUFFIXES = (".csv", ".tsv", ".npz", ".parquet")
 

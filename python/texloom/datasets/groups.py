@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from texloom.arrays import Array, Integers
+from texloom._utils.arrays import Array, Integers
 
 
 def alike(keys: Iterable[Hashable | None]) -> list[list[int]]:
@@ -32,7 +32,7 @@ def members_of(groups: Integers) -> list[Integers]:
     return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
 
 
-def deal(
+def stratified_group_folds(
     labels: Array, groups: Integers, folds: int, random: np.random.Generator
 ) -> list[Integers]:
     """Deal whole groups, the largest first, each to the fold that has least of its classes.

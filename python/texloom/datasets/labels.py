@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from texloom.datasets.names import Finder, is_image_name, listing
 from texloom.datasets.sheets import Row, read_rows
 from texloom.errors import TexloomError
+from texloom.images.names import Finder, is_image_name, listing
 
 Rule = str | os.PathLike[str] | Mapping[str, Sequence[str]]
 """``"folder"``; a pattern; a CSV file, perhaps as ``FILE.csv#column``; or each value's files."""

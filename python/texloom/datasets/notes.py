@@ -5,10 +5,10 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from texloom.arrays import Integers
+from texloom._utils.arrays import Integers
 from texloom.datasets.groups import alike
 from texloom.datasets.labels import What
-from texloom.datasets.names import listing
+from texloom.images.names import listing
 
 # Before a digit, a point or a dash is part of a number.
 _FILLER = re.compile(r"""[\s_,;:'"\u200b-\u200f\ufeff]|[.-](?!\d)""")

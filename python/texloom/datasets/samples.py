@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from texloom.arrays import Array
-from texloom.cluster.loaders import FileLoader
-from texloom.datasets import pixels as operations
-from texloom.datasets.lookalikes import sketches
-from texloom.datasets.pixels import Size
+from texloom._utils.arrays import Array
+from texloom._utils.progress import Progress
+from texloom.datasets.near_duplicates import sketches
 from texloom.errors import ImageError, TexloomError
+from texloom.images import pixels as operations
 from texloom.images.image_set import ImageSet
+from texloom.images.loaders import FileLoader
+from texloom.images.pixels import Size
 from texloom.images.read import read_image
 from texloom.images.stack import Stack
-from texloom.progress import Progress
 
 MAX_TILES = 1_000_000
 

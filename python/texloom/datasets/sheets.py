@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from texloom._utils.files import as_text
 from texloom.errors import TexloomError
-from texloom.files import as_text
 
 # A comma can be a decimal mark, so the others win a tie.
 _DELIMITERS = "\t;|,"

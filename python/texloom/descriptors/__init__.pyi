@@ -1,3 +1,4 @@
+from . import capabilities as capabilities
 from .concat import Concat as Concat
 from .cooccurrence import GLCM as GLCM
 from .cooccurrence import Haralick as Haralick

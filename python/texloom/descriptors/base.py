@@ -15,15 +15,15 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from texloom import _core
-from texloom.arrays import Array, Floats
-from texloom.component import Component, Several
+from texloom._utils.arrays import Array, Floats
+from texloom._utils.limits import MAX_BANDS, MAX_THREADS
+from texloom.base.component import Component, Several
+from texloom.base.scikit import TransformerMixin
 from texloom.descriptors.kept import Kept
 from texloom.errors import ImageError, ParameterError, RangeWarning, TexloomError
 from texloom.images.calibration import Calibration, ColorSpace
 from texloom.images.image_set import Images, ImageSet, Source
 from texloom.images.stack import Image, Stack
-from texloom.limits import MAX_BANDS, MAX_THREADS
-from texloom.scikit import TransformerMixin
 
 _BATCH_BYTES_A_THREAD = 1 << 20
 _cores = functools.cache(joblib.cpu_count)
@@ -241,13 +241,13 @@ class Descriptor(TransformerMixin, Component):
     def get_state(self) -> dict[str, Any]:
         state = super().get_state()
         if "calibration_" in state:
-            state["calibration_"] = dataclasses.asdict(state["calibration_"])
+            state["calibration_"] = state["calibration_"].pack()
         return state
 
     def set_state(self, state: Mapping[str, Any]) -> Self:
         super().set_state(state)
         if "calibration_" in state:
-            self.calibration_ = Calibration(**state["calibration_"])
+            self.calibration_ = Calibration.unpack(state["calibration_"])
         return self
 
     def __sklearn_is_fitted__(self) -> bool:

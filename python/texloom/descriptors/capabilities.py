@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Protocol, Self, runtime_checkable
 
-from texloom.arrays import Array, Floats, Integers
+from texloom._utils.arrays import Array, Floats, Integers
 from texloom.images.stack import Image
 
 Panel = Array | Mapping[str, Array]

@@ -8,15 +8,15 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from texloom.arrays import Floats
-from texloom.component import Several
+from texloom._utils.arrays import Floats
+from texloom.base.component import Several
+from texloom.base.scikit import clone
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasPicture, Panel
 from texloom.errors import ParameterError, TexloomError, unknown_name
 from texloom.images.calibration import Calibration
 from texloom.images.stack import Image, Stack
 from texloom.plugins import registry
-from texloom.scikit import clone
 
 MAX_MEMBERS = 64
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from texloom import _core
-from texloom.arrays import Floats
+from texloom._utils.arrays import Floats
 from texloom.descriptors.base import GrayDescriptor
 from texloom.errors import ImageError
 from texloom.images.image_set import Source

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from texloom import _core
-from texloom.arrays import Floats, Integers
+from texloom._utils.arrays import Floats, Integers
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.errors import TexloomError

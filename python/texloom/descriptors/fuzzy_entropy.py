@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from texloom import _core
-from texloom.arrays import Floats
+from texloom._utils.arrays import Floats
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.descriptors.curves import from_one, named_curves, of_each_layer

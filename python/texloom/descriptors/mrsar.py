@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from texloom import _core
-from texloom.arrays import Array
-from texloom.component import Several
+from texloom._utils.arrays import Array
+from texloom.base.component import Several
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.errors import ParameterError

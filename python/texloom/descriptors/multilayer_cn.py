@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from texloom import _core
-from texloom.arrays import Array, Floats
-from texloom.component import Several
+from texloom._utils.arrays import Array, Floats
+from texloom.base.component import Several
+from texloom.base.scikit import clone
 from texloom.descriptors.base import KernelDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.descriptors.multilayer_network import (
@@ -22,7 +23,6 @@ from texloom.descriptors.multilayer_network import (
 from texloom.errors import ParameterError
 from texloom.images.image_set import Source
 from texloom.images.stack import Image, Stack
-from texloom.scikit import clone
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

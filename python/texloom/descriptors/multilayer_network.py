@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from texloom import _core
-from texloom.arrays import Floats
+from texloom._utils.arrays import Floats
 from texloom.errors import TexloomError
 from texloom.images.stack import Image, Stack
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from texloom.arrays import Floats, Levels
+from texloom._utils.arrays import Floats, Levels
 from texloom.descriptors.base import GrayDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.errors import ParameterError

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from texloom import _core
-from texloom.component import Several
+from texloom.base.component import Several
 from texloom.descriptors.capabilities import Panel
 from texloom.descriptors.sliding import SlidingDescriptor
 from texloom.images.stack import Image

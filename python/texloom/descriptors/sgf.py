@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from texloom import _core
-from texloom.arrays import Floats
+from texloom._utils.arrays import Floats
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.descriptors.curves import from_one, named_curves, of_each_layer

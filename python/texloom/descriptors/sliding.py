@@ -1,6 +1,6 @@
 """The base of descriptors whose kernel can follow a moving window."""
 
-from texloom.arrays import Array, Integers
+from texloom._utils.arrays import Array, Integers
 from texloom.descriptors.base import KernelDescriptor
 from texloom.images.stack import Image
 

@@ -1,3 +1,4 @@
+from . import report as report
 from .outputs import summary as summary
 from .outputs import write_outputs as write_outputs
 from .results import Data as Data

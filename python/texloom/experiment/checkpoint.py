@@ -10,12 +10,12 @@ import joblib
 import numpy as np
 from xxhash import xxh3_128_digest
 
-from texloom import fingerprints
+from texloom.base import hashing
 from texloom.datasets.feature_table import FeatureTable
 from texloom.experiment.evaluate import Outcome
 from texloom.experiment.spec import Spec
 from texloom.experiment.workers import Workers
-from texloom.store import Store
+from texloom.features.store import Store
 
 
 class Checkpoint:
@@ -29,9 +29,9 @@ class Checkpoint:
         self._workers, self._store = workers, None
         choices = (choice for choices in spec.choices.values() for choice in choices)
         parts = [candidate.estimator for choice in choices for candidate in choice.candidates]
-        if keep and (code := fingerprints.of_code(parts)):
+        if keep and (code := hashing.of_code(parts)):
             tables = [part for part in parts if isinstance(part, FeatureTable)]
-            key = joblib.hash((spec.resolved, inputs, tables, code, fingerprints.of_package()))
+            key = joblib.hash((spec.resolved, inputs, tables, code, hashing.of_package()))
             self._store = Store(key, ["unfinished run", {"title": spec.title}])
 
     def __enter__(self) -> Self:

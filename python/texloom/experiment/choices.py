@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from texloom import state
-from texloom.component import Component, build
+from texloom import persistence
+from texloom.base.component import Component, build
 from texloom.datasets.feature_table import read_feature_table
 from texloom.errors import ParameterError, TexloomError
 from texloom.experiment.document import Document, Location
@@ -188,7 +188,7 @@ def _with(tree: Any, values: Mapping[Location, Any], at: Location = ()) -> Any:
 
 def _parameters(estimator: Any) -> dict[str, Any]:
     is_ours = isinstance(estimator, Component)
-    values = state.parameters(estimator) if is_ours else estimator.get_params(deep=False)
+    values = persistence.parameters(estimator) if is_ours else estimator.get_params(deep=False)
     return json.loads(json.dumps(values, default=repr))
 
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import yaml
 
+from texloom._utils.scalars import typed
 from texloom.errors import TexloomError
-from texloom.scalars import typed
 
 MAX_BYTES = 256 << 10
 MAX_DEPTH = 20

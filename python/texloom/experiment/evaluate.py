@@ -15,16 +15,16 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from texloom.arrays import Array, Floats, Integers
+from texloom._utils.arrays import Array, Floats, Integers
 from texloom.classifiers.capabilities import Distance, LeavesOneOut, TakesDistance
-from texloom.cluster.events import caught_warnings
-from texloom.datasets.groups import deal
+from texloom.datasets.groups import stratified_group_folds
 from texloom.errors import TexloomError
 from texloom.experiment.features import Table
 from texloom.experiment.protocols import Retrieval, Split
 from texloom.experiment.retrieval import retrieve
+from texloom.parallel.events import caught_warnings
 from texloom.reducers.none import NoReduction
-from texloom.reducers.together import reduce_together
+from texloom.reducers.shared_fit import reduce_together
 
 INNER_FOLDS = 5
 
@@ -108,7 +108,9 @@ class Study:
         scores, seconds = defaultdict[Pipeline, float](float), defaultdict[Pipeline, float](float)
         if pipelines:
             random = np.random.default_rng(self.seed)
-            for held in deal(self.labels[train], self.groups[train], INNER_FOLDS, random):
+            for held in stratified_group_folds(
+                self.labels[train], self.groups[train], INNER_FOLDS, random
+            ):
                 outcomes = self._apply(pipelines, tables, np.delete(train, held), train[held])
                 for pipeline, outcome in outcomes.items():
                     right = outcome.predicted == self.labels[train[held]]

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from texloom import cache, fingerprints
-from texloom.arrays import Floats, Integers
+from texloom._utils.arrays import Floats, Integers
+from texloom._utils.progress import Progress
+from texloom.base import hashing
 from texloom.classifiers.capabilities import Distance
-from texloom.cluster import context
 from texloom.datasets import Dataset
 from texloom.datasets.dataset import is_feature_table
 from texloom.datasets.feature_table import FeatureTable
@@ -19,7 +19,8 @@ from texloom.descriptors.capabilities import HasDistance, Mergeable
 from texloom.errors import ImageError
 from texloom.experiment.choices import Candidate
 from texloom.experiment.protocols import Split
-from texloom.progress import Progress
+from texloom.features import cache
+from texloom.parallel import context
 
 MEMORY = 1 << 30
 """For tables that may be wanted again. Past it, they come back from the cache."""
@@ -118,7 +119,7 @@ class Features:
                 places = self._splits[which].training(len(self._dataset))
             self.progress(f"{label}: calibrating", split, len(self._splits or [None]))
             fitted = self._unfitted(bundle.descriptor).fit(self._dataset.images(places))
-            bundle.fitted[which] = fitted, fingerprints.of_setting(fitted)
+            bundle.fitted[which] = fitted, hashing.of_setting(fitted)
         return bundle.fitted[which]
 
     def _describe(self, fitted: Descriptor, label: str) -> Table:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 import pydantic
 
-from texloom.component import explain
+from texloom.base.component import explain
 from texloom.errors import unknown_name
 from texloom.experiment.document import Document, Location
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from texloom.arrays import Integers
+from texloom._utils.arrays import Integers
 from texloom.datasets import Dataset
-from texloom.datasets.names import Finder, listing
 from texloom.datasets.sheets import read_text
 from texloom.errors import TexloomError
 from texloom.experiment.fields import Text
 from texloom.experiment.protocols import Protocol, Split
 from texloom.images.find import SUFFIXES, find_images
+from texloom.images.names import Finder, listing
 
 _SUFFIX = "|".join(map(re.escape, sorted(SUFFIXES)))
 _NAME_AND_LABEL = re.compile(

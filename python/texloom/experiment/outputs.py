@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from texloom._utils.files import PathLike, atomic, write_csv
 from texloom.experiment import scores
 from texloom.experiment.report import write_report
 from texloom.experiment.results import Data, Result, Results
 from texloom.experiment.significance import compare
-from texloom.files import PathLike, atomic, write_csv
 
 FORMAT = 1
 """Of results.json. Keys may be added under it; none is removed or changes its meaning."""

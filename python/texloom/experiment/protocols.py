@@ -7,12 +7,12 @@ from typing import Annotated, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from texloom.arrays import Integers
+from texloom._utils.arrays import Integers
 from texloom.datasets import Dataset
-from texloom.datasets.groups import deal, members_of
-from texloom.datasets.names import listing
+from texloom.datasets.groups import members_of, stratified_group_folds
 from texloom.errors import TexloomError
 from texloom.experiment.fields import WHOLE, Section
+from texloom.images.names import listing
 
 Repeats = Annotated[int, Field(ge=1, le=1000), WHOLE]
 
@@ -63,7 +63,7 @@ class KFold(Protocol):
         return [
             Split(test, repeat=repeat)
             for repeat, random in _randoms(seed, self.repeats)
-            for test in deal(dataset.labels, dataset.groups, self.folds, random)
+            for test in stratified_group_folds(dataset.labels, dataset.groups, self.folds, random)
         ]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from texloom.arrays import Array, Floats, Integers
+from texloom._utils.arrays import Array, Floats, Integers
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

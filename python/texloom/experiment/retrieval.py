@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import gen_batches
 
-from texloom.arrays import Floats, Integers
+from texloom._utils.arrays import Floats, Integers
 from texloom.classifiers.capabilities import Distance
 
 _DISTANCES_AT_ONCE = 1 << 22

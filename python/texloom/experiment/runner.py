@@ -10,6 +10,9 @@ from typing import Any
 import joblib
 
 from texloom import _core
+from texloom._utils.files import PathLike, refuse_overwriting
+from texloom._utils.limits import MAX_THREADS
+from texloom._utils.progress import Progress, silent
 from texloom.datasets import load_dataset
 from texloom.datasets.dataset import is_feature_table
 from texloom.datasets.notes import lone_classes
@@ -20,10 +23,7 @@ from texloom.experiment.results import Data, Results
 from texloom.experiment.spec import DatasetSection, Spec, read_spec
 from texloom.experiment.trial import Trial
 from texloom.experiment.workers import Workers
-from texloom.files import PathLike, refuse_overwriting
-from texloom.limits import MAX_THREADS
 from texloom.plugins import registry
-from texloom.progress import Progress, silent
 
 
 def run(

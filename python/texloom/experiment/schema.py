@@ -5,7 +5,7 @@ from typing import Any
 
 import pydantic
 
-from texloom.component import Component
+from texloom.base.component import Component
 from texloom.errors import TexloomError
 from texloom.experiment.choices import MEMBERS, TABLE
 from texloom.experiment.spec import PROTOCOLS, DatasetSection, SpecSection

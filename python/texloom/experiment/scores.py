@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from texloom.arrays import Floats, Integers
+from texloom._utils.arrays import Floats, Integers
+from texloom.evaluation.intervals import interval
 from texloom.experiment.results import Result
-from texloom.intervals import interval
 
 
 def of(result: Result) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 from scipy import stats
 
-from texloom.arrays import Array, Floats, Integers
+from texloom._utils.arrays import Array, Floats, Integers
 from texloom.experiment import scores
 from texloom.experiment.results import Result, Results
 

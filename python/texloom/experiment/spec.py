@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from texloom._utils.files import PathLike
 from texloom.datasets.dataset import is_feature_table
 from texloom.datasets.labels import FOLDER, compile_pattern, table_of
 from texloom.errors import TexloomError, unknown_name
@@ -16,7 +17,6 @@ from texloom.experiment.document import Document, Location
 from texloom.experiment.fields import WHOLE, Section, Text
 from texloom.experiment.fixed_split import FixedSplit
 from texloom.experiment.protocols import Holdout, KFold, LeaveOneOut, Protocol, Retrieval
-from texloom.files import PathLike
 from texloom.plugins import builtin, registry
 from texloom.plugins.local import PluginFile
 from texloom.plugins.registry import KINDS, Kind, Registry

@@ -8,11 +8,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from texloom import fingerprints
-from texloom.arrays import Floats
-from texloom.cluster.context import ClusterError
+from texloom._utils.arrays import Floats
+from texloom._utils.progress import Progress, silent
+from texloom.base import hashing
 from texloom.datasets import Dataset
-from texloom.datasets.names import listing
 from texloom.experiment.checkpoint import Checkpoint
 from texloom.experiment.choices import Candidate, Choice
 from texloom.experiment.evaluate import Outcome, Pipeline, Study, reason
@@ -20,8 +19,9 @@ from texloom.experiment.features import MEMORY, Features, Table
 from texloom.experiment.protocols import LeaveOneOut, Protocol, Retrieval, Split
 from texloom.experiment.results import Data, Fold, Result, Setting
 from texloom.experiment.spec import Spec
+from texloom.images.names import listing
+from texloom.parallel.context import ClusterError
 from texloom.plugins.registry import KINDS
-from texloom.progress import Progress, silent
 
 _NO_CLASSIFIER = Choice(Setting(name="", label="", family=""), [Candidate("", None, {})])
 
@@ -41,7 +41,7 @@ class Trial:
     def fingerprint(self) -> tuple[str, list[str], bytes]:
         """Of the samples and their splits."""
         sides = (side for split in self._splits for side in (split.test, split.train))
-        return self._data.fingerprint, self._data.names, fingerprints.of_arrays(*sides)
+        return self._data.fingerprint, self._data.names, hashing.of_arrays(*sides)
 
     def run(
         self, checkpoint: Checkpoint, jobs: int, use_cache: bool, progress: Progress

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import joblib
 from threadpoolctl import ThreadpoolController
 
-from texloom.cluster import context
+from texloom.parallel import context
 from texloom.plugins.local import PluginFile
 
 T = TypeVar("T")

@@ -2,14 +2,14 @@
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from texloom import _core
-from texloom.arrays import Array, Levels, Mask
+from texloom._utils.arrays import Array, Levels, Mask
 from texloom.errors import ImageError, TexloomError
 from texloom.images import values
 from texloom.images.image_set import ImageSet
@@ -47,8 +47,30 @@ class Calibration:
     """The values that become levels 0 and 255; `None` for 8-bit pictures, however stored."""
     band_count: int | None = None
     """Of the training images, before `bands` chooses among them."""
-    whites: dict[Depth, int | None] = field(default_factory=dict)
+    white_points: dict[Depth, int | None] = field(default_factory=dict)
     """The depths seen in training, each with its value for level 255 if it held 8-bit pictures."""
+
+    def pack(self) -> dict[str, Any]:
+        """As JSON values. The keys are part of stored files."""
+        return {
+            "bands": self.bands,
+            "color_space": self.color_space,
+            "gray": self.gray,
+            "value_range": self.value_range,
+            "band_count": self.band_count,
+            "whites": dict(self.white_points),
+        }
+
+    @classmethod
+    def unpack(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(
+            bands=stored["bands"],
+            color_space=stored["color_space"],
+            gray=stored["gray"],
+            value_range=stored["value_range"],
+            band_count=stored["band_count"],
+            white_points=stored["whites"],
+        )
 
     def fit(self, images: ImageSet, threads: int) -> Self:
         """Learn from the images. Those that do not go with the majority are rejected by name."""
@@ -65,11 +87,11 @@ class Calibration:
         band_count = sizes.most_common(1)[0][0]
         if band_count == 3 and not any(kind.bands == 3 for kind in kinds):
             band_count = 1
-        fitted = replace(self, band_count=band_count, whites=self._whites(kinds))
+        fitted = replace(self, band_count=band_count, white_points=self._white_points(kinds))
         for kind, indices in kinds.items():
             try:
                 fitted._check_bands(kind.bands)
-                if kind.depth not in fitted.whites and not fitted._converts(kind):
+                if kind.depth not in fitted.white_points and not fitted._converts(kind):
                     raise fitted._depth_error(kind.depth)
             except ImageError as error:
                 images.reject(indices, error)
@@ -77,7 +99,7 @@ class Calibration:
         images.require_some()
         if not counts.total():
             raise AllMasked("every pixel of every image is masked")
-        if self.value_range is not None or all(fitted.whites.values()):
+        if self.value_range is not None or all(fitted.white_points.values()):
             return fitted
         chosen = images.map(self._choose, threads)
         pieces = (piece for pixels, valid in chosen for piece in values.measured(pixels, valid))
@@ -103,8 +125,10 @@ class Calibration:
     def require_grid(self, stack: Stack) -> None:
         """Raise if the training images of this depth were 8-bit pictures, and this one is not."""
         depth = values.depth_of(stack.pixels)
-        white = self.whites.get(depth) if self.value_range is None and depth != "8-bit" else None
-        if white and white not in values.possible_whites(*self._choose(stack)):
+        white = (
+            self.white_points.get(depth) if self.value_range is None and depth != "8-bit" else None
+        )
+        if white and white not in values.possible_white_points(*self._choose(stack)):
             raise Mismatch(f"it uses its {depth} depth, where the other images hold 8-bit pictures")
 
     def layer_names(self) -> list[str] | None:
@@ -137,34 +161,36 @@ class Calibration:
     def _survey(self, stack: Stack) -> tuple[Sequence[int], "_Kind", int]:
         pixels, valid = self._choose(stack)
         count = pixels.size if valid is None else int(valid.sum()) * pixels.shape[3]
-        kind = _Kind(stack.layers, values.depth_of(pixels), values.possible_whites(pixels, valid))
+        kind = _Kind(
+            stack.layers, values.depth_of(pixels), values.possible_white_points(pixels, valid)
+        )
         return stack.indices, kind, count
 
-    def _whites(self, kinds: dict["_Kind", list[int]]) -> dict[Depth, int | None]:
-        whites: dict[Depth, int | None] = {}
+    def _white_points(self, kinds: dict["_Kind", list[int]]) -> dict[Depth, int | None]:
+        white_points: dict[Depth, int | None] = {}
         sizes = Counter[Depth]()
         for kind, indices in kinds.items():
             sizes[kind.depth] += len(indices)
             shared = (
                 white
-                for white in kind.whites
-                if all(white in other.whites for other in kinds if other.depth == kind.depth)
+                for white in kind.white_points
+                if all(white in other.white_points for other in kinds if other.depth == kind.depth)
             )
-            whites[kind.depth] = next(shared, None)
+            white_points[kind.depth] = next(shared, None)
         if self.value_range is None:
-            comparable = all(whites.values())
+            comparable = all(white_points.values())
         else:
-            comparable = "8-bit" not in whites or 1 < self.value_range[1] <= 255
+            comparable = "8-bit" not in white_points or 1 < self.value_range[1] <= 255
         if not comparable:
             # Nothing says how these depths' values relate, so only the commonest depth stays.
             commonest = sizes.most_common(1)[0][0]
-            return {commonest: whites[commonest]}
-        return whites
+            return {commonest: white_points[commonest]}
+        return white_points
 
     def _converts(self, kind: "_Kind") -> bool:
         """Whether an image of a depth that did not stay is plainly an 8-bit picture, among such."""
-        among_pictures = self.value_range is None and all(self.whites.values())
-        return among_pictures and _plain_white(kind.depth, kind.whites) is not None
+        among_pictures = self.value_range is None and all(self.white_points.values())
+        return among_pictures and _plain_white(kind.depth, kind.white_points) is not None
 
     def _check_bands(self, count: int) -> None:
         expected = self.band_count
@@ -196,23 +222,27 @@ class Calibration:
         """The values for levels 0 and 255."""
         depth = values.depth_of(pixels)
         if self.value_range is not None:
-            if self.whites and depth not in self.whites and not _whole_and_deep(pixels, valid):
+            if (
+                self.white_points
+                and depth not in self.white_points
+                and not _whole_and_deep(pixels, valid)
+            ):
                 raise self._depth_error(depth)
             return self.value_range
-        if white := self.whites.get(depth):
+        if white := self.white_points.get(depth):
             return 0, white
-        if white := _plain_white(depth, values.possible_whites(pixels, valid)):
+        if white := _plain_white(depth, values.possible_white_points(pixels, valid)):
             return 0, white
         raise self._depth_error(depth)
 
     def _depth_error(self, depth: Depth) -> ImageError:
-        if not self.whites:
+        if not self.white_points:
             return ImageError(
                 f"its {depth} values need a range: fit the descriptor first, or set value_range"
             )
         return Mismatch(
             f"its {depth} values do not compare with the other images' "
-            f"{' and '.join(self.whites)} ones; convert them to the same depth"
+            f"{' and '.join(self.white_points)} ones; convert them to the same depth"
         )
 
     def _layers(self, levels: Levels, threads: int) -> Levels:
@@ -246,7 +276,7 @@ class _Kind:
 
     bands: int
     depth: Depth
-    whites: tuple[int, ...]
+    white_points: tuple[int, ...]
 
 
 def _frozen(levels: Levels) -> Levels:

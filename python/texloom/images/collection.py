@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from texloom.arrays import Array
+from texloom._utils.arrays import Array
 from texloom.errors import ImageError, TexloomError
 from texloom.images.calibration import AllMasked, Calibration, Mismatch
 from texloom.images.image_set import ImageSet

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from texloom.arrays import Array, Mask
+from texloom._utils.arrays import Array, Mask
+from texloom._utils.limits import MAX_BANDS, MAX_PIXELS, MAX_SAMPLES
 from texloom.errors import ImageError
-from texloom.limits import MAX_BANDS, MAX_PIXELS, MAX_SAMPLES
 
 
 def check_size(height: int, width: int, bands: int) -> None:

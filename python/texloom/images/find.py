@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from texloom._utils.files import PathLike
 from texloom.errors import TexloomError
-from texloom.files import PathLike
 from texloom.images.formats import SUFFIXES as SUFFIXES
 
 _CLUTTER = ("__MACOSX", "@eaDir")

@@ -11,9 +11,9 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import PIL.Image
 
-from texloom.arrays import Array, Integers
+from texloom._utils.arrays import Array, Integers
+from texloom._utils.files import PathLike
 from texloom.errors import ImageError, TexloomError
-from texloom.files import PathLike
 from texloom.images.read import from_pillow, read_image
 from texloom.images.stack import Stack
 

@@ -11,12 +11,12 @@ import PIL.ExifTags
 import PIL.Image
 
 from texloom import _core
-from texloom.arrays import Array
+from texloom._utils.arrays import Array
+from texloom._utils.files import PathLike
+from texloom._utils.limits import MAX_PIXELS
 from texloom.errors import ImageError
-from texloom.files import PathLike
 from texloom.images.decoded import apply_palette, check_size, leave_out, to_8_bits, upright
 from texloom.images.formats import BY_PILLOW, NOT_READ
-from texloom.limits import MAX_PIXELS
 
 _STRIP_PIXELS = 1 << 22
 

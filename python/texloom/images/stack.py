@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from texloom.arrays import Array, Levels, Mask
+from texloom._utils.arrays import Array, Levels, Mask
+from texloom._utils.limits import MAX_BANDS
 from texloom.errors import ImageError
-from texloom.limits import MAX_BANDS
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,10 +9,10 @@ import PIL.Image
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from texloom.arrays import Array
+from texloom._utils.arrays import Array
+from texloom._utils.limits import MAX_BANDS
 from texloom.errors import ImageError
 from texloom.images.decoded import apply_palette, check_size, leave_out, masked, to_8_bits, upright
-from texloom.limits import MAX_BANDS
 
 
 def read_tiff(file: io.BufferedReader) -> Array:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from texloom.arrays import Array, Floats, Levels, Mask
+from texloom._utils.arrays import Array, Floats, Levels, Mask
 
 Depth = Literal["8-bit", "16-bit", "integer", "float"]
 
@@ -15,7 +15,7 @@ _PIECE = 1 << 20
 _TAIL = 0.001
 _FEW_BANDS = 8
 
-WHITES: dict[Depth, tuple[int, ...]] = {
+WHITE_POINTS: dict[Depth, tuple[int, ...]] = {
     "8-bit": (255,),
     "16-bit": (65535, 255),
     "integer": (255, 65535),
@@ -38,12 +38,12 @@ def measured(pixels: Array, valid: Mask | None) -> Iterator[Floats]:
         yield piece.astype(np.float64).ravel()
 
 
-def possible_whites(pixels: Array, valid: Mask | None) -> tuple[int, ...]:
+def possible_white_points(pixels: Array, valid: Mask | None) -> tuple[int, ...]:
     """Those of the depth's `WHITES` for which every valid value is k × white / 255."""
     depth = depth_of(pixels)
-    whites = WHITES[depth]
+    white_points = WHITE_POINTS[depth]
     if depth == "8-bit":
-        return whites
+        return white_points
     slack = max(1e-4, 128 * float(np.finfo(pixels.dtype).eps)) if depth == "float" else 1e-4
 
     def on_grid(levels: Floats) -> bool:
@@ -51,10 +51,10 @@ def possible_whites(pixels: Array, valid: Mask | None) -> tuple[int, ...]:
 
     for values in measured(pixels, valid):
         with np.errstate(over="ignore"):
-            whites = tuple(white for white in whites if on_grid(values * (255 / white)))
-        if not whites:
+            white_points = tuple(white for white in white_points if on_grid(values * (255 / white)))
+        if not white_points:
             break
-    return whites
+    return white_points
 
 
 def robust_range(pieces: Iterable[Floats], count: int) -> tuple[float, float]:

@@ -6,18 +6,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from texloom.arrays import Array
+from texloom._utils.arrays import Array
+from texloom._utils.files import PathLike, atomic, refuse_overwriting
+from texloom._utils.progress import Progress, silent
 from texloom.errors import TexloomError
-from texloom.files import PathLike, atomic, refuse_overwriting
+from texloom.features.raster_fit import calibrated
+from texloom.features.sliding_window import Features, Measurer
+from texloom.features.windows import Grid, Part, check_length
+from texloom.images import geotiff
+from texloom.images.boxes import Tile, cut
 from texloom.images.image_set import Source
-from texloom.inputs import Describer, choose_descriptor
-from texloom.maps import geotiff
-from texloom.maps.calibration import calibrated
-from texloom.maps.measuring import Features, Measurer
-from texloom.maps.rasters import Raster, open_raster
-from texloom.maps.tiles import Tile, cut, in_order
-from texloom.maps.windows import Grid, Part, check_length
-from texloom.progress import Progress, silent
+from texloom.images.raster import Raster, open_raster
+from texloom.parallel.ordered import in_order
+from texloom.plugins.resolve import Describer, choose_descriptor
 
 MAX_VALUES = 4_000_000_000
 """Of a map that is held in memory."""
@@ -116,9 +117,11 @@ def write_map(
         about = {"DESCRIPTOR": mapper.title, "WINDOW": str(window), "STEP": str(step)}
         if value_range := fitted.calibration_.value_range:
             about["VALUE_RANGE"] = ",".join(map(str, value_range))
-        place = raster.place and raster.place.of_cells(grid.rows.origin, grid.columns.origin, step)
+        georeference = raster.georeference and raster.georeference.of_cells(
+            grid.rows.origin, grid.columns.origin, step
+        )
         layout = geotiff.Layout(
-            grid.shape, names, np.dtype("f4"), np.nan, mapper.side, place, about
+            grid.shape, names, np.dtype("f4"), np.nan, mapper.side, georeference, about
         )
         geotiff.require_room(output, layout.size, "choose features, a step or a part")
         if announce:

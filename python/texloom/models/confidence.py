@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from texloom.arrays import Floats, Integers, Mask
+from texloom._utils.arrays import Floats, Integers, Mask
 
 _PENALTY = 0.1
 _TINY = 1e-300

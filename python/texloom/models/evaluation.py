@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from texloom.arrays import Array, Integers
+from texloom._utils.arrays import Array, Integers
 
 _MOST_CLASSES_LISTED = 20
 _MOST_CONFUSIONS = 8

@@ -6,15 +6,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from texloom.arrays import Array, Floats, Integers
-from texloom.cache import batches
+from texloom._utils.arrays import Array, Floats, Integers
+from texloom._utils.progress import Progress
 from texloom.datasets.groups import alike, join
-from texloom.datasets.lookalikes import SKETCH_SIZE, equal_rows, lookalikes, sketches
+from texloom.datasets.near_duplicates import SKETCH_SIZE, equal_rows, near_duplicates, sketches
 from texloom.datasets.notes import on_held_together
 from texloom.descriptors.base import Descriptor
+from texloom.features.cache import batches
 from texloom.images.collection import Collection
 from texloom.images.stack import Stack
-from texloom.progress import Progress
 
 T = TypeVar("T")
 
@@ -84,7 +84,7 @@ def describe(given: Labelled, descriptor: Descriptor, cache: bool, progress: Pro
     }
     if images.sketches is not None:
         labels = given.labels[kept].tolist()
-        copies["that look like copies"] = lookalikes(images.sketches[kept], labels)
+        copies["that look like copies"] = near_duplicates(images.sketches[kept], labels)
     for how, sets in copies.items():
         if parted := [same for same in sets if np.ptp(groups[same])]:
             named = [" = ".join(map(images.name, kept[same[:4]].tolist())) for same in parted]

@@ -9,19 +9,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from texloom import saved
-from texloom.arrays import Array, Floats
+from texloom import persistence
+from texloom._utils.arrays import Array, Floats
+from texloom._utils.files import PathLike
+from texloom._utils.progress import Progress, silent
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
-from texloom.files import PathLike
+from texloom.evaluation.pipeline import Pipeline, blocks
 from texloom.images.image_set import Images, ImageSet, Source
-from texloom.models.chain import Chain, blocks
 from texloom.models.confidence import Confidence, evidence
 from texloom.models.evaluation import Evaluation
-from texloom.models.geometry import Geometry
+from texloom.models.novelty import NoveltyDetector
 from texloom.models.predictions import Prediction, Predictions
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
-from texloom.progress import Progress, silent
 
 VERSION = 1
 """Of the file; docs/models.md describes it."""
@@ -42,8 +42,8 @@ class Model:
     """The height and width of a typical training image."""
     resize: int | tuple[int, int] | None = None
     """The shorter side, or the width and height, that images are given first."""
-    chain: Chain
-    geometry: Geometry
+    pipeline: Pipeline
+    detector: NoveltyDetector
     confidence: Confidence
     alarms: Floats
 
@@ -68,7 +68,7 @@ class Model:
         classifier are names or scikit-learn estimators, which are left unchanged.
         """
         from texloom.datasets.groups import join
-        from texloom.datasets.lookalikes import equal_rows
+        from texloom.datasets.near_duplicates import equal_rows
         from texloom.models.validation import cross_validate, sample
 
         check_folds(folds)
@@ -79,11 +79,11 @@ class Model:
         if groups is None:
             groups = join(len(table), equal_rows(table))
         sources = coded(groups, len(table), "groups")[1]
-        chain = Chain.of(reducer, classifier, descriptor)
+        pipeline = Pipeline.of(reducer, classifier, descriptor)
         progress("training", 0, 1)
-        fitted = chain.fitted(table, codes, sources)
+        fitted = pipeline.fitted(table, codes, sources)
         evaluation, confidence, alarms = cross_validate(
-            chain, table, classes, codes, sources, folds, progress
+            pipeline, table, classes, codes, sources, folds, progress
         )
         some = sample(codes, table.shape[1])
         return cls(
@@ -91,8 +91,8 @@ class Model:
             evaluation=evaluation,
             window=(window, window) if isinstance(window, int) else window,
             resize=resize,
-            chain=fitted,
-            geometry=Geometry.fit(table[some], codes[some]),
+            pipeline=fitted,
+            detector=NoveltyDetector.fit(table[some], codes[some]),
             confidence=confidence,
             alarms=alarms,
         )
@@ -116,12 +116,12 @@ class Model:
         """`predict` in bounded memory: yields the places of some images, and their predictions."""
         images = images if isinstance(images, ImageSet) else ImageSet(images, memory=0)
         if self.resize is not None:
-            from texloom.datasets.pixels import resized
+            from texloom.images.pixels import resized
 
             images = images.through(functools.partial(resized, size=self.resize))
         described = self.descriptor.transform_batches(images)
         if cache:
-            from texloom.cache import batches
+            from texloom.features.cache import batches
 
             described = ((batch.indices, batch.rows) for batch in batches(self.descriptor, images))
         return ((indices, self.predict_rows(rows)) for indices, rows in described if indices)
@@ -136,28 +136,28 @@ class Model:
     def save(self, path: PathLike) -> None:
         """Write the model atomically, as JSON and arrays."""
         content = {
-            **saved.pack_descriptor(self.descriptor),
-            **self.chain.pack(),
+            **persistence.pack_descriptor(self.descriptor),
+            **self.pipeline.pack(),
             "window": self.window,
             "resize": self.resize,
             "evaluation": vars(self.evaluation),
-            "geometry": vars(self.geometry),
+            "geometry": vars(self.detector),
             "confidence": vars(self.confidence),
             "alarms": self.alarms,
         }
-        saved.write(path, "model", VERSION, content)
+        persistence.write(path, "model", VERSION, content)
 
     def __repr__(self) -> str:
-        parts = (self.descriptor, self.chain.reducer, self.chain.classifier)
+        parts = (self.descriptor, self.pipeline.reducer, self.pipeline.classifier)
         return f"<Model of {len(self.classes)} classes: {', '.join(map(repr, parts))}>"
 
     @property
     def _width(self) -> int:
-        return len(self.geometry.centre)
+        return len(self.detector.centre)
 
     def _predict(self, rows: Floats) -> Predictions:
-        codes, probabilities = self.chain.classify(rows)
-        squares, strangeness = self.geometry.measure(rows)
+        codes, probabilities = self.pipeline.classify(rows)
+        squares, strangeness = self.detector.measure(rows)
         novelty = (strangeness / self.alarms).max(axis=1)
         # The confidence was learned on known classes, and a novel row may be of none of them.
         chance = self.confidence.of(evidence(probabilities, squares, codes))
@@ -166,7 +166,7 @@ class Model:
 
 def load_model(path: PathLike, *, n_jobs: int | None = None) -> Model:
     """Open what `Model.save` wrote. Nothing is unpickled, and no code that it names is imported."""
-    model = saved.read(path, "model", VERSION, _unpack)
+    model = persistence.read(path, "model", VERSION, _unpack)
     return dataclasses.replace(model, descriptor=model.descriptor.set_params(n_jobs=n_jobs).ready())
 
 
@@ -186,7 +186,7 @@ def check_classes(classes: Sequence[object]) -> None:
 
 
 def _unpack(tree: Mapping[str, Any]) -> Model:
-    descriptor = saved.unpack_descriptor(tree).ready()
+    descriptor = persistence.unpack_descriptor(tree).ready()
     window, resize = (
         tuple(size) if isinstance(size, list) else size for size in (tree["window"], tree["resize"])
     )
@@ -195,13 +195,13 @@ def _unpack(tree: Mapping[str, Any]) -> Model:
         evaluation=Evaluation(**tree["evaluation"]),
         window=window,
         resize=resize,
-        chain=Chain.unpack(tree, descriptor),
-        geometry=Geometry(**tree["geometry"]),
+        pipeline=Pipeline.unpack(tree, descriptor),
+        detector=NoveltyDetector(**tree["geometry"]),
         confidence=Confidence(**tree["confidence"]),
         alarms=tree["alarms"],
     )
     # Parts that do not fit together show now, as damage, and not at the first image.
-    model.predict_rows(model.geometry.centre[None])
+    model.predict_rows(model.detector.centre[None])
     return model
 
 

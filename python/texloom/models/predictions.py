@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 
-from texloom.arrays import Array, Floats, Integers, Mask
+from texloom._utils.arrays import Array, Floats, Integers, Mask
 
 
 class Prediction(NamedTuple):

@@ -10,18 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from texloom._utils.files import PathLike
+from texloom._utils.progress import Progress, silent
 from texloom.datasets import load_dataset
 from texloom.datasets.labels import Rule
-from texloom.datasets.pixels import Size
 from texloom.errors import TexloomError
-from texloom.files import PathLike
+from texloom.evaluation.pipeline import Pipeline
 from texloom.images.image_set import Images
-from texloom.inputs import Describer, OnError, choose_descriptor, raise_error
-from texloom.models.chain import Chain
+from texloom.images.inputs import OnError, raise_error
+from texloom.images.pixels import Size
 from texloom.models.examples import Labelled, Surveyed, describe
 from texloom.models.model import FOLDS, Model, check_classes, check_folds, coded
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
-from texloom.progress import Progress, silent
+from texloom.plugins.resolve import Describer, choose_descriptor
 
 MAX_SIDE = 100_000
 
@@ -68,7 +69,7 @@ def train(
     """
     check_folds(folds)
     chosen = choose_descriptor(descriptor, n_jobs, masked=masks is not None)
-    Chain.of(reducer, classifier, chosen)  # A misspelt name is refused before any work.
+    Pipeline.of(reducer, classifier, chosen)  # A misspelt name is refused before any work.
     resize, tiles = (
         _size(name, size, chosen.smallest) for name, size in (("resize", resize), ("tiles", tiles))
     )

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texloom.arrays import Array, Floats, Integers
-from texloom.datasets.groups import deal, members_of
-from texloom.intervals import interval
-from texloom.models.chain import Chain, blocks
+from texloom._utils.arrays import Array, Floats, Integers
+from texloom._utils.progress import Progress
+from texloom.datasets.groups import members_of, stratified_group_folds
+from texloom.evaluation.intervals import interval
+from texloom.evaluation.pipeline import Pipeline, blocks
 from texloom.models.confidence import Confidence, evidence, runners_up
 from texloom.models.evaluation import Evaluation
-from texloom.models.geometry import Geometry, alarm_levels
-from texloom.progress import Progress
+from texloom.models.novelty import NoveltyDetector, alarm_levels
 
 _LEAST_SAMPLE, _SAMPLE_VALUES = 20_000, 1 << 24
 """A sample has this many rows or this many values, whichever is more."""
@@ -40,7 +40,7 @@ def sample(codes: Integers, width: int) -> Integers:
 
 
 def cross_validate(
-    chain: Chain,
+    pipeline: Pipeline,
     rows: Floats,
     classes: Array,
     codes: Integers,
@@ -51,7 +51,11 @@ def cross_validate(
     """Everything that sees labels is fitted afresh in each fold, on its training rows alone."""
     count = len(rows)
     is_testable = len(np.unique(groups * len(classes) + codes)) > len(classes)
-    tests = deal(codes, groups, folds, np.random.default_rng(0)) if is_testable else []
+    tests = (
+        stratified_group_folds(codes, groups, folds, np.random.default_rng(0))
+        if is_testable
+        else []
+    )
     predicted, strangeness = np.zeros(count, np.intp), np.zeros((count, 2))
     second, grounds = np.zeros(count, np.intp), np.zeros((2, count, 3))
     # A row whose class its fold never saw counts as wrong, but says nothing of known classes.
@@ -70,11 +74,13 @@ def cross_validate(
         if len(present) == 1:
             predicted[held_out] = present[0]
             continue
-        fitted = chain.fitted(rows[train], local, np.unique(groups[train], return_inverse=True)[1])
-        geometry = Geometry.fit(rows[train], local)
+        fitted = pipeline.fitted(
+            rows[train], local, np.unique(groups[train], return_inverse=True)[1]
+        )
+        detector = NoveltyDetector.fit(rows[train], local)
         for test in blocks(held_out):
             first, probabilities = fitted.classify(rows[test])
-            squares, strangeness[test] = geometry.measure(rows[test])
+            squares, strangeness[test] = detector.measure(rows[test])
             rivals = runners_up(probabilities, squares, first)
             grounds[:, test] = [evidence(probabilities, squares, of) for of in (first, rivals)]
             predicted[test], second[test] = present[first], present[rivals]

@@ -146,7 +146,7 @@ def identify(component: type) -> tuple[Kind, str]:
 
 
 def create(kind: Kind, name: str, parameters: Mapping[str, Any]) -> Any:
-    from texloom.component import build
+    from texloom.base.component import build
 
     try:
         return build(lookup(kind, name), parameters)
@@ -170,7 +170,7 @@ def classifier(name: str = builtin.DEFAULT_CLASSIFIER, /, **parameters: Any) -> 
 
 
 def _require_kind(component: object, kind: Kind) -> None:
-    from texloom.component import Component
+    from texloom.base.component import Component
     from texloom.descriptors.base import Descriptor
 
     if not isinstance(component, type):

@@ -3,4 +3,4 @@ from .laplacian_eigenmaps import LaplacianEigenmaps as LaplacianEigenmaps
 from .lle import LLE as LLE
 from .none import NoReduction as NoReduction
 from .pca import PCA as PCA
-from .together import reduce_together as reduce_together
+from .shared_fit import reduce_together as reduce_together

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from texloom.arrays import Array, Floats, in_blocks
+from texloom._utils.arrays import Array, Floats, in_blocks
+from texloom.base.estimator import TableEstimator, scaling
 from texloom.errors import TexloomError
-from texloom.estimator import TableEstimator, scaling
 
 VARIANCE_KEPT = 0.95
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from texloom.arrays import Floats, Integers
+from texloom._utils.arrays import Floats, Integers
 from texloom.reducers.base import View, intrinsic_dimension, inverse_roots, variance_shares
 from texloom.reducers.manifold import Manifold, adjacency
 

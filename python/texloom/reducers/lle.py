@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from texloom.arrays import Floats, Integers
+from texloom._utils.arrays import Floats, Integers
 from texloom.reducers.base import View
 from texloom.reducers.manifold import Manifold, adjacency
 

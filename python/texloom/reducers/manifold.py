@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 from scipy import linalg
 
-from texloom.arrays import Floats, Integers
+from texloom._utils.arrays import Floats, Integers
+from texloom.base.estimator import Neighbours, nearest
 from texloom.errors import TexloomError
-from texloom.estimator import Neighbours, nearest
 from texloom.reducers.base import Spectral, View, intrinsic_dimension, oriented
 from texloom.reducers.pca import spectrum
 

@@ -5,8 +5,8 @@ from typing import Self
 from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
-from texloom.arrays import Floats
-from texloom.estimator import TableEstimator
+from texloom._utils.arrays import Floats
+from texloom.base.estimator import TableEstimator
 
 
 class NoReduction(OneToOneFeatureMixin, TransformerMixin, TableEstimator):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from texloom.arrays import Floats
+from texloom._utils.arrays import Floats
 from texloom.reducers.base import (
     Spectral,
     View,

@@ -11,20 +11,21 @@ from pathlib import Path
 
 import numpy as np
 
-from texloom import state
-from texloom.arrays import Floats
+from texloom import persistence
+from texloom._utils.arrays import Floats
+from texloom._utils.files import PathLike
+from texloom._utils.progress import Progress, silent
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
-from texloom.files import PathLike
-from texloom.inputs import Describer, OnError, Places, choose_descriptor, listed_places
-from texloom.progress import Progress, silent
+from texloom.images.inputs import OnError, Places, listed_places
+from texloom.plugins.resolve import Describer, choose_descriptor
 from texloom.search import items, link_table, neighbours
+from texloom.search.changes import File, FileChanges, find, find_changes
 from texloom.search.database import Database, NoIndex, transaction
 from texloom.search.describing import Described, Reading
 from texloom.search.index import Changes, Index
 from texloom.search.locations import Home, settle
 from texloom.search.space import Space
-from texloom.search.survey import File, Survey, find, survey
 
 TILE_SIDES = (8, 16_384)
 
@@ -89,7 +90,7 @@ def build_index(
         chosen = choose_descriptor(stored.descriptor, n_jobs, masked=False)
 
     progress("finding images", 0, 1)
-    changes = survey(known, find(listed_places(places)), listed_places(forget))
+    changes = find_changes(known, find(listed_places(places)), listed_places(forget))
 
     def describe(reading: Reading, fitted: Descriptor) -> Iterator[Described]:
         done = 0
@@ -138,7 +139,7 @@ class _Writer:
 
 def _replace(
     writer: _Writer,
-    changes: Survey,
+    changes: FileChanges,
     reading: Reading,
     describe: _Describe,
     side: int | None,
@@ -176,7 +177,9 @@ def _replace(
                 items.add(database, home, files, boxes, space.vectors(read(size)))
 
 
-def _update(writer: _Writer, space: Space, changes: Survey, batches: Iterable[Described]) -> None:
+def _update(
+    writer: _Writer, space: Space, changes: FileChanges, batches: Iterable[Described]
+) -> None:
     """In short transactions, so that a killed run keeps its work and holds up no link."""
     outdated = {file.id: file for file in changes.changed}
     waiting: list[Described] = []
@@ -215,9 +218,13 @@ def _prepare_first_stage(writer: _Writer, progress: Progress) -> None:
             return
         progress("sorting into cells", 0, 1)
         every = items.Items.read(database, space.width)
-    from texloom.search.cells import Cells
+    from texloom.search.ivf import Centroids
 
-    cells = Cells.learn(every.vectors) if outgrown else Cells.from_bytes(stored, str(writer.file))
+    cells = (
+        Centroids.learn(every.vectors)
+        if outgrown
+        else Centroids.from_bytes(stored, str(writer.file))
+    )
     some = slice(None) if outgrown else every.cells < 0
     assigned = zip(
         cells.assign(every.vectors[some]).tolist(), every.ids[some].tolist(), strict=True
@@ -228,7 +235,7 @@ def _prepare_first_stage(writer: _Writer, progress: Progress) -> None:
             database.put(cells=cells.to_bytes(), cells_fitted_on=count)
 
 
-def _summary(file: Path, changes: Survey, skipped: list[File], refit: bool) -> Changes:
+def _summary(file: Path, changes: FileChanges, skipped: list[File], refit: bool) -> Changes:
     notes = [
         f"{_away(root, count)}. They stay indexed; if they are gone for good, add --forget {root}"
         for root, count in changes.away_roots.items()
@@ -254,7 +261,9 @@ def _away(root: str, count: int) -> str:
 
 
 def _unfitted(space: Space | None) -> Descriptor | None:
-    return state.unpack({**state.pack(space.descriptor), "state": {}}) if space else None
+    return (
+        persistence.unpack({**persistence.pack(space.descriptor), "state": {}}) if space else None
+    )
 
 
 def _checked_side(side: int | None, descriptor: Descriptor) -> int | None:
@@ -268,7 +277,9 @@ def _require_same(
     stored: Descriptor, side: int | None, given: Describer, tiles: int | None, file: Path
 ) -> None:
     named = choose_descriptor(given or stored, None, masked=False)
-    if type(named) is not type(stored) or state.parameters(named) != state.parameters(stored):
+    if type(named) is not type(stored) or persistence.parameters(named) != persistence.parameters(
+        stored
+    ):
         held, asked = repr(stored), repr(named)
     elif tiles is not None and (tiles or None) != side:
         held, asked = (f"tiles of {size}" if size else "whole images" for size in (side, tiles))
@@ -279,7 +290,7 @@ def _require_same(
     )
 
 
-def _require_all(changes: Survey) -> None:
+def _require_all(changes: FileChanges) -> None:
     for root, count in changes.away_roots.items():
         raise TexloomError(
             f"a refit reads every image, and {_away(root, count)}; "

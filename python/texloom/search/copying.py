@@ -5,8 +5,8 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from texloom._utils.files import PathLike
 from texloom.errors import ImageError, TexloomError
-from texloom.files import PathLike
 from texloom.search import link_table
 from texloom.search.database import Damaged, Database, transaction
 from texloom.search.link_table import Link

@@ -8,22 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texloom import cache as feature_cache
-from texloom.arrays import Array, Floats
-from texloom.cluster.events import Relay
-from texloom.cluster.images import spread
-from texloom.cluster.loaders import FileLoader
+from texloom._utils.arrays import Array, Floats
+from texloom._utils.files import PathLike
 from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError
-from texloom.files import PathLike
+from texloom.features import cache as feature_cache
+from texloom.features.distributed import spread
 from texloom.images.calibration import Mismatch
 from texloom.images.collection import Collection
 from texloom.images.image_set import ImageSet
+from texloom.images.inputs import OnError
+from texloom.images.loaders import FileLoader
 from texloom.images.read import read_image
 from texloom.images.stack import Stack
-from texloom.inputs import OnError
+from texloom.parallel.events import Relay
+from texloom.search.changes import File
 from texloom.search.regions import Box, tiles_of
-from texloom.search.survey import File
 
 _PIECES = 384
 _PIECE_SIDE = 256

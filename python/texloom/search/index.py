@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
 
+from texloom._utils.files import PathLike
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError, unknown_name
-from texloom.files import PathLike
 from texloom.images.image_set import Source
 from texloom.search import items
 from texloom.search.database import Damaged, Database, transaction

@@ -6,14 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from texloom.arrays import Integers
+from texloom._utils.arrays import Integers
 from texloom.errors import TexloomError
+from texloom.search.changes import File
 from texloom.search.database import Damaged, Database
 from texloom.search.locations import Home
 from texloom.search.metric import Vectors
 from texloom.search.regions import Box
 from texloom.search.space import Space
-from texloom.search.survey import File
 
 _ROWS_AT_ONCE = 4096
 _NO_BOX = (None,) * 4

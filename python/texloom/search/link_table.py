@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from texloom import state
-from texloom.arrays import Array
+from texloom import persistence
+from texloom._utils.arrays import Array
 from texloom.errors import ImageError, TexloomError
 from texloom.search.database import Damaged, Database
 from texloom.search.locations import Home
@@ -81,13 +81,15 @@ def follow_moves(database: Database, home: Home, moves: Mapping[str, str]) -> No
 
 def pack(pixels: Array) -> bytes:
     mask = np.ma.getmaskarray(pixels) if np.ma.is_masked(pixels) else None
-    return state.to_bytes({"pixels": np.ascontiguousarray(np.ma.getdata(pixels)), "mask": mask})
+    return persistence.to_bytes(
+        {"pixels": np.ascontiguousarray(np.ma.getdata(pixels)), "mask": mask}
+    )
 
 
 def read_patch(database: Database, id: int) -> Array:
     data = column(database, id, "patch")
     try:
-        tree = state.from_bytes(data, "it")
+        tree = persistence.from_bytes(data, "it")
     except (TexloomError, TypeError):
         raise ImageError(f"the patch of link {id} is damaged") from None
     pixels, mask = tree["pixels"], tree["mask"]

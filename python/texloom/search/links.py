@@ -14,15 +14,15 @@ from pathlib import Path
 
 import numpy as np
 
-from texloom.arrays import Array
+from texloom._utils.arrays import Array
 from texloom.errors import ImageError, TexloomError
 from texloom.images.image_set import Source
+from texloom.images.thumbnail import preview
 from texloom.search import link_table
 from texloom.search.database import Database, transaction
 from texloom.search.link_table import Kind, Link
 from texloom.search.locations import absolute, settle
 from texloom.search.metric import Vectors
-from texloom.search.previews import preview
 from texloom.search.regions import Patch
 from texloom.search.space import Space
 

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from texloom.arrays import Array, Floats
+from texloom._utils.arrays import Array, Floats
 
 Vectors = NDArray[np.float32]
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from texloom.arrays import Floats, Integers, in_blocks
+from texloom._utils.arrays import Floats, Integers, in_blocks
 from texloom.descriptors.capabilities import HasIndexColumns
 from texloom.errors import TexloomError
 from texloom.search.items import Items
@@ -29,7 +29,7 @@ class Neighbours:
     space: Space
     items: Items
     cells: bytes | None
-    """What the index stores of `cells.Cells`."""
+    """What the index stores of `cells.Centroids`."""
 
     def nearest(
         self, query: Vectors, count: int, method: Method = "auto", distinct: bool = False
@@ -82,12 +82,12 @@ class Neighbours:
         if self.space.metric is None:
             assert isinstance(descriptor, HasIndexColumns)
             return _tree(vectors, descriptor.index_columns)
-        from texloom.search.cells import Cells, InvertedFile
+        from texloom.search.ivf import Centroids, InvertedFile
 
         if self.cells is None:
-            cells = Cells.learn(vectors)
+            cells = Centroids.learn(vectors)
         else:
-            cells = Cells.from_bytes(self.cells, "the index's first stage")
+            cells = Centroids.from_bytes(self.cells, "the index's first stage")
         return InvertedFile(cells, vectors, self.items.cells)
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from texloom.arrays import Array
+from texloom._utils.arrays import Array
 from texloom.errors import ImageError, TexloomError
 from texloom.images.image_set import ImageSet, Source
 

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from texloom import saved, state
-from texloom.arrays import Array, Floats
+from texloom import persistence
+from texloom._utils.arrays import Array, Floats
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasDistance
 from texloom.errors import ImageError
@@ -37,14 +37,14 @@ class Space:
 
     def to_bytes(self) -> bytes:
         metric = self.metric and dataclasses.asdict(self.metric)
-        packed = saved.pack_descriptor(self.descriptor)
-        return state.to_bytes({**packed, "metric": metric, "reach": self.reach})
+        packed = persistence.pack_descriptor(self.descriptor)
+        return persistence.to_bytes({**packed, "metric": metric, "reach": self.reach})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        tree = state.from_bytes(data, "its descriptor")
+        tree = persistence.from_bytes(data, "its descriptor")
         metric = tree["metric"] and Metric(**tree["metric"])
-        return cls(saved.unpack_descriptor(tree), metric, tree["reach"])
+        return cls(persistence.unpack_descriptor(tree), metric, tree["reach"])
 
     @functools.cached_property
     def width(self) -> int:

@@ -5,15 +5,17 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from texloom import saved, state
-from texloom.arrays import Floats
-from texloom.cache import batches
+from texloom import persistence
+from texloom._utils.arrays import Floats
+from texloom._utils.files import PathLike, atomic, refuse_overwriting
+from texloom._utils.progress import Progress, silent
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
-from texloom.files import PathLike, atomic, refuse_overwriting
-from texloom.inputs import Describer, Inputs, OnError, Places, choose_descriptor
-from texloom.progress import Progress, silent
-from texloom.tables import calibration_file
+from texloom.features.cache import batches
+from texloom.images.inputs import Inputs, OnError, Places
+from texloom.persistence import load_calibration as load_calibration
+from texloom.persistence import save_calibration as save_calibration
+from texloom.plugins.resolve import Describer, choose_descriptor
 from texloom.tables.writers import Rows, joined, writer_for
 
 
@@ -101,7 +103,7 @@ def extract(
         with ExitStack() as drafts:
             if save_calibration is not None:
                 draft = drafts.enter_context(atomic(save_calibration))
-                calibration_file.save_calibration(fitted, draft)
+                persistence.save_calibration(fitted, draft)
             if write is None or output is None:
                 whole = joined(list(counted()))
                 return Table(fitted, names, count, *whole)
@@ -113,9 +115,11 @@ def extract(
 
 
 def _calibrated(given: Describer, calibration: PathLike) -> Descriptor:
-    fitted = calibration_file.load_calibration(calibration)
+    fitted = persistence.load_calibration(calibration)
     named = choose_descriptor(given or fitted, None, masked=False)
-    if type(named) is not type(fitted) or state.parameters(named) != state.parameters(fitted):
+    if type(named) is not type(fitted) or persistence.parameters(named) != persistence.parameters(
+        fitted
+    ):
         raise TexloomError(
             f"{calibration} is for {fitted!r}, not {named!r}; "
             "it holds the descriptor and its parameters, so leave those out"
@@ -129,6 +133,6 @@ def _check_outputs(
     for output in filter(None, (table, kept)):
         refuse_overwriting(output, [*inputs.everything, *filter(None, [calibration])])
     if kept:
-        saved.require_replaceable(kept, "calibration")
+        persistence.require_replaceable(kept, "calibration")
     if table and kept and Path(table).resolve() == Path(kept).resolve():
         raise TexloomError(f"{table} cannot hold both the table and the calibration")

@@ -8,17 +8,17 @@ import numpy as np
 import PIL.Image
 from scipy import ndimage
 
-from texloom.arrays import Array
-from texloom.cluster.events import Relay
-from texloom.cluster.images import spread
+from texloom._utils.arrays import Array
+from texloom._utils.progress import Progress
 from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError
+from texloom.features.distributed import spread
 from texloom.images.decoded import masked
 from texloom.images.image_set import ImageSet
+from texloom.images.inputs import OnError, raise_error
 from texloom.images.read import read_image
 from texloom.images.stack import Image, Stack
-from texloom.inputs import OnError, raise_error
-from texloom.progress import Progress
+from texloom.parallel.events import Relay
 from texloom.tables.writers import Rows
 
 _BATCH_BYTES = 8 << 20

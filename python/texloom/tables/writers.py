@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pydantic_core
 
-from texloom.arrays import Floats
+from texloom._utils.arrays import Floats
+from texloom._utils.files import as_text, require_parquet
 from texloom.errors import TexloomError
-from texloom.files import as_text, require_parquet
 
 _ROW_GROUP_BYTES = 32 << 20
 _NUMBERS_AT_ONCE = 1 << 16

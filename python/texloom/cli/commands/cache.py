@@ -17,7 +17,7 @@ def cache_command(
     """List the cached features, or clear them. TEXLOOM_CACHE moves the cache."""
     from rich.filesize import decimal
 
-    from texloom import cache
+    from texloom.features import cache
 
     if action == "clear":
         print(printable(f"{cache.folder()}: {decimal(cache.clear())} freed"))

@@ -17,7 +17,7 @@ def demo(
     no_cache: NoCache = False,
 ) -> None:
     """Run an experiment on synthetic textures."""
-    from texloom.demo import write_demo
+    from texloom.experiment.demo import write_demo
 
     spec = write_demo(output)
     say("These textures are synthetic, and made so that colour alone cannot tell them apart.")

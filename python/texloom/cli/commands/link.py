@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from texloom._utils.files import atomic
 from texloom.cli.app import app
 from texloom.cli.commands.search import AsJson, IndexFile, Rectangle, one_line, shortened
 from texloom.cli.console import printable, say
 from texloom.errors import TexloomError
-from texloom.files import atomic
 
 if TYPE_CHECKING:
     from texloom.search.link_table import Link

@@ -7,7 +7,7 @@ from texloom.cli.app import Jobs, Parameters, Scheduler, app
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import progress_bar, say
 from texloom.cli.rasters import Bands, NeverCached, Output, Part, rectangle, with_bands
-from texloom.cluster.context import on_cluster
+from texloom.parallel.context import on_cluster
 
 
 @app.command("map")

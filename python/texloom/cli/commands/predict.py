@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from texloom._utils.files import as_text, refuse_overwriting, write_csv
+from texloom._utils.progress import silent
 from texloom.cli.app import Jobs, NoCache, app
 from texloom.cli.choices import Masks
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.errors import ImageError, TexloomError
-from texloom.files import as_text, refuse_overwriting, write_csv
-from texloom.progress import silent
 
 if TYPE_CHECKING:
     from texloom.models import Model
@@ -49,7 +49,7 @@ def predict(
         raise TexloomError("name the images, or give --stream")
     if output and output.suffix.lower() != ".csv":
         raise TexloomError(f"{output}: the name should end in .csv")
-    from texloom.inputs import Inputs
+    from texloom.images.inputs import Inputs
     from texloom.models.model import load_model
 
     model, skips = load_model(model_file, n_jobs=jobs), Skips()
@@ -85,7 +85,7 @@ def predict(
 
 def _serve(model: "Model", masks: Path | None, skips: Skips) -> None:
     """One answer for each path, in order, as soon as its line ends."""
-    from texloom.inputs import Inputs
+    from texloom.images.inputs import Inputs
 
     if masks and not masks.exists():
         raise TexloomError(f"{masks}: no such file or folder")

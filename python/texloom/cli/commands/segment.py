@@ -3,12 +3,12 @@ from typing import Annotated, Any
 
 import typer
 
+from texloom._utils.files import refuse_overwriting
 from texloom.cli.app import Jobs, Parameters, app
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import printable, progress_bar, say
 from texloom.cli.rasters import Bands, NeverCached, Output, Part, rectangle, with_bands
 from texloom.errors import TexloomError
-from texloom.files import refuse_overwriting
 
 
 @app.command()
@@ -49,10 +49,10 @@ def segment(
     no_cache: NeverCached = False,
 ) -> None:
     """Give every pixel a class, from a model, labels or clusters."""
-    from texloom.maps.rasters import open_raster
-    from texloom.maps.segmentation import Files, write_segmentation
-    from texloom.maps.windows import MAX_STEP, check_length, part_of
+    from texloom.features.windows import MAX_STEP, check_length, part_of
+    from texloom.images.raster import open_raster
     from texloom.models import load_model
+    from texloom.segmentation.segmenting import Files, write_segmentation
 
     if len(paths) > 2 or (len(paths) == 2) + (labels is not None) + (clusters is not None) != 1:
         raise TexloomError("give MODEL IMAGE, or IMAGE --labels FILE, or IMAGE --clusters K")
@@ -70,7 +70,7 @@ def segment(
         if len(paths) == 2:
             model = load_model(paths[0])
         else:
-            from texloom.maps import training
+            from texloom.segmentation import training
 
             # Learning takes a while, so what would be refused after it is refused now.
             check_length("step", 1 if step is None else step, MAX_STEP)

@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
+from texloom._utils.files import atomic, refuse_overwriting
 from texloom.cli.app import DescriptorName, Jobs, Parameters, app, make_descriptor
 from texloom.errors import TexloomError
-from texloom.files import atomic, refuse_overwriting
 from texloom.plugins.builtin import DEFAULT_DESCRIPTOR
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
@@ -25,7 +25,7 @@ def show(
     if output.suffix.lower() not in _SUFFIXES:
         raise TexloomError(f"{output}: the name should end in one of {', '.join(_SUFFIXES)}")
     refuse_overwriting(output, [image])
-    from texloom.pictures import draw
+    from texloom.descriptors.drawing import draw
 
     figure = draw(image, make_descriptor(descriptor, parameters, jobs))
     with atomic(output) as draft:

@@ -3,11 +3,11 @@ from typing import Annotated, Any
 
 import typer
 
+from texloom._utils.files import atomic
 from texloom.cli.app import Jobs, NoCache, Parameters, app, parse_parameters
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.errors import TexloomError
-from texloom.files import atomic
 from texloom.plugins import registry
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
 from texloom.plugins.registry import Kind
@@ -64,15 +64,15 @@ def train(
     no_cache: NoCache = False,
 ) -> None:
     """Train a classifier on labelled images, and score it."""
-    from texloom import saved
-    from texloom.models import training, winners
+    from texloom import persistence
+    from texloom.models import best_result, training
 
     if results is None and (folder is None or result is not None):
         raise TexloomError("--result needs --from" if folder else "name the folder of images")
     if results and (descriptors or reducer or classifier or parameters):
         raise TexloomError("--from takes the place of -d, -r, -c and -p; give one or the other")
     if results:
-        arguments = winners.winner(results, folder, result)
+        arguments = best_result.winner(results, folder, result)
     else:
         pairs = list(parameters or ())
         arguments = {
@@ -83,7 +83,7 @@ def train(
         }
     given = {"labels": labels, "groups": groups, "masks": masks, "resize": resize, "tiles": tiles}
     arguments |= {key: value for key, value in given.items() if value is not None}
-    saved.require_replaceable(output, "model")
+    persistence.require_replaceable(output, "model")
 
     skips = Skips()
     # The draft is made first, so that a folder that cannot be written costs no training.

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
+from texloom._utils.files import PathLike, atomic
 from texloom.experiment.report import render
 from texloom.experiment.report.sections import Section, across_datasets
 from texloom.experiment.results import Results
 from texloom.experiment.significance import compare
-from texloom.files import PathLike, atomic
 
 _OWN_FIGURE = re.compile(r"\d+-(boxes|grid-\d+|confusion|embedding|dimension|tree)\.svg")
 

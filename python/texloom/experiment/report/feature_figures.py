@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 from scipy.cluster import hierarchy
 
-from texloom.arrays import Array, Floats, Integers, Mask
+from texloom._utils.arrays import Array, Floats, Integers, Mask
 from texloom.experiment.report import style
 from texloom.experiment.report.score_figures import MOST_NAMES
 from texloom.reducers.base import VARIANCE_KEPT, intrinsic_dimension

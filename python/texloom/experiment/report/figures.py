@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from texloom.arrays import Floats, Integers
+from texloom._utils.arrays import Floats, Integers
+from texloom.base.estimator import scaling
 from texloom.classifiers.base import class_means
-from texloom.estimator import scaling
 from texloom.experiment import scores
 from texloom.experiment.report import feature_figures, score_figures
 from texloom.experiment.results import Result

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import PIL.Image
 
-from texloom.arrays import Array
+from texloom._utils.arrays import Array
 from texloom.errors import TexloomError
 from texloom.experiment.results import Result
 

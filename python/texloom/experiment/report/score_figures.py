@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from texloom.arrays import Array, Floats, Integers
+from texloom._utils.arrays import Array, Floats, Integers
 from texloom.experiment.report import style
 
 Curves = Mapping[str, Mapping[Any, float]]

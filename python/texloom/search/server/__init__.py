@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from texloom._utils.files import PathLike
 from texloom.errors import TexloomError
-from texloom.files import PathLike
 from texloom.search.index import Index
 
 LOOPBACK = "127.0.0.1"

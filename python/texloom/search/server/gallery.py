@@ -15,16 +15,16 @@ from typing import IO
 
 from werkzeug.exceptions import NotFound
 
-from texloom.arrays import Array
+from texloom._utils.arrays import Array
 from texloom.errors import ImageError
 from texloom.images.formats import SUFFIXES
 from texloom.images.read import read_image
+from texloom.images.thumbnail import preview
+from texloom.search.changes import stamp_of
 from texloom.search.database import transaction
 from texloom.search.index import Index
-from texloom.search.previews import preview
 from texloom.search.regions import Box
 from texloom.search.server.uploads import require_small
-from texloom.search.survey import stamp_of
 
 _UPLOADS_KEPT = 16
 _THUMBNAILS_KEPT = 2000

@@ -1,0 +1,1 @@
+"""Array types, limits, progress and the safe writing of outputs."""

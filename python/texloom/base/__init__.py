@@ -1,0 +1,1 @@
+"""What descriptors, filter banks, reducers and classifiers share."""

@@ -1,0 +1,124 @@
+"""What descriptors, reducers and classifiers share: typed parameters and saved state."""
+
+import copy
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Self, TypeVar, dataclass_transform, get_type_hints
+
+import numpy as np
+import pydantic
+
+from texloom.base.scikit import BaseEstimator
+from texloom.errors import ParameterError, unknown_name
+
+T = TypeVar("T")
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _distinct(values: list[object]) -> list[object]:
+    if not values or len(set(values)) < len(values):
+        raise ValueError("it should list one or more values, each once")
+    return values
+
+
+Several = Annotated[
+    Sequence[T], pydantic.BeforeValidator(_listed), pydantic.AfterValidator(_distinct)
+]
+"""The type of a parameter that lists distinct values; a single value stands for a list of one."""
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+@dataclasses.dataclass(kw_only=True, eq=False, repr=False)
+class Component(BaseEstimator):
+    """A scikit-learn estimator whose parameters are its annotated class attributes.
+
+    Every subclass becomes a keyword-only dataclass, so it inherits its parents' parameters and
+    needs no ``__init__``. The annotations, which may carry pydantic constraints, validate the
+    parameters wherever they come from: Python, a spec or the command line.
+    """
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # A subclass's own @dataclass leaves these alone only if the class itself has them.
+        for name in "__eq__", "__hash__", "__repr__":
+            setattr(cls, name, getattr(cls, name))
+        dataclasses.dataclass(kw_only=True, eq=False, repr=False)(cls)
+
+    @classmethod
+    @functools.cache
+    def parameter_types(cls) -> dict[str, pydantic.TypeAdapter[Any]]:
+        """A validator, which can also give a JSON Schema, for each parameter."""
+        hints = get_type_hints(cls, include_extras=True)
+        config = pydantic.ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
+        return {
+            field.name: pydantic.TypeAdapter(hints[field.name], config=config)
+            for field in dataclasses.fields(cls)
+        }
+
+    def check(self) -> None:
+        """Override to raise `ParameterError` for parameters that do not go together."""
+
+    def validated(self) -> Self:
+        """A shallow copy, fitted state included, whose parameters have their declared types."""
+        ready = copy.copy(self)
+        for name, adapter in self.parameter_types().items():
+            value = _plain(getattr(self, name))
+            try:
+                setattr(ready, name, adapter.validate_python(value))
+            except pydantic.ValidationError as error:
+                raise ParameterError(f"{name}={value!r}: {explain(error)}", name) from None
+        ready.check()
+        return ready
+
+    def set_params(self, **parameters: Any) -> Self:
+        for name in parameters:
+            if name.partition("__")[0] not in self.parameter_types():
+                raise ParameterError(unknown_name("parameter", name, self.parameter_types()), name)
+        return super().set_params(**parameters)
+
+    def get_state(self) -> dict[str, Any]:
+        """What `fit` learned, as JSON values and numeric arrays: the attributes ending in _."""
+        return {name: value for name, value in vars(self).copy().items() if _is_learned(name)}
+
+    def set_state(self, state: Mapping[str, Any]) -> Self:
+        """Become fitted, from what `get_state` gave."""
+        for name in filter(_is_learned, state):
+            setattr(self, name, state[name])
+        return self
+
+
+def build(estimator: type[BaseEstimator], parameters: Mapping[str, Any]) -> Any:
+    """Construct a component, or a plain scikit-learn estimator, refusing bad parameters now."""
+    known = estimator._get_param_names()
+    for name in parameters:
+        if name not in known:
+            raise ParameterError(unknown_name("parameter", name, known), name)
+    try:
+        built = estimator(**parameters)
+    except TypeError as error:
+        raise ParameterError(str(error)) from None
+    return built.validated() if isinstance(built, Component) else built
+
+
+def explain(error: pydantic.ValidationError) -> str:
+    """One sentence. Of a union's failures, prefer those of a member whose type was right."""
+    problems = error.errors()
+    nearest = [p for p in problems if not p["type"].endswith(("_type", "_parsing", "instance_of"))]
+    reasons = (p["msg"].removeprefix("Value error, ") for p in nearest or problems)
+    return ", or ".join(dict.fromkeys(r.replace("Input should", "it should") for r in reasons))
+
+
+def _is_learned(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    return value

@@ -1,0 +1,125 @@
+"""Short hashes of pixels, of descriptors and of the code behind them."""
+
+import functools
+import importlib
+import marshal
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import FunctionType
+
+import joblib
+import numpy as np
+from xxhash import xxh3_128, xxh3_128_digest
+
+from texloom import _core
+from texloom._utils.arrays import Array
+from texloom.base.component import Component
+
+_IMPORTED = re.compile(rb"^\s*(?:from|import)\s+(\w+)", re.MULTILINE)
+_ROOT = Path(__file__).parents[1]
+_FEATURE_FOLDERS = ("descriptors", "features", "filters", "images")
+"""Code that affects features must stay within these, or the cache would outlive an edit."""
+_CODE_SUFFIXES = (".py", ".so", ".pyd")
+
+
+def of_arrays(*arrays: Array | None) -> bytes:
+    """16 bytes that depend on the arrays' types, shapes, values and masks."""
+    digest = xxh3_128()
+    for array in arrays:
+        if array is not None:
+            digest.update(f"{array.dtype.str}{array.shape}".encode())
+            digest.update(np.ascontiguousarray(np.ma.filled(array, 0)).data)
+            if np.ma.is_masked(array):
+                digest.update(np.ascontiguousarray(np.ma.getmaskarray(array)).data)
+    return digest.digest()
+
+
+def of_setting(component: Component) -> str:
+    """A hash of a component's class, parameters and fitted state."""
+    return joblib.hash((type(component).__module__, written(component), component.get_state()))
+
+
+def written(value: object) -> object:
+    """A component as its class's name and its parameters, whether or not it is registered."""
+    if isinstance(value, Component):
+        parameters = value.validated().get_params(deep=False).items()
+        return [type(value).__qualname__, {k: written(v) for k, v in parameters if k != "n_jobs"}]
+    return list(map(written, value)) if isinstance(value, list | tuple) else value
+
+
+def of_code(estimator: object) -> str | None:
+    """A hash of the code of an estimator and its members; `None` if some of it is in no file."""
+    bases = dict.fromkeys(base for kind in _kinds(estimator) for base in kind.__mro__)
+    # Each part once, so that the hash is the same on `stand_ins`.
+    parts = dict.fromkeys(map(_of_class, bases))
+    return None if None in parts else xxh3_128(b"".join(filter(None, parts))).hexdigest()
+
+
+@functools.cache
+def of_package() -> str:
+    """A hash of all of texloom's code."""
+    return _of_files(set(_code_in(_ROOT))).hex()
+
+
+@functools.cache
+def of_source(package: str) -> str | None:
+    """A hash of a package's Python files as they were when first asked for, on any machine."""
+    module = importlib.import_module(package)
+    folders = map(Path, getattr(module, "__path__", ()))
+    files = {file for folder in folders for file in folder.rglob("*.py")}
+    files = files or {Path(getattr(module, "__file__", None) or "")}
+    return _of_files(files).hex() if all(file.suffix == ".py" for file in files) else None
+
+
+def _kinds(value: object) -> Iterator[type]:
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        yield type(value)
+        ready = value.validated() if isinstance(value, Component) else value
+        value = list(ready.get_params(deep=False).values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _kinds(item)
+
+
+@functools.cache
+def _of_class(kind: type) -> bytes | None:
+    package = kind.__module__.partition(".")[0]
+    if package == "texloom":
+        return _of_texloom()
+    if package == "sklearn" or package in sys.stdlib_module_names:
+        return b""
+    module = sys.modules.get(kind.__module__)
+    file = Path(getattr(module, "__file__", None) or "")
+    if not file.is_file():
+        return None
+    folders = map(Path, getattr(sys.modules.get(package), "__path__", ()))
+    files = {file for folder in folders for file in _code_in(folder)} or _with_siblings(file, set())
+    # A file can be edited after it was imported, so the code that is running counts too.
+    methods = (method for method in vars(kind).values() if isinstance(method, FunctionType))
+    running = b"".join(marshal.dumps(method.__code__, 2) for method in methods)
+    return _of_files(files) + xxh3_128_digest(running)
+
+
+@functools.cache
+def _of_texloom() -> bytes:
+    folders = [_ROOT / name for name in _FEATURE_FOLDERS]
+    return _of_files({Path(_core.__file__), *(file for f in folders for file in _code_in(f))})
+
+
+def _code_in(folder: Path) -> Iterator[Path]:
+    return (file for file in folder.rglob("*") if file.suffix in _CODE_SUFFIXES and file.is_file())
+
+
+def _with_siblings(file: Path, found: set[Path]) -> set[Path]:
+    """A lone module, and those beside it that it imports."""
+    if file.is_file() and file not in found:
+        found.add(file)
+        for name in _IMPORTED.findall(file.read_bytes()):
+            _with_siblings(file.with_name(f"{name.decode()}.py"), found)
+    return found
+
+
+def _of_files(files: set[Path]) -> bytes:
+    return xxh3_128_digest(b"".join(xxh3_128_digest(file.read_bytes()) for file in sorted(files)))

@@ -1,5 +1,0 @@
-"""Work on a Dask cluster. Only `connection` needs the dask extra."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

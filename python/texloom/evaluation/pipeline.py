@@ -1,0 +1,109 @@
+"""A reducer and a classifier, texloom's own or plain scikit-learn estimators, as one step."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from texloom import persistence
+from texloom._utils.arrays import Array, Floats, Integers, in_blocks
+from texloom.base.component import Component
+from texloom.base.estimator import Refitted
+from texloom.classifiers.capabilities import TakesDistance
+from texloom.descriptors.base import Descriptor
+from texloom.descriptors.capabilities import HasDistance
+from texloom.errors import TexloomError
+from texloom.plugins import registry
+from texloom.plugins.registry import Kind
+from texloom.reducers.none import NoReduction
+
+_ROWS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    reducer: Any
+    classifier: Any
+
+    @classmethod
+    def of(cls, reducer: Any, classifier: Any, descriptor: Descriptor) -> Self:
+        """From names or estimators, fitted or not. `descriptor` is ready."""
+        reducer, classifier = _component("reducer", reducer), _component("classifier", classifier)
+        is_raw = isinstance(reducer, NoReduction)
+        if is_raw and isinstance(descriptor, HasDistance) and isinstance(classifier, TakesDistance):
+            classifier = classifier.with_distance(descriptor.distance)
+        return cls(reducer, classifier)
+
+    def fitted(self, rows: Floats, codes: Integers, groups: Integers) -> Self:
+        """A fitted copy. `codes` and `groups` count from 0, without gaps."""
+        reducer, classifier = clone(self.reducer), clone(self.classifier)
+        with _blaming(reducer):
+            if isinstance(reducer, Refitted):
+                reduced = reducer.fit(rows, codes).transform(rows)
+            else:
+                reduced = reducer.fit_transform(rows, codes)
+        grouped = groups.any() and has_fit_parameter(classifier, "groups")
+        with _blaming(classifier):
+            classifier.fit(reduced, codes, **({"groups": groups} if grouped else {}))
+        return type(self)(reducer, classifier)
+
+    def classify(self, rows: Floats) -> tuple[Integers, Floats]:
+        """Each row's code, and its probabilities: all on that code, if the classifier has none."""
+        with _blaming(self.reducer):
+            reduced = self.reducer.transform(rows)
+        with _blaming(self.classifier):
+            codes = np.asarray(self.classifier.predict(reduced), np.intp)
+        if hasattr(self.classifier, "predict_proba"):
+            return codes, np.nan_to_num(self.classifier.predict_proba(reduced)).clip(0, 1)
+        return codes, 1.0 * (codes[:, None] == self.classifier.classes_)
+
+    def pack(self) -> dict[str, Any]:
+        return {"reducer": _pack(self.reducer), "classifier": _pack(self.classifier)}
+
+    @classmethod
+    def unpack(cls, tree: Mapping[str, Any], descriptor: Descriptor) -> Self:
+        reducer, classifier = (
+            _component(kind, persistence.create(tree[kind])).set_state(tree[kind]["state"])
+            for kind in ("reducer", "classifier")
+        )
+        return cls.of(reducer, classifier, descriptor)
+
+
+def blocks(rows: Array) -> list[Array]:
+    """The rows in parts, so that classifying them takes bounded memory."""
+    return in_blocks(rows, _ROWS_AT_ONCE)
+
+
+@contextmanager
+def _blaming(component: Component) -> Iterator[None]:
+    """A plain scikit-learn estimator refuses its parameters, or the data, with a `ValueError`."""
+    try:
+        yield
+    except ValueError as error:
+        if not isinstance(component, Refitted):
+            raise
+        raise TexloomError(f"{type(component.estimator).__name__}: {error}") from error
+
+
+def _component(kind: Kind, given: Any) -> Component:
+    if isinstance(given, type) or not (isinstance(given, str) or hasattr(given, "get_params")):
+        raise TexloomError(f"the {kind} should be a name or an estimator object, not {given!r}")
+    estimator = registry.create(kind, given, {}) if isinstance(given, str) else given
+    return estimator if isinstance(estimator, Component) else Refitted(estimator=estimator)
+
+
+def _pack(component: Component) -> dict[str, Any]:
+    if not isinstance(component, Refitted):
+        return persistence.pack(component)
+    kind, name = registry.identify(type(component.estimator))
+    parameters = component.estimator.get_params(deep=False)
+    try:
+        json.dumps(parameters)
+    except TypeError as error:
+        raise TexloomError(f"the {kind} {name!r} cannot be saved: {error}") from None
+    return {"kind": kind, "name": name, "parameters": parameters, "state": component.get_state()}

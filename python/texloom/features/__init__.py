@@ -1,0 +1,1 @@
+"""The feature engine: fitting a descriptor, and describing regions of images."""

@@ -1,0 +1,100 @@
+"""One calibration for a whole raster, so that no tile is judged by its own values."""
+
+import functools
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from texloom._utils.arrays import Array
+from texloom._utils.progress import Progress
+from texloom.descriptors.base import Descriptor
+from texloom.errors import ImageError
+from texloom.images.boxes import cut
+from texloom.images.calibration import Calibration
+from texloom.images.image_set import ImageSet
+from texloom.images.raster import Raster
+from texloom.images.stack import Stack
+from texloom.images.values import depth_of
+
+_PIECE_VALUES = 1 << 20
+_PIECES = 16
+"""A descriptor that learns more than a range learns from this many, spread over the raster."""
+
+
+def calibrated(descriptor: Descriptor, raster: Raster, progress: Progress) -> Descriptor:
+    """A ready copy. Unless the descriptor is fitted already, it is fitted on the whole raster."""
+    ready = descriptor.validated()
+    with naming(raster):
+        if hasattr(ready, "calibration_"):
+            ready.calibration_ = _settled(ready.calibration_, raster, ready.threads, progress)
+        else:
+            ready.calibration_ = _fit(ready.unfitted_calibration(), raster, ready.threads, progress)
+            ready.calibrate(_sample(ready, raster) if ready.needs_fit else ())
+        ready.calibration_.prepare(Stack.of(blank(raster, 1, 1)))
+    return ready
+
+
+def blank(raster: Raster, height: int, width: int) -> Array:
+    return np.zeros((height, width, raster.bands), raster.dtype)
+
+
+@contextmanager
+def naming(raster: Raster) -> Iterator[None]:
+    try:
+        yield
+    except ImageError as error:
+        raise ImageError(error.reason, error.image or raster.name) from error.__cause__
+
+
+def _side(raster: Raster) -> int:
+    return math.isqrt(_PIECE_VALUES // raster.bands)
+
+
+def _fit(unfitted: Calibration, raster: Raster, threads: int, progress: Progress) -> Calibration:
+    tiles = cut(raster.shape, _side(raster))
+    if unfitted.value_range is not None or depth_of(blank(raster, 1, 1)) == "8-bit":
+        return unfitted.fit(ImageSet([blank(raster, 1, 1)], names=[raster.name]), 1)
+
+    def load(place: int) -> Array:
+        progress("finding the value range", place, len(tiles))
+        return raster.read(tiles[place])
+
+    loaders = [functools.partial(load, place) for place in range(len(tiles))]
+    return unfitted.fit(ImageSet(loaders, names=[raster.name] * len(tiles), memory=0), threads)
+
+
+def _settled(fitted: Calibration, raster: Raster, threads: int, progress: Progress) -> Calibration:
+    """Decide, once, whether a raster of another depth than the training images' is 8-bit data."""
+    depth = depth_of(blank(raster, 1, 1))
+    if fitted.value_range is not None or depth in (*fitted.white_points, "8-bit"):
+        return fitted
+    white = _fit(Calibration(fitted.bands), raster, threads, progress).white_points[depth]
+    if white is None or (depth, white) == ("16-bit", 255):
+        raise ImageError(f"its {depth} values do not compare with the 8-bit training pictures")
+    return replace(fitted, white_points={**fitted.white_points, depth: white})
+
+
+def _sample(ready: Descriptor, raster: Raster) -> list[list[Stack]]:
+    """The whole raster if it is small and the descriptor takes it, or else pieces of it."""
+    side = _side(raster) if ready.supports_masks else _side(raster) // 4
+    tiles = cut(raster.shape, max(side, ready.smallest))
+    pieces = [raster.whole] if math.prod(raster.shape) <= _PIECES * _side(raster) ** 2 else []
+    pieces += [tiles[place] for place in np.random.default_rng(0).permutation(len(tiles))]
+    batches: list[list[Stack]] = []
+    refusal = ImageError("every pixel is masked")
+    for piece in pieces:
+        try:
+            stack = ready.prepare(Stack.of(raster.read(piece)))
+        except ImageError as error:
+            refusal = error
+            continue
+        if stack.valid is None or stack.valid.any():
+            batches.append(ready.as_measured([stack]))
+            if len(batches) == _PIECES or piece == raster.whole:
+                break
+    if not batches:
+        raise refusal
+    return batches

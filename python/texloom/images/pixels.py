@@ -1,0 +1,120 @@
+"""What a data set does to an image before any descriptor sees it: mask, resize, cut."""
+
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+
+from texloom._utils.arrays import Array, Mask
+from texloom.base import hashing
+from texloom.errors import ImageError
+from texloom.images import values
+from texloom.images.decoded import check_size, masked
+from texloom.images.read import read_image
+
+Size = int | tuple[int, int]
+"""The shorter side, or the width and height."""
+
+
+def left_out(pixels: Array) -> Mask:
+    """Height × width: the pixels that are masked or NaN in any band."""
+    missing = np.ma.getmaskarray(pixels)
+    if pixels.dtype.kind == "f":
+        missing = missing | ~np.isfinite(np.ma.getdata(pixels))
+    return values.in_any_band(missing) if missing.ndim == 3 else missing
+
+
+def valid_share(pixels: Array) -> float:
+    if pixels.dtype.kind != "f" and not np.ma.is_masked(pixels):
+        return 1.0
+    return 1 - float(left_out(pixels).mean())
+
+
+def with_mask(pixels: Array, file: Path) -> Array:
+    """Leave out the pixels at which the mask is black or transparent."""
+    try:
+        mask = np.ma.filled(read_image(file), 0)
+    except ImageError as error:
+        raise ImageError(f"its mask {file}: {error.reason}") from None
+    if mask.shape[:2] != pixels.shape[:2]:
+        sizes = [f"{array.shape[1]} × {array.shape[0]}" for array in (pixels, mask)]
+        raise ImageError(f"it is {sizes[0]}, and its mask {file} is {sizes[1]}")
+    # Lossy compression leaves faint ripples round a mask's edges.
+    black = mask.max() // 2 if file.suffix.lower() in (".jpg", ".jpeg", ".jfif") else 0
+    inside = np.atleast_3d(mask > black if black else mask != 0)
+    return masked(pixels, ~values.in_any_band(inside))
+
+
+def resized(pixels: Array, size: Size) -> Array:
+    """Bicubic, at the image's own depth. A pixel that draws on a masked one is masked."""
+    height, width = pixels.shape[:2]
+    if isinstance(size, int | np.integer):
+        scale = size / min(height, width)
+        size = (round(width * scale), round(height * scale))
+    if size == (width, height):
+        return pixels
+    check_size(size[1], size[0], pixels[0, 0].size)
+
+    def resample(planes: Array) -> Array:
+        images = (PIL.Image.fromarray(plane) for plane in np.moveaxis(planes, 2, 0))
+        return np.dstack([np.asarray(i.resize(size, PIL.Image.Resampling.BICUBIC)) for i in images])
+
+    missing = left_out(pixels)
+    data = np.atleast_3d(np.ma.getdata(pixels))
+    data = data * np.uint8(255) if data.dtype == bool else data
+    if missing.any():
+        data = np.where(missing[..., None], data.dtype.type(0), data)
+    if data.dtype == np.uint8:
+        result = resample(data)
+    elif white_points := values.possible_white_points(data[None], None):
+        # An 8-bit picture stored deeper must stay one, or its value range would change.
+        step = white_points[0] / 255
+        result = resample(np.rint(data / step).astype(np.uint8)) * step
+    else:
+        result = resample(data.astype(np.float32))
+    if result.dtype != data.dtype and data.dtype.kind in "iu":
+        limits = np.iinfo(data.dtype)
+        result = np.rint(result).clip(limits.min, limits.max)
+    result = result.astype(data.dtype, copy=False).reshape(size[1], size[0], *pixels.shape[2:])
+    if not missing.any():
+        return result
+    return masked(result, resample(missing[..., None].astype(np.float32))[..., 0] != 0)
+
+
+def tile_corners(pixels: Array, side: int) -> list[tuple[int, int]]:
+    """The top and left of each whole tile, in reading order."""
+    height, width = pixels.shape[:2]
+    if side > min(height, width):
+        raise ImageError(f"it is {width} × {height}, smaller than a tile of {side} × {side}")
+    tops, lefts = (range(0, length - side + 1, side) for length in (height, width))
+    return [(top, left) for top in tops for left in lefts]
+
+
+def picture_digests(pixels: Array) -> tuple[bytes, bytes]:
+    """Two hashes, equal for copies of one picture in whichever format, depth or number of grey
+    bands. The second is equal for its mirror images and quarter turns too."""
+    pixels = np.atleast_3d(pixels)
+    first = pixels[..., :1]
+    if pixels.shape[2] == 3 and (pixels[0] == first[0]).all() and (pixels == first).all():
+        pixels = first
+    if pixels.dtype == bool:
+        pixels = pixels * np.uint8(255)
+    elif pixels.dtype != np.uint8 and not np.ma.is_masked(pixels) and valid_share(pixels) == 1:
+        for white in values.possible_white_points(pixels[None], None)[:1]:
+            pixels = np.rint(pixels * (255 / white)).astype(np.uint8)
+    return hashing.of_arrays(pixels), _unoriented_digest(pixels)
+
+
+def _unoriented_digest(pixels: Array) -> bytes:
+    """Of the orientation whose top row sorts first, so that as a rule only one is hashed."""
+    if valid_share(pixels) < 1:
+        missing = left_out(pixels)[..., None]
+        pixels = np.dstack([np.where(missing, 0, np.ma.getdata(pixels)), missing])
+    # With a pixel as one item, a turned copy is several times quicker to make.
+    cells = np.ascontiguousarray(pixels).view(f"V{pixels[0, 0].nbytes}")[..., 0]
+    views = [side[::y, ::x] for side in (cells, cells.T) for y in (1, -1) for x in (1, -1)]
+    tops = [view[0].tobytes() for view in views]
+    first = min(tops)
+    return min(
+        hashing.of_arrays(view) for view, top in zip(views, tops, strict=True) if top == first
+    )

@@ -1,0 +1,90 @@
+"""A task, as a worker does it."""
+
+import functools
+import pickle
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import cloudpickle  # type: ignore[import-untyped]
+from threadpoolctl import ThreadpoolController
+
+from texloom.parallel import events
+from texloom.parallel.context import ClusterError
+from texloom.parallel.serialization import unpack
+
+Sent = tuple[bytes, list[bytes]]
+"""A parcel and its large arrays."""
+
+_MOST_KEPT = 4
+
+_lock = threading.Lock()
+_kept: dict[str, Any] = {}
+"""The latest streams' work, unpacked, since that may have meant decoding a large picture."""
+_settings = ExitStack()
+_running = 0
+
+
+def perform(stream: str, work: Sent, jobs: Sent) -> str | tuple[bytes, float]:
+    """The events of ``work(jobs)`` and the seconds that it took, or what this worker lacks."""
+    try:
+        with _lock:
+            _kept[stream] = function = _kept.pop(stream, None) or unpack(*work)
+            if len(_kept) > _MOST_KEPT:
+                del _kept[next(iter(_kept))]
+        argument = unpack(*jobs)
+    except ClusterError as error:
+        return str(error)
+    with _process_settings():
+        began = time.perf_counter()
+        happened = events.record(lambda: function(argument))
+        seconds = time.perf_counter() - began
+    if happened and isinstance(happened[-1], Exception):
+        happened[-1] = _portable(happened[-1])
+    return cloudpickle.dumps(happened), seconds
+
+
+def forget(client: str) -> None:
+    """Let go of what the streams of one client had open."""
+    for stream in list(_kept):
+        if stream.startswith(client):
+            _kept.pop(stream, None)
+
+
+@contextmanager
+def _process_settings() -> Iterator[None]:
+    """They belong to the whole process, so the first task in makes them and the last restores."""
+    global _running
+    with _lock:
+        if not _running:
+            _settings.enter_context(events.by_thread())
+            _settings.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
+        _running += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _running -= 1
+            if not _running:
+                _settings.close()
+
+
+@functools.lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Looking for them takes milliseconds, and only an import brings new ones."""
+    return ThreadpoolController()
+
+
+def _portable(error: Exception) -> Exception:
+    """With its traceback, which pickling drops, and of a type that can be unpickled."""
+    trace = "".join(traceback.format_exception(error))
+    try:
+        sent: Exception = pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        sent = RuntimeError(f"{type(error).__name__}: {error}")
+    sent.add_note(f"On the worker:\n{trace}")
+    return sent

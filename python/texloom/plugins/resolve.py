@@ -1,0 +1,25 @@
+"""From a name, a list or an object to a component."""
+
+from collections.abc import Sequence
+
+from texloom.descriptors.base import Descriptor
+from texloom.errors import TexloomError
+from texloom.plugins import registry
+from texloom.plugins.builtin import DEFAULT_DESCRIPTOR
+
+Describer = str | Descriptor | Sequence[str | Descriptor] | None
+"""A descriptor, its name, several to join, or the default."""
+
+
+def choose_descriptor(given: Describer, n_jobs: int | None, *, masked: bool) -> Descriptor:
+    """A validated copy, fitted if the given one is."""
+    if given is None or isinstance(given, str):
+        given = registry.descriptor(given or DEFAULT_DESCRIPTOR)
+    elif isinstance(given, Sequence):
+        given = registry.descriptor("concat", descriptors=list(given))
+    if not isinstance(given, Descriptor):
+        raise TexloomError(f"the descriptor should be a name or a descriptor object, not {given!r}")
+    chosen = given.validated()
+    if masked and not chosen.supports_masks:
+        raise TexloomError(f"{type(chosen).__name__} cannot leave pixels out, so it takes no masks")
+    return chosen if n_jobs is None else chosen.set_params(n_jobs=n_jobs).validated()

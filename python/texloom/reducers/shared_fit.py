@@ -1,0 +1,64 @@
+"""Many reducers on one fold, with nothing computed twice."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from texloom._utils.arrays import Array, Floats, in_blocks
+from texloom.base.estimator import scaling
+from texloom.reducers.base import Spectral, View
+from texloom.reducers.none import NoReduction
+
+Reduced = tuple[Floats, Floats]
+
+
+def reduce_together(
+    reducers: Sequence[Any], train: Floats, labels: Array, test: Floats
+) -> list[Reduced | Exception]:
+    """For each reducer, its training and test rows, or else the exception that it raised.
+
+    The numbers are those of ``fit_transform(train, labels)`` and ``transform(test)`` on a clone.
+    Spectral reducers share the scaling and the distances, and a grid over `n_components` its fit.
+    """
+    fold = _Fold(train, test)
+    outcomes: list[Reduced | Exception] = []
+    for reducer in reducers:
+        try:
+            own = clone(reducer)
+            if isinstance(own, Spectral):
+                outcomes.append(fold.reduced(own.validated()))
+            else:
+                outcomes.append((own.fit_transform(train, labels), own.transform(test)))
+        except Exception as error:
+            outcomes.append(error)
+    return outcomes
+
+
+class _Fold:
+    def __init__(self, train: Floats, test: Floats) -> None:
+        self._train, self._test = train, test
+        self._views: dict[bool, list[View]] = {}
+        self._fits: dict[object, tuple[Spectral, Floats, Floats]] = {}
+
+    def reduced(self, reducer: Spectral) -> Reduced:
+        key = reducer.shared_fit()
+        if key not in self._fits:
+            training, *blocks = self._seen(reducer.standardize)
+            reducer.n_features_in_ = training.rows.shape[1]
+            train = reducer.learn(training)
+            self._fits[key] = reducer, train, np.vstack([reducer.project(b) for b in blocks])
+        learned, train, test = self._fits[key]
+        count = reducer.kept(learned, train)
+        return train[:, :count].copy(), test[:, :count].copy()
+
+    def _seen(self, standardize: bool) -> list[View]:
+        """The training rows, then each block of test rows."""
+        if standardize not in self._views:
+            checker = NoReduction()
+            train, test = checker.fit_transform(self._train), checker.transform(self._test)
+            centre, scale = scaling(train, standardize)
+            train, test = (train - centre) * scale, (test - centre) * scale
+            self._views[standardize] = [View(rows, train) for rows in (train, *in_blocks(test))]
+        return self._views[standardize]

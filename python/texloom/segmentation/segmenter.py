@@ -1,0 +1,97 @@
+"""From a model to a class for every pixel of a tile."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from texloom._utils.arrays import Array, Levels, Mask
+from texloom.descriptors.base import Descriptor
+from texloom.errors import TexloomError
+from texloom.features.raster_fit import naming
+from texloom.features.sliding_window import Measurer
+from texloom.features.windows import MAX_STEP, MAX_WINDOW, check_length
+from texloom.images.boxes import Tile, cut
+from texloom.images.raster import Raster
+from texloom.images.stack import Stack
+from texloom.models import Model
+from texloom.segmentation.borders import border_descriptor, sharpen
+from texloom.segmentation.cells import NO_CLASS, interpolate
+from texloom.segmentation.voting import vote
+
+TILE_CELLS = 256
+_LARGEST_TILE = 2048
+_READ_VALUES = 1 << 22
+
+
+class TilePrediction(NamedTuple):
+    codes: Array
+    """Each pixel's place in `Model.classes`, or `NO_CLASS`."""
+    confidence: Array
+    picture: Levels
+    """The pixels that were judged, as red, green and blue."""
+
+
+class Segmenter:
+    def __init__(
+        self,
+        model: Model,
+        ready: Descriptor,
+        raster: Raster,
+        window: int | None,
+        step: int | None,
+        sharp: bool,
+    ) -> None:
+        self.model, self.raster, self.sharp = model, raster, sharp
+        if window is not None:
+            check_length("window", window, MAX_WINDOW)
+        elif model.window is None:
+            raise TexloomError("the model does not record its window, so give one")
+        height, width = (window, window) if window else model.window or (0, 0)
+        self.window = min(height, MAX_WINDOW), min(width, MAX_WINDOW)
+        self.measurer = Measurer(ready, raster)
+        self.measurer.require_window(*self.window)
+        self._small = Measurer(border_descriptor(ready), raster)
+
+        shorter, longer = sorted(map(min, self.window, raster.shape))
+        # A power of two, so that whole cells make up a tile.
+        self.cell = 1 << int(math.log2(max(1, min(4, shorter // 4), longer // 32)))
+        self.side = min(TILE_CELLS * self.cell, _LARGEST_TILE)
+        if step is not None:
+            check_length("step", step, MAX_STEP)
+        self.step = max(self.cell, step or max(shorter // 4, min(shorter, 4)))
+
+    def __call__(self, tile: Tile) -> TilePrediction:
+        picture, valid = self._look(tile)
+        codes, confidence = np.full(tile.shape, NO_CLASS, np.int32), np.zeros(tile.shape, "f4")
+        around = tile.grown(self.cell * -(-max(self.window) // self.cell), self.raster.shape)
+        centres = [np.arange(side.start, side.stop, self.cell) + self.cell // 2 for side in around]
+        regions = valid.any() and vote(self.model, self.measurer, self.window, self.step, centres)
+        if not regions:
+            return TilePrediction(codes, confidence, picture)
+
+        inside, shares = tile.within(around), regions.shares
+        if self.sharp and len(regions.classes) > 1:
+            wanted = np.zeros(shares.shape[1:], bool)
+            wanted[*(slice(s.start // self.cell, -(-s.stop // self.cell)) for s in inside)] = True
+            shares = sharpen(shares, self._small, centres, self.cell, self.window, wanted)
+
+        places = [(np.array(side) + 0.5) / self.cell - 0.5 for side in inside]
+        best = np.zeros(tile.shape, np.float32)
+        for code, share in zip(regions.classes, shares, strict=True):
+            enlarged = interpolate(share, *places)
+            codes[(enlarged > best) & valid] = code
+            np.maximum(best, enlarged, out=best)
+        sure = interpolate((shares * regions.confidence).sum(axis=0), *places)
+        return TilePrediction(codes, best * sure * valid, picture)
+
+    def _look(self, tile: Tile) -> tuple[Levels, Mask]:
+        picture, valid = np.empty((*tile.shape, 3), np.uint8), np.ones(tile.shape, bool)
+        for piece in cut(tile.shape, math.isqrt(_READ_VALUES // self.raster.bands)):
+            with naming(self.raster):
+                raw = Stack.of(self.raster.read(tile.piece(piece)))
+                seen = self._small.descriptor.calibration_.prepare(raw)
+            picture[piece.index] = seen.pixels[0, ..., : 3 if seen.layers >= 3 else 1]
+            if seen.valid is not None:
+                valid[piece.index] = seen.valid[0]
+        return picture, valid

@@ -1,0 +1,166 @@
+"""Models that learn from a raster: from what is marked on it, or with no labels."""
+
+import dataclasses
+import math
+import os
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from texloom._utils.progress import Progress, silent
+from texloom.descriptors.base import Descriptor
+from texloom.errors import TexloomError
+from texloom.features.raster_fit import calibrated
+from texloom.features.sliding_window import Measurer
+from texloom.features.windows import MAX_WINDOW, check_length
+from texloom.images.annotations import MAX_CLASSES, Annotations, painted
+from texloom.images.image_set import Source
+from texloom.images.names import listing
+from texloom.images.raster import Raster, needs_geo, open_raster
+from texloom.models import Model
+from texloom.plugins.builtin import DEFAULT_CLASSIFIER
+from texloom.plugins.resolve import Describer, choose_descriptor
+from texloom.segmentation import examples
+from texloom.segmentation.clusters import k_means
+
+WINDOW = 32
+
+VECTOR_SUFFIXES = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".gml", ".zip")
+
+_FOLDS = 5
+_CLUSTERED_WINDOWS = 1500
+
+
+def train_on_raster(
+    image: Source,
+    labels: Source,
+    *,
+    descriptor: Describer = None,
+    window: int = WINDOW,
+    reducer: Any = "none",
+    classifier: Any = DEFAULT_CLASSIFIER,
+    field: str | None = None,
+    layer: str | None = None,
+    n_jobs: int | None = None,
+    progress: Progress = silent,
+) -> Model:
+    """Train a model on the windows of a raster that have been given a class.
+
+    The score holds out whole polygons or painted regions, and with each one all those of its
+    class whose windows could overlap its own.
+
+    Parameters
+    ----------
+    labels
+        A label image of the raster's size, as a file or an array, in which 0 is no label; or a
+        GeoPackage, Shapefile or GeoJSON of polygons, lines or points, in any coordinate system.
+    field, layer
+        The attribute that holds a shape's class, and the layer, where the file leaves a doubt.
+    """
+    check_length("window", window, MAX_WINDOW)
+    chosen = choose_descriptor(descriptor, n_jobs, masked=False)
+    with open_raster(image) as raster:
+        with _open_annotations(labels, raster, field, layer) as annotations:
+            centres, classes, groups = examples.choose(annotations, raster, window, progress)
+        ready = _ready(chosen, raster, window, progress)
+        kept, rows = examples.describe_at(ready, raster, centres, window, progress)
+
+    notes, present = list(annotations.notes), np.unique(classes[kept]).tolist()
+    if lost := sorted(map(str, {*annotations.expected, *classes.tolist()} - {*present})):
+        notes.append(f"Left out, as no window of theirs can be measured: {listing(lost)}.")
+    classes, groups = classes[kept], groups[kept]
+    if len(present) < 2:
+        found = f"only {present[0]}" if present else "none"
+        advice = notes or ["What is left blank, or 0, is no class: mark the background too."]
+        raise TexloomError(" ".join([f"two classes are needed, and there is {found}.", *advice]))
+    lone = [str(one) for one in present if len(np.unique(groups[classes == one])) == 1]
+    if len(lone) == len(present):
+        notes.append(
+            "There is no score, and no confidence above 50%: no class has a second region to hold "
+            "out. Mark each in two places, at least three windows apart."
+        )
+    elif lone:
+        notes.append(
+            f"A class with only one region is scored as all wrong: {listing(lone)}. "
+            "Mark it in a second place, at least three windows away."
+        )
+    with threadpool_limits(chosen.threads):
+        model = Model.fit(
+            ready,
+            rows,
+            classes,
+            groups=groups,
+            reducer=reducer,
+            classifier=classifier,
+            window=window,
+            folds=_FOLDS,
+            progress=progress,
+        )
+    return _of_windows(model, notes)
+
+
+def cluster(
+    image: Source,
+    clusters: int,
+    *,
+    descriptor: Describer = None,
+    window: int = WINDOW,
+    n_jobs: int | None = None,
+    progress: Progress = silent,
+) -> Model:
+    """A model whose classes are the raster's own textures, numbered from 1, the commonest first.
+
+    Windows from all over the raster are clustered by k-means, in the directions in which they
+    differ more over the raster than from their neighbours.
+    """
+    check_length("window", window, MAX_WINDOW)
+    if not 2 <= clusters <= MAX_CLASSES:
+        raise TexloomError(f"clusters={clusters}: it should be from 2 to {MAX_CLASSES}")
+    chosen = choose_descriptor(descriptor, n_jobs, masked=False)
+    count = max(_CLUSTERED_WINDOWS, 20 * clusters)
+    with open_raster(image) as raster:
+        ready = _ready(chosen, raster, window, progress)
+        centres, rows, neighbours = examples.scattered(ready, raster, count, window, progress)
+    if len(np.unique(rows, axis=0)) < clusters:
+        raise TexloomError(f"{raster.name} has fewer than {clusters} windows that differ")
+
+    # On so few rows, threads spend longer waiting for each other than working.
+    with threadpool_limits(1):
+        progress("clustering", 0, 1)
+        codes, steady = k_means(rows, neighbours, clusters)
+        centres, rows, codes = centres[steady], rows[steady], codes[steady]
+        rank = np.argsort(np.argsort(-np.bincount(codes), kind="stable")) + 1
+        blocks = centres // (2 * window) @ [math.prod(raster.shape), 1]
+        model = Model.fit(ready, rows, rank[codes], groups=blocks, window=window, folds=2)
+    return _of_windows(model, ["The classes are clusters, so the score is no accuracy."])
+
+
+def _of_windows(model: Model, notes: list[str]) -> Model:
+    """With an evaluation that speaks of windows. Where there is no score, `notes` say why."""
+    scored = model.evaluation
+    own = [note.replace("images", "windows") for note in scored.notes if scored.folds]
+    evaluation = dataclasses.replace(scored, unit="windows", notes=own + notes)
+    return dataclasses.replace(model, evaluation=evaluation)
+
+
+def _ready(chosen: Descriptor, raster: Raster, window: int, progress: Progress) -> Descriptor:
+    ready = calibrated(chosen, raster, progress)
+    Measurer(ready, raster).require_window(window, window)
+    return ready
+
+
+def _open_annotations(
+    labels: Source, raster: Raster, field: str | None, layer: str | None
+) -> AbstractContextManager[Annotations]:
+    if isinstance(labels, str | os.PathLike) and Path(labels).suffix.lower() in VECTOR_SUFFIXES:
+        try:
+            from texloom.images.polygons import drawn
+        except ImportError:
+            raise needs_geo(f"reading {labels}") from None
+        return nullcontext(drawn(Path(labels), raster, field, layer))
+    if field or layer:
+        raise TexloomError("a field and a layer are for polygons, not a label image")
+    return painted(labels, raster)
