@@ -11,7 +11,7 @@ SOURCES := Cargo.toml Cargo.lock pyproject.toml \
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 export UV_SYSTEM_CERTS ?= true
 
-.PHONY: demo test lint bench test-deep test-install test-arm clean
+.PHONY: demo test lint docs bench test-deep test-install test-arm clean
 
 demo: $(VENV)/installed
 	$(BIN)/texloom demo -o demo-output
@@ -26,6 +26,11 @@ lint: $(VENV)/group-lint
 	$(BIN)/mypy
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- --deny warnings
+
+docs: $(VENV)/group-docs $(VENV)/installed
+	rm -rf build/docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --doctree-dir build/docs/.doctrees docs build/docs
+	@echo "Open build/docs/index.html"
 
 bench: $(VENV)/group-bench $(VENV)/gabor
 	$(BIN)/python benchmarks/all.py
@@ -48,7 +53,7 @@ test-arm:
 	cargo test --locked --package texloom-core --target aarch64-unknown-linux-gnu --lib
 
 clean:
-	rm -rf $(VENV) $(DEEP) dist target demo-output
+	rm -rf $(VENV) $(DEEP) build dist target demo-output
 
 $(VENV)/tools:
 	$(PYTHON) -m venv $(VENV)

@@ -1,4 +1,4 @@
-"""Runs docs/peers.md."""
+"""Runs docs/reference/other-libraries.md."""
 
 import re
 from pathlib import Path
@@ -14,7 +14,7 @@ from mahotas.features.lbp import lbp_transform
 import texloom
 from pictures import texture
 
-PAGE = (Path(__file__).parents[2] / "docs" / "peers.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/other-libraries.md").read_text(encoding="utf-8")
 ROWS = {
     topic: (theirs.strip("`"), ours.strip("`"))
     for topic, theirs, ours in re.findall(r"^\| (.+?) \| (.+?) \| (.+?) \|", PAGE, re.MULTILINE)[1:]

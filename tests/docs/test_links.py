@@ -1,14 +1,14 @@
-"""The Markdown pages: relative links lead somewhere, and the plugin that they show works."""
+"""The Markdown pages: their links, and the names that they show, lead somewhere."""
 
-import importlib
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from texloom.testing import check_descriptor
-
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("plugins/*/*.md")]
 
 
@@ -43,9 +43,29 @@ def test_a_missing_file_or_heading_is_noticed(tmp_path):
     assert list(broken_links(page)) == ["gone.md", "page.md#comment"]
 
 
-def test_the_manuals_plugin_keeps_the_contract(tmp_path, monkeypatch):
-    page = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
-    blocks = [code for code in re.findall(r"(?s)```python\n(.*?)```", page) if "Textons" in code]
-    (tmp_path / "textons.py").write_text(blocks[0], encoding="utf-8")
-    monkeypatch.syspath_prepend(tmp_path)
-    check_descriptor(importlib.import_module("textons").Textons())
+RESOLVE = """
+import functools, gc, os, sys
+# Other libraries are imported once, here, so that each child is quick.
+import jinja2, matplotlib.figure, PIL.Image, pydantic.fields, sklearn.model_selection, tifffile
+import texloom
+
+gc.disable()
+for name in sys.argv[1:]:
+    if os.fork() == 0:
+        try:
+            functools.reduce(getattr, name.split(".")[1:], texloom)
+        except Exception:
+            print(name, flush=True)
+        os._exit(0)
+    os.wait()
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_every_dotted_name_resolves_in_a_fresh_process():
+    text = "\n".join(p.read_text(encoding="utf-8") for p in PAGES if p.name != "CHANGELOG.md")
+    names = set(re.findall(r"(?<![\w./=-])texloom(?:\.\w+)+", text)) - {"texloom.schema.json"}
+    assert "texloom.train" in names
+    command = [sys.executable, "-c", RESOLVE, *sorted(names), "texloom.maps.missing"]
+    unresolved = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert unresolved.split() == ["texloom.maps.missing"]

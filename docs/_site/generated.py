@@ -1,0 +1,69 @@
+"""The generated reference: the Python API from docstrings, and the commands from their parser."""
+
+import inspect
+import shutil
+from collections.abc import Iterator
+from typing import Any
+
+import typer.main
+from sphinx.application import Sphinx
+
+from public_names import public_names
+from texloom.cli import app as command_line
+
+
+def write_api(app: Sphinx) -> None:
+    """A page for each public module."""
+    folder = app.srcdir / "reference" / "api"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for module, members in public_names().items():
+        lines = [module, "=" * len(module), "", f".. automodule:: {module}", ""]
+        for name, value in members.items():
+            if inspect.isclass(value):
+                lines += [f".. autoclass:: {name}", "   :members:", ""]
+            elif inspect.isfunction(value):
+                lines += [f".. autofunction:: {name}", ""]
+        (folder / f"{module}.rst").write_text("\n".join(lines), encoding="utf-8")
+
+
+def command_sections(command: Any, parent: Any = None, name: str = "texloom") -> Iterator[str]:
+    """Markdown for each subcommand: what its ``--help`` prints, with the options in a table."""
+    context = command.context_class(command, info_name=name, parent=parent)
+    if parent:
+        yield f"{'##' if parent.parent is None else '###'} {context.command_path}\n"
+        yield plain(inspect.cleandoc(command.help).replace("\b", "")) + "\n"
+        usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
+        yield f"```text\n{usage}\n```\n"
+        records = list(filter(None, (one.get_help_record(context) for one in command.params)))
+        if records:
+            yield "| Argument or option | Meaning |\n|---|---|"
+        for option, meaning in records:
+            yield "| " + f"`{option}`\t{plain(meaning)}".replace("|", r"\|").replace("\t", " | ")
+        yield ""
+    for name, subcommand in getattr(command, "commands", {}).items():
+        if not subcommand.hidden:
+            yield from command_sections(subcommand, context, name)
+
+
+def plain(text: str) -> str:
+    """Keeps Markdown from reading a help text's signs as markup, except in its `code`."""
+    parts = text.split("`")
+    parts[::2] = [part.replace("*", r"\*").replace("<", r"\<") for part in parts[::2]]
+    return "`".join(parts)
+
+
+def add_commands(app: Sphinx, page: str, source: list[str]) -> None:
+    if page == "reference/commands":
+        source[0] += "\n" + "\n".join(command_sections(typer.main.get_command(command_line)))
+
+
+def skip_borrowed(app: Sphinx, what: str, name: str, value: object, *_: object) -> bool | None:
+    """Leaves out the methods that scikit-learn adds to each subclass."""
+    return getattr(value, "__module__", "").startswith("sklearn.") or None
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("autodoc-skip-member", skip_borrowed)
+    app.connect("builder-inited", write_api)
+    app.connect("source-read", add_commands)
