@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 mod color;
 mod cooccurrence;
 mod edge_region;
+mod filters;
 mod first_order;
 mod fuzzy_entropy;
 mod gray_cn;
@@ -27,6 +28,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     color::register(module)?;
     cooccurrence::register(module)?;
     edge_region::register(module)?;
+    filters::register(module)?;
     first_order::register(module)?;
     fuzzy_entropy::register(module)?;
     gray_cn::register(module)?;

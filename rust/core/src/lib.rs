@@ -14,6 +14,7 @@ pub mod color;
 pub mod cooccurrence;
 pub mod degrees;
 pub mod edge_region;
+pub mod filters;
 pub mod first_order;
 pub mod fuzzy_entropy;
 pub mod gray_cn;
@@ -32,5 +33,6 @@ pub mod tiles;
 
 pub use context::{Context, simd_levels};
 pub use error::{Error, Result};
+pub use fearless_simd::dispatch;
 pub use image::Image;
 pub use kernel::{Kernel, describe_all};

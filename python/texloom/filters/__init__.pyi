@@ -1,0 +1,9 @@
+from .base import FeatureMaps as FeatureMaps
+from .base import FilterBank as FilterBank
+from .planes import enlarge as enlarge
+from .planes import fill as fill
+from .planes import gaussian as gaussian
+from .planes import halve as halve
+from .planes import project as project
+from .planes import pyramid as pyramid
+from .planes import separable as separable

@@ -1,0 +1,127 @@
+"""The contract of a filter bank: features at every pixel."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field
+
+from texloom._utils.arrays import Array, Mask
+from texloom._utils.limits import MAX_BANDS
+from texloom.base.component import Component, Several
+from texloom.errors import ParameterError
+from texloom.filters.planes import Planes, enlarge
+from texloom.images.calibration import Calibration
+from texloom.images.image_set import Images, ImageSet, Source
+from texloom.images.stack import Image, Stack
+
+
+class FeatureMaps(NamedTuple):
+    """Some of a bank's features, at the resolution that suits them."""
+
+    planes: Planes
+    """Features × ⌈height / step⌉ × ⌈width / step⌉."""
+    step: int = 1
+    """A value lies at the centre of a square of this many pixels a side."""
+
+
+class FilterBank(Component):
+    """Gives features at every pixel of an image.
+
+    A subclass declares its parameters as annotated class attributes, and implements `filter`,
+    `feature_names` and `halo`. It sees only validated parameters and prepared, 8-bit images.
+
+    Parameters
+    ----------
+    value_range
+        The values that become levels 0 and 255. By default 8-bit pictures are used as they are,
+        and `fit` finds the range of other data.
+    bands
+        The bands to use, counted from 0; by default all.
+
+    Examples
+    --------
+    >>> import texloom
+    >>> texloom.filter_bank("gaussian", scales=2).transform(np.zeros((20, 30), np.uint8)).shape
+    (20, 30, 8)
+    """
+
+    value_range: tuple[float, float] | None = None
+    bands: Several[Annotated[int, Field(ge=0, lt=MAX_BANDS)]] | None = None
+
+    # What a subclass implements.
+
+    def filter(self, image: Image) -> list[FeatureMaps]:
+        """The features, in the order of their names. They are finite, even under the mask.
+
+        Masked pixels must have no say: `texloom.filters.fill` replaces them.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must implement filter(image)")
+
+    def feature_names(self, layers: Sequence[str]) -> list[str]:
+        """A distinct name for each feature of an image with these layers."""
+        raise NotImplementedError(f"{type(self).__name__} must implement feature_names(layers)")
+
+    @property
+    def halo(self) -> int:
+        """How far away, in pixels, a pixel's features can depend on the image and its mask."""
+        raise NotImplementedError(f"{type(self).__name__} must declare its halo")
+
+    @property
+    def alignment(self) -> int:
+        """Tiles start at multiples of this, which is the coarsest step that `filter` works at."""
+        return 1
+
+    # What users call.
+
+    def fit(self, images: Images, y: object = None) -> Self:
+        """Learn the bands and the range of values of a set of images."""
+        ready = self.validated()
+        unfitted = Calibration(ready.bands, value_range=ready.value_range)
+        self.calibration_ = unfitted.fit(ImageSet.of(images), 1)
+        return self
+
+    def transform(self, image: Source) -> Planes:
+        """One image's features: height × width × features, NaN where a pixel is masked."""
+        ready = self.validated()
+        prepared = ready.prepare(ImageSet([image], memory=0).load(0))
+        return np.moveaxis(ready.at_every_pixel(prepared), 0, 2)
+
+    # What jobs call, on a validated bank.
+
+    @property
+    def margin(self) -> int:
+        """The overlap with which aligned tiles join without seams: the halo, rounded up."""
+        return -(-self.halo // self.alignment) * self.alignment
+
+    def prepare(self, pixels: Array, valid: Mask | None = None) -> Image:
+        """Raw pixels, perhaps masked or NaN, as `filter` takes them."""
+        stack = Stack.of(pixels)
+        stack.valid = None if valid is None else valid[None]
+        fitted = getattr(self, "calibration_", None)
+        calibration = fitted or Calibration(self.bands, value_range=self.value_range)
+        return next(iter(calibration.prepare(stack)))
+
+    def at_every_pixel(self, image: Image) -> Planes:
+        """Features × height × width, NaN where a pixel is masked."""
+        shape = image.pixels.shape[:2]
+        planes = np.concatenate([enlarge(*maps, shape) for maps in self.filter(image)])
+        if image.valid is not None:
+            planes[:, ~image.valid] = np.nan
+        return planes
+
+    def check(self) -> None:
+        if self.value_range is not None and self.value_range[0] >= self.value_range[1]:
+            raise ParameterError("value_range should be [low, high], low first", "value_range")
+
+    def get_state(self) -> dict[str, Any]:
+        state = super().get_state()
+        if "calibration_" in state:
+            state["calibration_"] = state["calibration_"].pack()
+        return state
+
+    def set_state(self, state: Mapping[str, Any]) -> Self:
+        super().set_state(state)
+        if "calibration_" in state:
+            self.calibration_ = Calibration.unpack(state["calibration_"])
+        return self
