@@ -24,6 +24,7 @@ lint: $(VENV)/group-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- --deny warnings
 

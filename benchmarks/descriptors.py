@@ -14,6 +14,7 @@ from generated import batch
 from measure import duration, main, picture, race, table, times
 from peers import SETTINGS, Setting, against, reference
 from texloom.descriptors.base import KernelDescriptor
+from texloom.features import Extractor
 
 SECONDS = 0.2
 
@@ -48,7 +49,7 @@ def at_scale(setting: Setting):
         "as a list": partial(descriptor.transform, [image.squeeze().copy() for image in stack]),
     }
     if isinstance(descriptor, KernelDescriptor):
-        kernel = descriptor.ready().kernel(setting.bands)
+        kernel = Extractor.of(descriptor).descriptor.kernel(setting.bands)
         calls["bare kernel"] = partial(kernel.describe, [texloom.Stack(stack)], 1)
     for how, seconds in race(calls, SECONDS).items():
         yield f"10,000 of 32², {how}", duration(seconds)

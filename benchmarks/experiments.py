@@ -24,7 +24,7 @@ from sklearn.tree import DecisionTreeClassifier
 import texloom
 from measure import core_seconds, duration, main, picture, race, table
 from texloom import experiment, synthetic
-from texloom.features import cache
+from texloom.features import Extractor, store
 
 NEIGHBOURS, FOLDS, DIMENSIONS = 10, 2, list(range(1, 11))
 
@@ -45,8 +45,8 @@ def cache_costs() -> Iterator[list[str]]:
 
         def describe(*, clear: bool, use: bool, images=images, descriptor=descriptor) -> None:
             if clear:
-                cache.clear()
-            list(cache.batches(descriptor, images, cache=use))
+                store.clear()
+            list(Extractor.of(descriptor).describe(images, cache=use))
 
         best = race(
             {

@@ -15,11 +15,11 @@ import public
 import texloom
 from measure import TEXLOOM, duration, main, run, table
 from public import DATA, SETS
+from texloom.images.boxes import Box, tiles_of
 from texloom.images.pixels import resized
 from texloom.search import build_index, building, items, open_index
 from texloom.search.changes import File
 from texloom.search.database import transaction
-from texloom.search.regions import Box, tiles_of
 
 INDEXED, TOP, REPEATS = 8, 15, 3
 
@@ -37,7 +37,7 @@ def classes(name: str, scratch: Path) -> list[list[Path]]:
 
     def cut(file: Path) -> list[Path]:
         plate = resized(texloom.read_image(file), (512, 512))
-        boxes = enumerate(tiles_of(512, 512, 128))
+        boxes = enumerate(tiles_of((512, 512), 128, "shift"))
         return [save(box.cut(plate), scratch / name / f"{file.stem}_{n}.bmp") for n, box in boxes]
 
     return [cut(file) for (file,) in public.classes(name)]

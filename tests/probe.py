@@ -3,6 +3,7 @@
 import numpy as np
 
 import texloom
+from texloom.features import Extractor
 
 
 class Probe(texloom.Descriptor):
@@ -28,4 +29,4 @@ class GrayProbe(texloom.GrayDescriptor, Probe):
 def prepared(image, training=None, kind=Probe, **parameters):
     """The levels that a descriptor sees."""
     fitted = kind(**parameters).fit(training or [image])
-    return fitted.ready().prepare_image(image).pixels
+    return Extractor.of(fitted).prepare_image(image).pixels

@@ -18,7 +18,9 @@ from folders import labelled, save
 from idea import IDEA
 from pictures import texture
 from texloom.parallel import context
-from texloom.parallel.context import ClusterError, on_cluster
+from texloom.parallel.cluster import on_cluster
+from texloom.parallel.context import ClusterError
+from texloom.parallel.ordered import in_order
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.slow
@@ -215,7 +217,8 @@ def test_a_killed_worker_loses_nothing(pool):
                 os._exit(9)
             return table[job]
 
-        assert list(context.current.get().map(work, range(50))) == list(range(50))
+        with in_order(work, range(50), 1, portable=True) as done:
+            assert list(done) == list(range(50))
         assert doomed.wait(10) == 9
     pool.wait_for(2)
 
@@ -307,7 +310,7 @@ def test_no_workers_a_deadly_task_and_a_lost_scheduler(tmp_path, monkeypatch):
         own.client.close()
         opened.enter_context(on_cluster(own.address, timeout=1))
         with pytest.raises(ClusterError, match="the same work has killed"):
-            list(context.current.get().map(os._exit, [9]))
+            list(context.current.get().stream(lambda _: os._exit(9), [9]))
         with pytest.raises(ClusterError, match="has no workers"):
             texloom.extract("photos/sand", "lbp")
         own.scheduler.kill()

@@ -12,7 +12,7 @@ import sklearn.base
 import texloom
 from texloom import synthetic
 from texloom.base import stand_ins
-from texloom.features import cache
+from texloom.features import store
 from texloom.plugins import builtin
 
 NAMES = list(builtin.texloom_descriptors())
@@ -61,7 +61,7 @@ def test_extract_gives_the_rows_of_python_and_shares_its_cache(folder):
     with np.load(folder / "table.npz") as table:
         np.testing.assert_array_equal(table["features"], expected)
     texloom.extract(folder / "images", NAMES[:-1])
-    assert len(cache.entries()) == 1
+    assert len(store.entries()) == 1
 
 
 def test_python_gets_the_real_base_classes():

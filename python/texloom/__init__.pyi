@@ -30,7 +30,7 @@ from .maps.mapping import texture_map as texture_map
 from .models.model import Model as Model
 from .models.model import load_model as load_model
 from .models.training import train as train
-from .parallel.context import on_cluster as on_cluster
+from .parallel.cluster import on_cluster as on_cluster
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.registry import classifier as classifier
 from .plugins.registry import descriptor as descriptor

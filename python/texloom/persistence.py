@@ -20,6 +20,7 @@ from texloom._utils.files import PathLike, atomic
 from texloom.base.component import Component
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
+from texloom.features import Extractor
 from texloom.plugins import registry
 
 T = TypeVar("T")
@@ -173,7 +174,12 @@ def unpack_descriptor(tree: Mapping[str, Any]) -> Descriptor:
 
 def save_calibration(descriptor: Descriptor, path: PathLike) -> None:
     """Save a fitted descriptor: its name, its parameters and what it learned."""
-    write(path, "calibration", CALIBRATION_VERSION, pack_descriptor(descriptor.ready()))
+    write(
+        path,
+        "calibration",
+        CALIBRATION_VERSION,
+        pack_descriptor(Extractor.of(descriptor).descriptor),
+    )
 
 
 def load_calibration(path: PathLike) -> Descriptor:

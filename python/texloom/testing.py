@@ -2,7 +2,7 @@
 
 import pickle
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,16 @@ from texloom import persistence
 from texloom._utils.arrays import Array, Floats
 from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError, RangeWarning
-from texloom.images.stack import Stack
+from texloom.features import Extractor
+from texloom.features.capabilities import (
+    HasDistance,
+    HasIndexColumns,
+    HasMembers,
+    HasPicture,
+    Mergeable,
+    Slides,
+)
+from texloom.images.stack import Image, Stack
 
 
 def check_descriptor(descriptor: Descriptor) -> None:
@@ -63,6 +72,12 @@ class _Case:
 
     def copies(self) -> list[Array]:
         return [image.copy() for image in self.images]
+
+    def prepared(self) -> tuple[Descriptor, Image]:
+        """The descriptor as its hooks see it, and an image as `measure` gets it."""
+        extractor = Extractor.of(self.fitted)
+        stacks = extractor.as_measured([extractor.prepare(Stack.of(self.images[1]))])
+        return extractor.descriptor, next(iter(stacks[0]))
 
     def expect(self, rows: Array, complaint: str) -> None:
         _require(np.array_equal(rows, self.rows), complaint)
@@ -137,20 +152,21 @@ def _masks(case: _Case) -> None:
     image = case.images[1]
     hidden = np.zeros(image.shape, bool)
     hidden[:4, :5] = hidden[-2, -2] = True
-    ready = case.fitted.ready()
+    extractor = Extractor.of(case.fitted)
+    ready = extractor.descriptor
     _require(_refuses(ready, np.ma.MaskedArray(image, True)), "a wholly masked image gets a row")
     if not ready.supports_masks:
         _require(_refuses(ready, np.ma.MaskedArray(image, hidden)), "a mask is silently ignored")
         return
     # Preparation zeroes masked pixels, which would hide a descriptor that measures them.
-    zeroed = ready.prepare(Stack.of(np.ma.MaskedArray(image, hidden)))
+    zeroed = extractor.prepare(Stack.of(np.ma.MaskedArray(image, hidden)))
     filled = replace(zeroed, pixels=np.where(hidden[..., :1], np.uint8(201), zeroed.pixels))
-    same = np.allclose(ready.rows([zeroed]), ready.rows([filled]), rtol=1e-9, atol=1e-9)
+    same = np.allclose(extractor.rows([zeroed]), extractor.rows([filled]), rtol=1e-9, atol=1e-9)
     _require(same, "the values of masked pixels change the features")
 
 
 def _plain_images(case: _Case) -> None:
-    image, side = case.images[1], case.fitted.ready().smallest
+    image, side = case.images[1], Extractor.of(case.fitted).descriptor.smallest
     cases = {"a flat image": np.full_like(image, 77), "a black image": np.zeros_like(image)}
     if image.shape[2] == 3:
         cases["a grey image among colour ones"] = image[..., 0]
@@ -168,6 +184,78 @@ def _sizes(case: _Case) -> None:
     except ImageError:
         return
     _require(len(row) == case.rows.shape[1], "another size of image gets a row of another length")
+
+
+def _distance(case: _Case) -> None:
+    ready, rows = case.prepared()[0], case.rows
+    if not isinstance(ready, HasDistance):
+        return
+    matrix = np.asarray(ready.distance(rows[:2].copy(), rows.copy()))
+    _require(matrix.shape == (2, len(rows)), f"2 rows and {len(rows)} give shape {matrix.shape}")
+    _require(np.isfinite(matrix).all(), "one is NaN or infinite")
+    is_nearest = np.allclose(matrix.diagonal(), matrix.min(axis=1))
+    _require(is_nearest, "a row is nearer to another than to itself")
+    alone = np.asarray(ready.distance(rows[1:2].copy(), rows[2:].copy()))
+    _require(np.allclose(alone, matrix[1:, 2:]), "it depends on the tables' other rows")
+
+
+def _index_columns(case: _Case) -> None:
+    if isinstance(ready := case.prepared()[0], HasIndexColumns):
+        columns = np.asarray(ready.index_columns)
+        _require(
+            columns.ndim == 1 and columns.dtype.kind in "iu", "they are not a list of integers"
+        )
+        _require(np.isin(columns, range(case.rows.shape[1])).all(), "one is not a feature's index")
+
+
+def _panels(case: _Case) -> None:
+    ready, image = case.prepared()
+    for title, panel in (ready.panels(image) if isinstance(ready, HasPicture) else {}).items():
+        if isinstance(panel, Mapping):
+            fits = all(curve.ndim == 1 or curve.shape[1:] == (2,) for curve in panel.values())
+        else:
+            fits = panel.ndim in (1, 2) or panel.shape[2:] in ((3,), (4,))
+        _require(fits, f"{title!r} is neither bars, a heat map, a picture nor curves")
+
+
+def _sliding(case: _Case) -> None:
+    ready, image = case.prepared()
+    if not isinstance(ready, Slides):
+        return
+    side = max(ready.smallest, 12)
+    rows, columns = np.array([[0, side], [3, side + 3]]), np.array([[0, side], [2, side + 5]])
+    crops = [
+        Image(image.pixels[y:bottom, x:right].copy()) for y, bottom in rows for x, right in columns
+    ]
+    expected = ready.measure_all([crop.stack() for crop in crops]).reshape(2, 2, -1)
+    for features in (np.arange(expected.shape[2]), np.array([expected.shape[2] - 1])):
+        slid = ready.slide(image, rows, columns, features)
+        _require(slid.shape == (2, 2, len(features)), f"it gives shape {slid.shape}")
+        same = np.allclose(slid, expected[..., features], rtol=1e-4, atol=1e-5)
+        _require(same, "a window's features are not those of its crop")
+
+
+def _members(case: _Case) -> None:
+    extractor = Extractor.of(case.fitted)
+    if isinstance(extractor.descriptor, HasMembers):
+        prepared = extractor.prepare(Stack.of(np.array(case.images[1])))
+        members = map(Extractor, extractor.descriptor.members_)
+        joined = np.hstack([member.rows([member.prepare(prepared)]) for member in members])
+        _require(
+            np.array_equal(joined[0], case.rows[1]), "its row is not its members' rows, joined"
+        )
+
+
+def _merging(case: _Case) -> None:
+    first, second = (clone(case.fitted).validated() for _ in range(2))
+    if not isinstance(first, Mergeable) or (merged := first.merged_with(second)) is None:
+        return
+    assert isinstance(merged, Descriptor)
+    rows = merged.fit_transform(case.copies())
+    column = {name: index for index, name in enumerate(merged.get_feature_names_out())}
+    names = case.fitted.get_feature_names_out()
+    _require(column.keys() >= set(names), "the merged setting lacks a feature")
+    case.expect(rows[:, [column[name] for name in names]], "the merged setting gives other values")
 
 
 def _refuses(descriptor: Descriptor, image: Array) -> bool:
@@ -191,4 +279,10 @@ _CHECKS = {
     "masks": _masks,
     "plain images": _plain_images,
     "sizes": _sizes,
+    "distance": _distance,
+    "index_columns": _index_columns,
+    "panels": _panels,
+    "slide": _sliding,
+    "members_": _members,
+    "merged_with": _merging,
 }

@@ -8,6 +8,7 @@ import texloom
 from pictures import texture
 from reference import gray_cn as reference
 from texloom.errors import ParameterError
+from texloom.features import Extractor
 
 
 @pytest.mark.parametrize("radius", [1, 2.5, 3, 9])
@@ -30,8 +31,8 @@ def test_degrees_are_those_of_igraph(simd_level):
         if (squared := (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2) <= 9
         and (squared + 9 * (int(image[a]) - int(image[b])) / 255) / 18 < 0.26
     ]
-    descriptor = texloom.descriptor("gray_cn", thresholds=0.26).ready()
-    degrees = descriptor.panels(descriptor.prepare_image(image))["Degree at t = 0.26"]
+    descriptor = Extractor.of(texloom.descriptor("gray_cn", thresholds=0.26)).descriptor
+    degrees = descriptor.panels(Extractor(descriptor).prepare_image(image))["Degree at t = 0.26"]
     assert degrees.ravel().tolist() == igraph.Graph(image.size, edges).degree()
 
 

@@ -8,6 +8,7 @@ import texloom
 from pictures import texture
 from reference import multiscale_cn as reference
 from texloom.errors import ParameterError, TexloomError
+from texloom.features import Extractor
 from texloom.testing import check_descriptor
 
 GIVEN = [0.04, 0.01, 0.003]
@@ -44,8 +45,10 @@ def test_out_degrees_are_those_of_igraph(simd_level):
         if (squared := (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2) <= 9
         and 0 < squared * (int(image[b]) - int(image[a])) / (18 * 255) <= 0.03
     ]
-    descriptor = texloom.descriptor("multiscale_cn", windows=9, thresholds=0.03).ready()
-    [degrees] = descriptor.panels(descriptor.prepare_image(image)).values()
+    descriptor = Extractor.of(
+        texloom.descriptor("multiscale_cn", windows=9, thresholds=0.03)
+    ).descriptor
+    [degrees] = descriptor.panels(Extractor(descriptor).prepare_image(image)).values()
     assert degrees.ravel().tolist() == igraph.Graph(81, edges, directed=True).outdegree()
 
 

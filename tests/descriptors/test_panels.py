@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import texloom
 from pictures import texture
+from texloom.features import Extractor
 
 
 def lines(image, descriptor):
@@ -38,7 +39,9 @@ def test_a_curve_of_one_point_is_visible():
 def test_hog_strokes_follow_the_edges_and_skip_masked_squares():
     stripes = np.ma.array(np.tile(np.uint8([0, 0, 255, 255]), (16, 8)), mask=False)
     stripes[:, 16:] = np.ma.masked
-    hog = texloom.descriptor("hog", orientations=64).ready()
-    stars = hog.panels(hog.prepare_image(stripes))["Edges in squares of 16 pixels"][..., 0]
+    hog = Extractor.of(texloom.descriptor("hog", orientations=64)).descriptor
+    stars = hog.panels(Extractor(hog).prepare_image(stripes))["Edges in squares of 16 pixels"][
+        ..., 0
+    ]
     assert stars[:, 12].min() > 0.6
     assert not stars[:, 14:].any()

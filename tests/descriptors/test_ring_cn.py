@@ -9,6 +9,7 @@ from pictures import texture
 from reference import ring_cn as reference
 from texloom.datasets import load_dataset
 from texloom.errors import ImageError, ParameterError
+from texloom.features import Extractor
 
 
 def named(image, **parameters):
@@ -149,8 +150,8 @@ def test_bad_radii_are_refused(radii):
 
 def test_the_picture_shows_the_degrees_that_are_counted():
     image = texture(16, 18)
-    descriptor = texloom.descriptor("ring_cn").ready()
-    panels = descriptor.panels(descriptor.prepare_image(image))
+    descriptor = Extractor.of(texloom.descriptor("ring_cn")).descriptor
+    panels = descriptor.panels(Extractor(descriptor).prepare_image(image))
     net, joint = panels["out- minus in-degree, r = 4"], panels["out- by in-degree, r = 4"]
     assert np.isfinite(net[5:-5, 5:-5]).sum() == np.isfinite(net).sum() == 6 * 8
     assert np.nanmean(net) == pytest.approx((joint.sum(axis=1) - joint.sum(axis=0)) @ range(9))

@@ -7,7 +7,7 @@ from scipy.stats import binom
 import toys
 from pictures import texture
 from texloom import experiment, read_image
-from texloom.features import cache
+from texloom.features import store
 from toys import plugin, save, save_classes  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("plugin")
@@ -105,4 +105,4 @@ def test_a_value_range_comes_from_the_training_images(tmp_path):
     images = [result.data.load(i) for i in range(8)]
     train = [image for i, image in enumerate(images) if i not in result.folds[0].test]
     assert np.array_equal(result.features(), toys.Steps().fit(train).transform(images))
-    assert len(cache.entries()) == 2
+    assert len(store.entries()) == 2

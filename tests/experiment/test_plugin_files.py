@@ -7,8 +7,8 @@ import pytest
 import texloom
 from idea import IDEA
 from texloom import TexloomError
-from texloom.experiment import workers
 from texloom.experiment.schema import json_schema
+from texloom.parallel import processes
 from toys import run_yaml, save_classes
 
 SPEC = "dataset: images\nplugins:\n  - idea.py\ndescriptors: [idea]\n"
@@ -41,8 +41,8 @@ def test_its_names_hold_in_its_spec_alone(folder):
 def test_it_works_in_other_processes(folder, monkeypatch):
     spec = SPEC + "classifiers: near\nprotocol: {k_fold: {folds: 3}}"
     alone = run_yaml(folder, spec, n_jobs=1).results[0]
-    monkeypatch.setattr(workers, "START_SECONDS", 0)
-    monkeypatch.setattr(workers, "_HAND_OVER_SECONDS", 0)
+    monkeypatch.setattr(processes, "START_SECONDS", 0)
+    monkeypatch.setattr(processes, "_HAND_OVER_SECONDS", 0)
     shared = run_yaml(folder, spec, n_jobs=2).results[0]
     np.testing.assert_array_equal(shared.predicted, alone.predicted)
     assert len(list(folder.glob("idea.py.*"))) > 1

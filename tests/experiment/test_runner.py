@@ -10,7 +10,7 @@ import texloom
 import toys
 from pictures import texture
 from texloom import experiment
-from texloom.experiment import workers
+from texloom.parallel import processes
 from texloom.plugins import registry
 from toys import Steps, plugin, save, save_classes  # noqa: F401
 
@@ -148,8 +148,8 @@ def test_processes_give_the_same_numbers(root, monkeypatch):
     spec = {"reducers": ["watcher", {"pca": {"n_components": 2}}], "classifiers": "decision_tree"}
     alone = run(root, **spec)
     assert len(toys.fits) == 18
-    monkeypatch.setattr(workers, "START_SECONDS", 0)
-    monkeypatch.setattr(workers, "_HAND_OVER_SECONDS", 0)
+    monkeypatch.setattr(processes, "START_SECONDS", 0)
+    monkeypatch.setattr(processes, "_HAND_OVER_SECONDS", 0)
     assert predictions(run(root, n_jobs=2, **spec)) == predictions(alone)
     assert len(toys.fits) == 18 + 1
 

@@ -185,7 +185,7 @@ def test_mistakes_get_one_message_and_no_file(cli, tmp_path, monkeypatch):
     assert "not an image" in refusal("notes.txt", "-o", "out.tif")
     assert "No such file" in refusal("gone.tif", "-o", "out.tif")
     assert "no band 3" in refusal("in.tif", "--bands", "3", "-o", "out.tif")
-    assert "LEFT,TOP" in refusal("in.tif", "--part", "a", "-o", "out.tif")
+    assert "x,y,width,height" in refusal("in.tif", "--part", "a", "-o", "out.tif")
     usage = shutil.disk_usage(tmp_path)._replace(free=20_000)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     assert "its disk has 20.0 kB free" in refusal("in.tif", "-o", "out.tif")

@@ -8,10 +8,10 @@ from scipy.spatial.distance import cdist
 import texloom
 from folders import CLASSES, labelled, save
 from texloom import synthetic
+from texloom.images.boxes import tiles_of
 from texloom.images.pixels import resized
 from texloom.search import Box, build_index, neighbours, open_index
 from texloom.search.database import transaction
-from texloom.search.regions import tiles_of
 
 
 def fresh(name, side=48):
@@ -76,7 +76,7 @@ def test_tiles_say_where_and_leave_out_what_is_masked(tmp_path):
 
 
 def test_a_wide_margin_gets_tiles_and_a_narrow_one_does_not():
-    assert tiles_of(70, 80, 64) == [Box(0, 0, 64, 64), Box(16, 0, 64, 64)]
+    assert tiles_of((70, 80), 64, "shift") == [Box(0, 0, 64, 64), Box(16, 0, 64, 64)]
 
 
 def test_edge_region_is_ranked_by_its_own_distance_after_the_papers_first_stage(tmp_path):
@@ -152,7 +152,7 @@ def test_the_brodatz_protocol(data, tmp_path):
     rng, queries = np.random.default_rng(0), []
     for file in texloom.find_images(data / "brodatz"):
         plate = resized(texloom.read_image(file), (512, 512))
-        tiles = rng.permutation([box.cut(plate) for box in tiles_of(512, 512, 128)])
+        tiles = rng.permutation([box.cut(plate) for box in tiles_of((512, 512), 128, "shift")])
         save(tmp_path / f"{file.stem}.bmp", np.hstack(tiles[:8]))
         queries += [(file.stem, tile) for tile in tiles[8:]]
 

@@ -20,7 +20,7 @@ from scenes import CRS, TRANSFORM, write_geotiff
 from texloom import TexloomError
 from texloom._utils.progress import silent
 from texloom.images.annotations import painted
-from texloom.images.raster import open_raster
+from texloom.images.raster_files import open_raster
 from texloom.maps import cluster, segment, train_on_raster, write_segmentation
 from texloom.segmentation import examples, segmenter
 from texloom.synthetic import texture

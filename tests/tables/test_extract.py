@@ -27,7 +27,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_the_three_formats_hold_the_descriptors_exact_rows(folder, cli, monkeypatch):
-    monkeypatch.setattr("texloom.descriptors.base._BATCH_BYTES_A_THREAD", 1)
+    monkeypatch.setattr("texloom.features.extractor._BATCH_BYTES_A_THREAD", 1)
     monkeypatch.setattr("texloom.tables.writers._ROW_GROUP_BYTES", 100)
     for name in ("t.csv", "t.parquet", "t.NPZ"):
         assert cli("extract", "in", "-d", "lbp", "-o", name).returncode == 0
@@ -107,7 +107,7 @@ def test_a_saved_calibration_makes_a_later_table_comparable(tmp_path, cli, monke
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "npz"])
 def test_colour_after_many_grey_files(tmp_path, suffix, monkeypatch):
-    monkeypatch.setattr("texloom.descriptors.base._BATCH_BYTES_A_THREAD", 1)
+    monkeypatch.setattr("texloom.features.extractor._BATCH_BYTES_A_THREAD", 1)
     images = [texture(8, 8, bands=3 if seed == 99 else None, seed=seed) for seed in range(100)]
     for index, image in enumerate(images):
         save(tmp_path / f"{index}.png", image)
@@ -206,7 +206,7 @@ def test_a_kill_in_mid_write_leaves_the_earlier_output_whole(folder):
     (folder / "t.csv").write_text("earlier")
     script = """if True:
         import os, texloom.descriptors.base
-        texloom.descriptors.base._BATCH_BYTES_A_THREAD = 1
+        texloom.features.extractor._BATCH_BYTES_A_THREAD = 1
         lbp = texloom.descriptor("lbp", mapping="plain", points=12)
         texloom.extract("in", lbp, output="t.csv", progress=lambda _, n, __: n == 4 and os._exit(9))
     """

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
+from types import FunctionType
 from typing import Annotated, Any, Self, TypeVar, dataclass_transform, get_type_hints
 
 import numpy as np
@@ -13,6 +14,9 @@ from texloom.base.scikit import BaseEstimator
 from texloom.errors import ParameterError, unknown_name
 
 T = TypeVar("T")
+
+_SETTABLE = ("smallest", "needs_fit", "supports_masks")
+"""Properties that a subclass may replace by a plain value."""
 
 
 def _listed(value: object) -> object:
@@ -47,6 +51,10 @@ class Component(BaseEstimator):
         for name in "__eq__", "__hash__", "__repr__":
             setattr(cls, name, getattr(cls, name))
         dataclasses.dataclass(kw_only=True, eq=False, repr=False)(cls)
+        for field in dataclasses.fields(cls):
+            if why := _why_reserved(cls, field.name):
+                message = f"{cls.__name__} cannot have a parameter {field.name!r}, as {why}"
+                raise ParameterError(f"{message}; give it another name", field.name)
 
     @classmethod
     @functools.cache
@@ -110,6 +118,17 @@ def explain(error: pydantic.ValidationError) -> str:
     nearest = [p for p in problems if not p["type"].endswith(("_type", "_parsing", "instance_of"))]
     reasons = (p["msg"].removeprefix("Value error, ") for p in nearest or problems)
     return ", or ".join(dict.fromkeys(r.replace("Input should", "it should") for r in reasons))
+
+
+def _why_reserved(cls: type, name: str) -> str | None:
+    if name.endswith("_") or "__" in name:
+        return "a name with a final _ holds what fit learned, and __ reaches into a member"
+    for base in cls.__mro__[1:]:
+        member = vars(base).get(name)
+        is_code = isinstance(member, FunctionType | classmethod | staticmethod | property)
+        if is_code and name not in _SETTABLE:
+            return f"that would hide {base.__name__}.{name}"
+    return None
 
 
 def _is_learned(name: str) -> bool:

@@ -2,14 +2,15 @@
 
 import functools
 import importlib
+import json
 import marshal
+import pickle
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from types import FunctionType
 
-import joblib
 import numpy as np
 from xxhash import xxh3_128, xxh3_128_digest
 
@@ -38,7 +39,8 @@ def of_arrays(*arrays: Array | None) -> bytes:
 
 def of_setting(component: Component) -> str:
     """A hash of a component's class, parameters and fitted state."""
-    return joblib.hash((type(component).__module__, written(component), component.get_state()))
+    setting = [type(component).__module__, written(component), component.get_state()]
+    return xxh3_128(json.dumps(_plain(setting)).encode()).hexdigest()
 
 
 def written(value: object) -> object:
@@ -71,6 +73,21 @@ def of_source(package: str) -> str | None:
     files = {file for folder in folders for file in folder.rglob("*.py")}
     files = files or {Path(getattr(module, "__file__", None) or "")}
     return _of_files(files).hex() if all(file.suffix == ".py" for file in files) else None
+
+
+def _plain(value: object) -> object:
+    """As JSON values, which are equal whether a state was fitted here or loaded from a file."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, dict):
+        return {"dict": sorted((repr(key), _plain(item)) for key, item in value.items())}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return {"array": of_arrays(value).hex()}
+    if isinstance(value, int | float | str | None):
+        return value
+    return {"pickle": xxh3_128_digest(pickle.dumps(value)).hex()}
 
 
 def _kinds(value: object) -> Iterator[type]:

@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from texloom.errors import TexloomError
-
 Bands = Annotated[
     str | None,
     typer.Option(metavar="N,N", help="The bands to use, counted from 0.  [default: all]"),
@@ -23,10 +21,3 @@ NeverCached = Annotated[bool, typer.Option("--no-cache", help="Changes nothing: 
 
 def with_bands(pairs: list[str] | None, bands: str | None) -> list[str]:
     return [*(pairs or ()), *([] if bands is None else [f"bands={bands}"])]
-
-
-def rectangle(text: str | None) -> list[int] | None:
-    try:
-        return None if text is None else [int(number) for number in text.replace(",", " ").split()]
-    except ValueError:
-        raise TexloomError(f"--part {text}: write it as LEFT,TOP,WIDTH,HEIGHT, in pixels") from None

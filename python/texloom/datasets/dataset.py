@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import joblib
 import numpy as np
 from xxhash import xxh3_128
 
@@ -24,6 +23,7 @@ from texloom.errors import ImageError, TexloomError, unknown_name
 from texloom.images.image_set import ImageSet
 from texloom.images.names import Finder, find_masks, image_names, listing
 from texloom.images.pixels import Size
+from texloom.parallel.ordered import thread_count
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,7 +65,8 @@ class Dataset:
         sources = [sample.source for sample in chosen if sample.source is not None]
         if len(sources) < len(chosen):
             raise TexloomError(f"{self.root} is a table of features, and has no images to describe")
-        return ImageSet(sources, names=[s.name for s in chosen], on_error=on_error, memory=0)
+        names, loaders = [s.name for s in chosen], [s.reread for s in chosen]
+        return ImageSet(sources, names=names, on_error=on_error, memory=0, loaders=loaders)
 
     def load(self, place: int) -> Array:
         """One sample's pixels."""
@@ -128,7 +129,7 @@ def load_dataset(
                 resize=resize,
                 tiles=tiles,
                 on_error=skip,
-                threads=joblib.effective_n_jobs(n_jobs or -1),
+                threads=thread_count(n_jobs),
                 progress=progress,
             )
         )

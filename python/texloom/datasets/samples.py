@@ -12,20 +12,19 @@ from texloom._utils.arrays import Array
 from texloom._utils.progress import Progress
 from texloom.datasets.near_duplicates import sketches
 from texloom.errors import ImageError, TexloomError
+from texloom.features import Tiles
 from texloom.images import pixels as operations
+from texloom.images.boxes import MAX_TILES, Box
 from texloom.images.image_set import ImageSet
 from texloom.images.loaders import FileLoader
 from texloom.images.pixels import Size
 from texloom.images.read import read_image
 from texloom.images.stack import Stack
 
-MAX_TILES = 1_000_000
-
-_Piece = tuple[str, tuple[slice, ...], tuple[bytes, bytes]]
-"""What a sample adds to its file's name, its window in the image, and its two digests."""
+_Piece = tuple[str, Box, tuple[bytes, bytes]]
+"""What a sample adds to its file's name, its box in the image, and its two digests."""
 
 _MEMORY = 512 << 20
-_LEAST_VALID_SHARE_OF_A_TILE = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +51,7 @@ class Sample:
 
 
 class _Reader:
-    """Gives a window of an image, as it is once masked and resized."""
+    """Gives a box of an image, as it is once masked and resized."""
 
     def __init__(self, resize: Size | None, tiles: int | None) -> None:
         self._resize, self._tiles = resize, tiles
@@ -63,8 +62,8 @@ class _Reader:
         image = read_image(file) if mask is None else operations.with_mask(read_image(file), mask)
         return image if self._resize is None else operations.resized(image, self._resize)
 
-    def __call__(self, file: Path, mask: Path | None, window: tuple[slice, ...]) -> Array:
-        return self._read_again(file, mask)[window]
+    def __call__(self, file: Path, mask: Path | None, box: Box) -> Array:
+        return self._read_again(file, mask)[box.slices]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Reader, (self._resize, self._tiles)
@@ -89,7 +88,9 @@ def read_samples(
     def cut(stack: Stack) -> tuple[int, Array, bytes, Array, list[_Piece]]:
         image = stack.pixels[0, ..., 0] if stack.layers == 1 else stack.pixels[0]
         digests = operations.picture_digests(image)
-        pieces: list[_Piece] = _tiles(image, tiles) if tiles else [("", (slice(None),), digests)]
+        pieces: list[_Piece] = (
+            _tiles(image, tiles) if tiles else [("", Box.whole(image.shape), digests)]
+        )
         if not pieces or not operations.valid_share(image):
             raise ImageError("its mask leaves nothing to measure")
         return (
@@ -107,9 +108,9 @@ def read_samples(
         place, room = places[index], room - image.nbytes
         if tiles and (count := count + len(pieces)) > MAX_TILES:
             raise TexloomError(f"that makes over {MAX_TILES:,} tiles, the limit; use larger ones")
-        for suffix, window, digests in pieces:
-            piece = image[window]
-            reread = FileLoader(reader, files[place], masks.get(place), window)
+        for suffix, box, digests in pieces:
+            piece = image[box.slices]
+            reread = FileLoader(reader, files[place], masks.get(place), box)
             yield Sample(
                 names[place] + suffix,
                 place,
@@ -126,11 +127,8 @@ def read_samples(
 
 
 def _tiles(image: Array, side: int) -> list[_Piece]:
-    if (image.shape[0] // side) * (image.shape[1] // side) > MAX_TILES:
-        raise ImageError(f"it makes over {MAX_TILES:,} tiles, the limit; use larger ones")
-    pieces: list[_Piece] = []
-    for top, left in operations.tile_corners(image, side):
-        window = (slice(top, top + side), slice(left, left + side))
-        if operations.valid_share(image[window]) >= _LEAST_VALID_SHARE_OF_A_TILE:
-            pieces.append((f"#x{left}y{top}", window, operations.picture_digests(image[window])))
-    return pieces
+    valid = None if operations.valid_share(image) == 1 else ~operations.left_out(image)
+    return [
+        (f"#x{box.x}y{box.y}", box, operations.picture_digests(image[box.slices]))
+        for box in Tiles(side, edge="drop").boxes(image.shape, valid)
+    ]

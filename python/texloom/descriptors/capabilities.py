@@ -1,58 +1,21 @@
-"""What a descriptor may offer beyond its features. Ask with `isinstance`, never by name."""
+"""What a descriptor may offer beyond its features. The feature engine defines these."""
 
-from collections.abc import Mapping
-from typing import Any, Protocol, Self, runtime_checkable
+from texloom.features.capabilities import (
+    HasDistance,
+    HasIndexColumns,
+    HasMembers,
+    HasPicture,
+    Mergeable,
+    Panel,
+    Slides,
+)
 
-from texloom._utils.arrays import Array, Floats, Integers
-from texloom.images.stack import Image
-
-Panel = Array | Mapping[str, Array]
-"""Bars (1-D), a heat map (2-D), a picture (height × width × 3, 8-bit or 0..1), or named curves.
-
-A curve is n values, or n × 2 points (x, y).
-"""
-
-
-@runtime_checkable
-class HasDistance(Protocol):
-    def distance(self, first: Floats, second: Floats) -> Floats:
-        """The distance from each row of `first` to each row of `second`, as a matrix."""
-
-
-@runtime_checkable
-class HasPicture(Protocol):
-    def panels(self, image: Image) -> Mapping[str, Panel]:
-        """What the descriptor sees in a prepared image, by title."""
-
-
-@runtime_checkable
-class Mergeable(Protocol):
-    def merged_with(self, other: Self) -> Self | None:
-        """An unfitted setting whose features include those of both, if there is one.
-
-        Fitted on the same images, features of the same name must have the same values.
-        """
-
-
-@runtime_checkable
-class Slides(Protocol):
-    def slide(self, image: Image, rows: Integers, columns: Integers, features: Integers) -> Array:
-        """What `measure` gives for each of a grid of windows, more cheaply than by cropping them.
-
-        `rows` and `columns` hold each window's start and stop, which never fall; a window may be
-        empty. The result is float32, rows × columns × `features` (places in `measure`'s row), and
-        NaN throughout a window that has nothing to measure.
-        """
-
-
-@runtime_checkable
-class HasMembers(Protocol):
-    members_: list[Any]
-    """Fitted descriptors, which take this one's prepared images, and whose rows it joins."""
-
-
-@runtime_checkable
-class HasIndexColumns(HasDistance, Protocol):
-    @property
-    def index_columns(self) -> Integers:
-        """A few features, whose Euclidean distance finds candidates for `distance` to rank."""
+__all__ = [
+    "HasDistance",
+    "HasIndexColumns",
+    "HasMembers",
+    "HasPicture",
+    "Mergeable",
+    "Panel",
+    "Slides",
+]

@@ -14,6 +14,7 @@ from texloom.base.scikit import clone
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasPicture, Panel
 from texloom.errors import ParameterError, TexloomError, unknown_name
+from texloom.features import Extractor
 from texloom.images.calibration import Calibration
 from texloom.images.stack import Image, Stack
 from texloom.plugins import registry
@@ -108,36 +109,34 @@ class Concat(Descriptor):
     def calibrate(self, batches: Iterable[list[Stack]]) -> None:
         self.members_: list[Descriptor] = []
         for member in self._unfitted_members():
-            member.calibration_ = member.unfitted_calibration()
+            member.calibration_ = member.input_calibration()
             self.members_.append(member)
-            member.calibrate(_AsSeenBy(member, batches))
+            member.calibrate(_AsSeenBy(Extractor(member), batches))
 
-    def prepare(self, stack: Stack) -> Stack:
-        prepared = super().prepare(stack)
-        # A member must refuse an image here, while the image can be named and skipped.
+    def check_images(self, stack: Stack) -> None:
         for member in self.members_:
-            member.prepare(Stack(prepared.pixels[:1]))
-        return prepared
+            Extractor(member).prepare(Stack(stack.pixels[:1]))
 
     def measure(self, image: Image) -> Floats:
         return self.measure_all([image.stack()])[0]
 
     def measure_all(self, stacks: Sequence[Stack]) -> Floats:
-        return np.hstack([m.rows([m.prepare(stack) for stack in stacks]) for m in self._members()])
+        members = map(Extractor, self._members())
+        return np.hstack([one.rows([one.prepare(stack) for stack in stacks]) for one in members])
 
     def feature_names(self, layers: Sequence[str]) -> list[str]:
         return [
             f"{prefix}_{name}"
-            for prefix, member in _by_prefix(self._members()).items()
-            for name in member.names_for(member.calibration_.layer_names() or layers)
+            for prefix, member in self._extractors().items()
+            for name in member.names_for(member.calibration.layer_names() or layers)
         ]
 
     def panels(self, image: Image) -> dict[str, Panel]:
         return {
             f"{prefix}: {title}": panel
-            for prefix, member in _by_prefix(self._members()).items()
-            if isinstance(member, HasPicture)
-            for title, panel in member.panels(
+            for prefix, member in self._extractors().items()
+            if isinstance(member.descriptor, HasPicture)
+            for title, panel in member.descriptor.panels(
                 next(iter(member.as_measured([member.prepare(image.stack())])[0]))
             ).items()
         }
@@ -155,9 +154,9 @@ class Concat(Descriptor):
             self.members_ = [member.set_state(learned) for member, learned in pairs]
         return self
 
-    def unfitted_calibration(self) -> Calibration:
+    def input_calibration(self) -> Calibration:
         # If all want the same grey image it is made once, and grey and colour images can mix.
-        wanted = (member.unfitted_calibration() for member in self._unfitted_members())
+        wanted = (member.input_calibration() for member in self._unfitted_members())
         gray = all(calibration == Calibration(gray=True) for calibration in wanted)
         return Calibration(self.bands, gray=gray, value_range=self.value_range)
 
@@ -168,6 +167,9 @@ class Concat(Descriptor):
                 member.color_space = self.color_space
         return members
 
+    def _extractors(self) -> dict[str, Extractor[Descriptor]]:
+        return {name: Extractor(member) for name, member in _by_prefix(self._members()).items()}
+
     def _members(self) -> list[Descriptor]:
         """The fitted members, following a change of `n_jobs` since `fit`."""
         for member in self.members_:
@@ -177,7 +179,7 @@ class Concat(Descriptor):
 
 @dataclass
 class _AsSeenBy:
-    member: Descriptor
+    member: Extractor[Descriptor]
     batches: Iterable[list[Stack]]
 
     def __iter__(self) -> Iterator[list[Stack]]:

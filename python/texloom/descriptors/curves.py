@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,8 +10,11 @@ from texloom import _core
 from texloom._utils.arrays import Floats
 from texloom.descriptors.base import GrayDescriptor
 from texloom.errors import ImageError
+from texloom.features import Extractor
 from texloom.images.image_set import Source
 from texloom.images.stack import Image
+
+D = TypeVar("D", bound=GrayDescriptor)
 
 
 def named_curves(
@@ -24,17 +28,19 @@ def named_curves(
 
 
 def of_each_layer(
-    ready: GrayDescriptor, curves: Callable[[Image], dict[str, Floats]], image: Source
+    descriptor: D, curves: Callable[[D, Image], dict[str, Floats]], image: Source
 ) -> dict[str, Floats]:
     """The curves of an image's layers, whose names they take as the features do."""
-    layers = list(ready.prepare_image(image).stack().split_layers())
+    extractor = Extractor.of(descriptor)
+    ready = extractor.descriptor
+    layers = list(extractor.prepare_image(image).stack().split_layers())
     if ready.channels == "gray":
-        return curves(layers[0])
+        return curves(ready, layers[0])
     prefixes = dataclasses.replace(ready.calibration_, band_count=len(layers)).layer_names() or ()
     return {
         f"{prefix}_{name}": curve
         for prefix, layer in zip(prefixes, layers, strict=True)
-        for name, curve in curves(layer).items()
+        for name, curve in curves(ready, layer).items()
     }
 
 

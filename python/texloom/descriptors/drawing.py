@@ -14,6 +14,7 @@ from texloom._utils.arrays import Array
 from texloom.base.scikit import clone
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasPicture, Panel
+from texloom.features import Extractor
 from texloom.images.image_set import Source
 from texloom.images.stack import Image
 
@@ -33,9 +34,9 @@ def draw(image: Source, descriptor: Descriptor) -> Figure:
     """
     if not hasattr(descriptor, "calibration_"):
         descriptor = clone(descriptor).fit([image])
-    ready = descriptor.ready()
-    prepared = ready.prepare_image(image)
-    seen = next(iter(ready.as_measured([prepared.stack()])[0]))
+    extractor = Extractor.of(descriptor)
+    ready, prepared = extractor.descriptor, extractor.prepare_image(image)
+    seen = next(iter(extractor.as_measured([prepared.stack()])[0]))
     found = ready.panels(seen) if isinstance(ready, HasPicture) else None
     panels = {"image": _picture(seen), **(found or {"features": ready.describe(image)})}
 

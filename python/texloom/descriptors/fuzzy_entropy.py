@@ -78,8 +78,7 @@ class FuzzyEntropy(GrayDescriptor, KernelDescriptor):
 
     def curves(self, image: Source) -> dict[str, Floats]:
         """``Hₘ₊₁ − Hₘ`` for m = 1 to `length` − 1, under the name of the feature that it gives."""
-        ready = self.ready()
-        return of_each_layer(ready, ready._curves, image)
+        return of_each_layer(self, type(self)._curves, image)
 
     def panels(self, image: Image) -> Mapping[str, Panel]:
         grades = _core.fuzzy_memberships(self.clusters).describe([image.stack()], self.threads)

@@ -68,8 +68,7 @@ class HOG(GrayDescriptor, KernelDescriptor):
         if self.needs_fit:
             self.blocks_ = next((self._blocks_in(stacks[0]) for stacks in batches), [])
 
-    def prepare(self, stack: Stack) -> Stack:
-        prepared = super().prepare(stack)
+    def check_images(self, stack: Stack) -> None:
         if self.needs_fit:
             rows, columns = blocks = self._blocks_in(stack)
             if rows * columns * self.block**2 * self.orientations > MAX_FEATURES:
@@ -80,7 +79,6 @@ class HOG(GrayDescriptor, KernelDescriptor):
                     f"it has {columns} × {rows} blocks, and the first training image had "
                     f'{self.blocks_[1]} × {self.blocks_[0]}: resize it, or use pooling="mean"'
                 )
-        return prepared
 
     def feature_names(self, layers: Sequence[str]) -> list[str]:
         cells = itertools.product(range(self.block), repeat=2)

@@ -3,15 +3,17 @@
 import operator
 from typing import TYPE_CHECKING
 
+from texloom.features import Extractor
+
 if TYPE_CHECKING:
     from texloom.descriptors.base import Descriptor
 
 
 class Kept:
-    """A descriptor's ready copy, which serves until any of its attributes changes."""
+    """A descriptor's extractor, which serves until any of its attributes changes."""
 
     def __init__(self, descriptor: "Descriptor") -> None:
-        self.ready = descriptor.ready()
+        self.extractor = Extractor.of(descriptor)
         descriptor.__dict__.pop("_kept", None)
         self._values = [*vars(descriptor).values(), self]
         given = [getattr(descriptor, name) for name in descriptor.parameter_types()]

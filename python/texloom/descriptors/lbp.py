@@ -13,6 +13,7 @@ from texloom.descriptors.base import GrayDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.descriptors.sliding import SlidingDescriptor
 from texloom.errors import ParameterError
+from texloom.features import Extractor
 from texloom.images.image_set import Source
 from texloom.images.stack import Image
 
@@ -100,8 +101,8 @@ class LBP(GrayDescriptor, SlidingDescriptor):
 
     def labels(self, image: Source) -> NDArray[np.int32]:
         """Each pixel's bin, or −1 if it has no code: a plane for each histogram of `describe`."""
-        ready = self.ready()
-        return np.stack(ready._labels(ready.prepare_image(image)))
+        extractor = Extractor.of(self)
+        return np.stack(extractor.descriptor._labels(extractor.prepare_image(image)))
 
     def panels(self, image: Image) -> Mapping[str, Panel]:
         panels: dict[str, Panel] = {}

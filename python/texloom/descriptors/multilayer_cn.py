@@ -21,6 +21,7 @@ from texloom.descriptors.multilayer_network import (
     learn_thresholds,
 )
 from texloom.errors import ParameterError
+from texloom.features import Extractor
 from texloom.images.image_set import Source
 from texloom.images.stack import Image, Stack
 
@@ -135,7 +136,7 @@ class MultilayerCN(KernelDescriptor):
     ) -> VertexMeasures:
         """Each vertex's degree, triangles and clustering in one network. It needs no `fit`."""
         one = self._only(network, radius, threshold)
-        return one._measures(one.prepare_image(image))
+        return one._measures(Extractor(one).prepare_image(image))
 
     def adjacency(
         self, image: Source, radius: float, threshold: float, network: Network = "N"
@@ -146,7 +147,9 @@ class MultilayerCN(KernelDescriptor):
         Vertices times possible neighbours may be at most 50 million: 220 × 220 RGB at radius 6.
         """
         one = self._only(network, radius, threshold)
-        return adjacency(one.prepare_image(image), network, one.radii[0], one.thresholds_[0])
+        return adjacency(
+            Extractor(one).prepare_image(image), network, one.radii[0], one.thresholds_[0]
+        )
 
     def panels(self, image: Image) -> Mapping[str, Panel]:
         """The paper's Figure 5: each measure as a colour, or as its mean over other layers."""
@@ -193,7 +196,7 @@ class MultilayerCN(KernelDescriptor):
         """A ready descriptor of a single network, which reads images as this one does."""
         one = self.validated()
         one.radii, one.thresholds, one.networks = [radius], [threshold], [network]
-        one = one.ready()
+        one = Extractor.of(one).descriptor
         one.calibrate(())
         return one
 

@@ -54,8 +54,7 @@ class SGF(GrayDescriptor, KernelDescriptor):
 
     def curves(self, image: Source) -> dict[str, Floats]:
         """The four curves by name, at thresholds 1 to 255."""
-        ready = self.ready()
-        return of_each_layer(ready, ready._curves, image)
+        return of_each_layer(self, type(self)._curves, image)
 
     def panels(self, image: Image) -> Mapping[str, Panel]:
         curves = self._curves(image)

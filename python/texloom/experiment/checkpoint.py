@@ -1,6 +1,7 @@
 """The finished units of an unfinished run, from which it goes on after an interruption."""
 
 import dataclasses
+import functools
 import json
 from collections.abc import Callable, Iterator, Sequence
 from types import TracebackType
@@ -14,8 +15,9 @@ from texloom.base import hashing
 from texloom.datasets.feature_table import FeatureTable
 from texloom.experiment.evaluate import Outcome
 from texloom.experiment.spec import Spec
-from texloom.experiment.workers import Workers
 from texloom.features.store import Store
+from texloom.parallel.ordered import in_order
+from texloom.parallel.processes import Processes
 
 
 class Checkpoint:
@@ -24,7 +26,7 @@ class Checkpoint:
     It is deleted when the run ends, so a repeated run is a real repetition.
     """
 
-    def __init__(self, workers: Workers, spec: Spec, inputs: object, *, keep: bool) -> None:
+    def __init__(self, workers: Processes, spec: Spec, inputs: object, *, keep: bool) -> None:
         """`inputs` is whatever else the outcomes depend on."""
         self._workers, self._store = workers, None
         choices = (choice for choices in spec.choices.values() for choice in choices)
@@ -51,22 +53,29 @@ class Checkpoint:
         units: Sequence[tuple[Any, ...]],
         names: Sequence[str],
     ) -> Iterator[list[Outcome]]:
-        """As `Workers.map`. Each unit has a name that no other in the run has."""
+        """Yield `work(*unit)` for each unit, in order. No two units of a run share a name."""
         keys = [xxh3_128_digest(name.encode()) for name in names]
         records = self._store.read(keys) if self._store else [None] * len(keys)
         lacking = [unit for unit, record in zip(units, records, strict=True) if record is None]
-        fresh = self._workers.map(work, lacking)
-        for key, record in zip(keys, records, strict=True):
-            if record is not None:
-                yield [_outcome(**fields) for fields in json.loads(record)]
-                continue
-            outcomes = next(fresh)
-            # A failure, such as running out of memory, may not come again.
-            if self._store and not any(outcome.error for outcome in outcomes):
-                fields = list(map(dataclasses.asdict, outcomes))
-                self._store.write([(key, json.dumps(fields, default=np.ndarray.tolist).encode())])
-            yield outcomes
-        next(fresh, None)  # Lets the workers finish.
+        call = functools.partial(_unpacked, work)
+        with in_order(call, lacking, self._workers, portable=True) as fresh:
+            for key, record in zip(keys, records, strict=True):
+                if record is not None:
+                    yield [_outcome(**fields) for fields in json.loads(record)]
+                    continue
+                outcomes = next(fresh)
+                # A failure, such as running out of memory, may not come again.
+                if self._store and not any(outcome.error for outcome in outcomes):
+                    fields = list(map(dataclasses.asdict, outcomes))
+                    self._store.write(
+                        [(key, json.dumps(fields, default=np.ndarray.tolist).encode())]
+                    )
+                yield outcomes
+            next(fresh, None)  # Lets the workers finish.
+
+
+def _unpacked(work: Callable[..., list[Outcome]], unit: tuple[Any, ...]) -> list[Outcome]:
+    return work(*unit)
 
 
 def _outcome(predicted: list[int], retrieved: list[float] | None, **fields: Any) -> Outcome:

@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 from sklearn.base import clone
 
 from texloom._utils.arrays import Floats, Integers
@@ -19,8 +18,7 @@ from texloom.descriptors.capabilities import HasDistance, Mergeable
 from texloom.errors import ImageError
 from texloom.experiment.choices import Candidate
 from texloom.experiment.protocols import Split
-from texloom.features import cache
-from texloom.parallel import context
+from texloom.features import Extractor
 
 MEMORY = 1 << 30
 """For tables that may be wanted again. Past it, they come back from the cache."""
@@ -123,17 +121,13 @@ class Features:
         return bundle.fitted[which]
 
     def _describe(self, fitted: Descriptor, label: str) -> Table:
-        rows, done, seconds = np.empty(0), 0, 0.0
-        images = self._dataset.images()
-        if context.current.get():
-            images.sources = [sample.reread for sample in self._dataset.samples]
-        for batch in cache.batches(fitted, images, cache=self._use_cache):
-            if not done:
-                rows = np.empty((len(self._dataset), batch.rows.shape[1]))
-            rows[batch.indices] = batch.rows
-            done, seconds = done + len(batch.indices), seconds + batch.seconds
-            self.progress(f"{label}: describing", done, len(rows))
-        return Table(rows, _distance(fitted), seconds / done)
+        found = Extractor.of(fitted).table(
+            self._dataset.images(),
+            cache=self._use_cache,
+            progress=self.progress,
+            stage=f"{label}: describing",
+        )
+        return Table(found.rows, _distance(fitted), found.seconds / len(found.rows))
 
     def _part(self, whole: Table, merged: Descriptor, member: Descriptor) -> Table:
         # Only the member's names are needed, and one image of each kind settles those.
@@ -157,5 +151,5 @@ class Features:
 
 
 def _distance(fitted: Descriptor) -> Distance | None:
-    ready = fitted.ready()
+    ready = Extractor.of(fitted).descriptor
     return ready.distance if isinstance(ready, HasDistance) else None

@@ -7,8 +7,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import joblib
-
 from texloom import _core
 from texloom._utils.files import PathLike, refuse_overwriting
 from texloom._utils.limits import MAX_THREADS
@@ -22,7 +20,8 @@ from texloom.experiment.fixed_split import FixedSplit
 from texloom.experiment.results import Data, Results
 from texloom.experiment.spec import DatasetSection, Spec, read_spec
 from texloom.experiment.trial import Trial
-from texloom.experiment.workers import Workers
+from texloom.parallel.ordered import thread_count
+from texloom.parallel.processes import Processes
 from texloom.plugins import registry
 
 
@@ -59,7 +58,7 @@ def run(
     checked = read_spec(spec, data)
     if n_jobs == 0 or (n_jobs or 0) > MAX_THREADS:
         raise TexloomError(f"the number of jobs should be 1 to {MAX_THREADS}, not {n_jobs}")
-    jobs = joblib.effective_n_jobs(n_jobs or -1)
+    jobs = thread_count(n_jobs)
     if output is not None:
         _check_output(Path(output), checked)
 
@@ -67,7 +66,7 @@ def run(
     prepared = [_prepare(checked, s, jobs, on_error, progress) for s in checked.datasets]
     versions = _versions(checked)
     inputs = (versions, [trial.fingerprint() for _, trial, _ in prepared])
-    with Checkpoint(Workers(jobs, checked.plugins), checked, inputs, keep=cache) as checkpoint:
+    with Checkpoint(Processes(jobs, checked.plugins), checked, inputs, keep=cache) as checkpoint:
         scored = [
             r for _, trial, shown in prepared for r in trial.run(checkpoint, jobs, cache, shown)
         ]

@@ -1,83 +1,73 @@
 """The feature cache: a file for each fitted descriptor, with a record for each image.
 
 A file's key is a hash of the descriptor's parameters, calibration and code, and a record's is a
-hash of the prepared pixels and mask. A record is the seconds taken, then the features.
+hash of the prepared pixels and mask. A record is the seconds taken, then the features. Tiles and
+objects have a record for each batch.
 """
 
 import dataclasses
-import functools
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 
 import numpy as np
 from xxhash import xxh3_128
 
 from texloom._utils.arrays import Floats
 from texloom.base import hashing
-from texloom.descriptors.base import Descriptor
-from texloom.features.distributed import spread
-from texloom.features.store import CacheWarning, Store, clear, entries, folder
-from texloom.images.image_set import Images, ImageSet
+from texloom.base.component import Component
+from texloom.features.store import Store
 from texloom.images.stack import Stack
 
-__all__ = ["Batch", "CacheWarning", "batches", "clear", "entries", "folder"]
+Compute = Callable[[Sequence[Stack]], tuple[Floats, float]]
+"""Gives the rows of prepared images, and the seconds that they took."""
 
 
-class Batch(NamedTuple):
-    indices: list[int]
-    """The images' places in their set."""
-    rows: Floats
-    seconds: float
-    """What the rows took to compute, now or when they were cached."""
+@contextmanager
+def open_cache(descriptor: Component) -> Iterator["Cache | None"]:
+    """`None` for a descriptor whose code is in no file, as an edit of it could not be noticed."""
+    if not (code := hashing.of_code(descriptor)):
+        yield None
+        return
+    key = f"{code} {hashing.of_setting(descriptor)}"
+    with closing(Store(key, hashing.written(descriptor))) as store:
+        yield Cache(store)
 
 
-def batches(descriptor: Descriptor, images: Images, *, cache: bool = True) -> Iterator[Batch]:
-    """`Descriptor.transform_batches`, computing only the rows that the cache lacks.
+@dataclasses.dataclass
+class Cache:
+    """Its methods give what `compute` would, and call it only for what the store lacks."""
 
-    On a cluster, each worker uses its own machine's cache.
-    """
-    ready = descriptor.ready()
-    images = images if isinstance(images, ImageSet) else ImageSet(images, memory=0)
-    return spread(functools.partial(_batches, cache=cache), ready, images)
+    store: Store
 
+    def by_image(self, stacks: Sequence[Stack], compute: Compute) -> tuple[Floats, float]:
+        keys = [key for stack in stacks for key in _keys(stack)]
+        records = self.store.read(keys)
+        known = np.frombuffer(bytearray().join(filter(None, records)))
+        if not (lacking := [k for k, record in enumerate(records) if record is None]):
+            timed = known.reshape(len(keys), -1)
+            return timed[:, 1:], float(timed[:, 0].sum())
+        rows, seconds = compute(_only(stacks, lacking))
+        new = np.column_stack([np.full(len(rows), seconds / len(rows)), rows])
+        finite = np.flatnonzero(np.isfinite(rows).all(axis=1)).tolist()
+        self.store.write([(keys[lacking[k]], new[k].tobytes()) for k in finite])
+        if len(lacking) == len(keys):
+            return rows, seconds
+        # If none of the new images had anything to measure, their rows may be too short.
+        timed = np.full((len(keys), len(known) // (len(keys) - len(lacking))), np.nan)
+        timed[lacking, : new.shape[1]] = new
+        timed[np.delete(np.arange(len(keys)), lacking)] = known.reshape(-1, timed.shape[1])
+        return timed[:, 1:], float(timed[:, 0].sum())
 
-def _batches(ready: Descriptor, images: ImageSet, *, cache: bool) -> Iterator[Batch]:
-    with ExitStack() as opened:
-        store = None
-        if cache and (code := hashing.of_code(ready)):
-            key = f"{code} {hashing.of_setting(ready)}"
-            store = opened.enter_context(closing(Store(key, hashing.written(ready))))
-        for stacks in ready.batches(images):
-            timed = _stored_rows(ready, stacks, store) if store else _timed_rows(ready, stacks)
-            indices = [index for stack in stacks for index in stack.indices]
-            yield Batch(*ready.accept(images, indices, timed[:, 1:]), float(timed[:, 0].sum()))
-
-
-def _stored_rows(descriptor: Descriptor, stacks: Sequence[Stack], store: Store) -> Floats:
-    keys = [key for stack in stacks for key in _keys(stack)]
-    records = store.read(keys)
-    known = np.frombuffer(bytearray().join(filter(None, records)))
-    if not (lacking := [place for place, record in enumerate(records) if record is None]):
-        return known.reshape(len(keys), -1)
-    new = _timed_rows(descriptor, _only(stacks, lacking))
-    finite = np.flatnonzero(np.isfinite(new).all(axis=1))
-    store.write([(keys[lacking[place]], new[place].tobytes()) for place in finite.tolist()])
-    if len(lacking) == len(keys):
-        return new
-    # If none of the new images had anything to measure, their rows may be too short.
-    timed = np.full((len(keys), len(known) // (len(keys) - len(lacking))), np.nan)
-    timed[lacking, : new.shape[1]] = new
-    timed[np.delete(np.arange(len(keys)), lacking)] = known.reshape(-1, timed.shape[1])
-    return timed
-
-
-def _timed_rows(descriptor: Descriptor, stacks: Sequence[Stack]) -> Floats:
-    """Each image's share of the seconds taken, then its features."""
-    began = time.perf_counter()
-    rows = descriptor.rows(stacks)
-    return np.column_stack([np.full(len(rows), (time.perf_counter() - began) / len(rows)), rows])
+    def by_batch(self, stacks: Sequence[Stack], compute: Compute) -> tuple[Floats, float]:
+        digest = xxh3_128(repr([(s.pixels.shape, s.valid is None) for s in stacks]).encode())
+        for part in (part for s in stacks for part in (s.pixels, s.valid) if part is not None):
+            digest.update(np.ascontiguousarray(part).data)
+        if record := self.store.read([key := digest.digest()])[0]:
+            known = np.frombuffer(record)
+            return known[1:].reshape(sum(map(len, stacks)), -1), float(known[0])
+        rows, seconds = compute(stacks)
+        self.store.write([(key, np.append(seconds, rows).tobytes())])
+        return rows, seconds
 
 
 def _keys(stack: Stack) -> list[bytes]:
@@ -94,10 +84,10 @@ def _keys(stack: Stack) -> list[bytes]:
     return keys
 
 
-def _only(stacks: Sequence[Stack], places: list[int]) -> list[Stack]:
-    """The images at these places of a batch."""
+def _only(stacks: Sequence[Stack], positions: list[int]) -> list[Stack]:
+    """The images at these positions of a batch."""
     wanted = np.zeros(sum(map(len, stacks)), bool)
-    wanted[places] = True
+    wanted[positions] = True
     kept, start = [], 0
     for stack in stacks:
         keep = wanted[start : (start := start + len(stack))]

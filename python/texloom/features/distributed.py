@@ -1,58 +1,56 @@
 """Describing a set of images wherever work runs."""
 
-import copy
-import os
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
-
-from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError
+from texloom.features.regions import Regions
 from texloom.images.image_set import ImageSet
-from texloom.images.loaders import FileLoader
-from texloom.images.stack import Stack
-from texloom.parallel import context
 from texloom.parallel.events import Relay
+from texloom.parallel.ordered import here_or_on_cluster
+
+if TYPE_CHECKING:
+    from texloom.features.extractor import Extractor
 
 T = TypeVar("T")
 
 
 def spread(
-    work: Callable[..., Iterable[T]], ready: Descriptor, images: ImageSet, *columns: Sequence[Any]
+    work: Callable[..., Iterator[T]],
+    extractor: Extractor[Any],
+    images: ImageSet,
+    regions: Regions | None,
 ) -> Iterator[T]:
-    """Yield from ``work(ready, images, *columns)``. Each column has a value for every image.
+    """Yield from ``work(extractor, images, regions)``.
 
-    On a cluster, workers call it with parts of the set, in which the images keep their places.
+    On a cluster, workers call it with parts of the set, in which the images keep their indices.
     What they reject is rejected here. A set that only this process can load stays here.
     """
-    cluster = context.current.get()
-    if cluster is None or not all(map(_can_travel, images.sources)):
-        return iter(work(ready, images, *columns))
-    alone = copy.copy(ready)
-    alone.n_jobs = 1
-    reject, screen = Relay(images.reject), images.screen()
+    reject, report, screen = Relay(images.reject), Relay(images.report), images.screen()
 
-    def gather(places: Sequence[int]) -> tuple[Any, ...]:
-        own = ({place: column[place] for place in places} for column in columns)
-        return _Part(images, places, reject, screen), *own
+    def jobs() -> list[int] | None:
+        kept = images.kept.tolist()
+        return kept if all(images.portable(index) is not None for index in kept) else None
 
-    return cluster.stream(partial(_on_part, work, alone), images.kept.tolist(), gather)
+    def gather(indices: Sequence[int]) -> tuple[ImageSet, Regions | None]:
+        return _Part(images, indices, reject, report, screen), regions and regions.of_images(
+            indices
+        )
+
+    here = partial(work, extractor, images, regions)
+    return here_or_on_cluster(here, partial(_on_part, work, extractor), jobs, gather)
 
 
 class _Part(ImageSet):
     def __init__(
-        self,
-        whole: ImageSet,
-        places: Sequence[int],
-        reject: Relay,
-        screen: Callable[[Stack], object] | None,
+        self, whole: ImageSet, indices: Sequence[int], reject: Relay, report: Relay, screen: Any
     ) -> None:
-        super().__init__([], memory=0)
-        self.sources: Any = {place: _named(whole.sources[place]) for place in places}
-        self._names: Any = {place: whole.name(place) for place in places}
+        super().__init__([], on_error=report, memory=0)
+        self.sources: Any = {index: whole.portable(index) for index in indices}
+        self._names: Any = {index: whole.name(index) for index in indices}
         self._count, self._reject, self._screen = len(whole), reject, screen
 
     def __len__(self) -> int:
@@ -61,22 +59,14 @@ class _Part(ImageSet):
     def reject(self, indices: Iterable[int], error: ImageError) -> None:
         self._reject(list(indices), error)
 
-    def screen(self) -> Callable[[Stack], object] | None:
+    def screen(self) -> Any:
         return self._screen
 
     def _runs(self) -> Iterator[range]:
-        return (range(place, place + 1) for place in self.sources)
+        return (range(index, index + 1) for index in self.sources)
 
 
 def _on_part(
-    work: Callable[..., Iterable[T]], ready: Descriptor, part: tuple[Any, ...]
-) -> Iterable[T]:
-    return work(ready, *part)
-
-
-def _can_travel(source: object) -> bool:
-    return isinstance(source, str | os.PathLike | FileLoader | np.ndarray)
-
-
-def _named(source: Any) -> Any:
-    return Path(source) if isinstance(source, str | os.PathLike) else source
+    work: Callable[..., Iterator[T]], extractor: Extractor[Any], part: tuple[Any, ...]
+) -> Iterator[T]:
+    return work(extractor.on_one_thread(), *part)

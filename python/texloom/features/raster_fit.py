@@ -1,23 +1,29 @@
 """One calibration for a whole raster, so that no tile is judged by its own values."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from texloom._utils.arrays import Array
 from texloom._utils.progress import Progress
-from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError
-from texloom.images.boxes import cut
+from texloom.features.extractor import Extractor
+from texloom.images.boxes import tiles_of
 from texloom.images.calibration import Calibration
 from texloom.images.image_set import ImageSet
 from texloom.images.raster import Raster
 from texloom.images.stack import Stack
 from texloom.images.values import depth_of
+
+if TYPE_CHECKING:
+    from texloom.descriptors.base import Descriptor
 
 _PIECE_VALUES = 1 << 20
 _PIECES = 16
@@ -31,7 +37,7 @@ def calibrated(descriptor: Descriptor, raster: Raster, progress: Progress) -> De
         if hasattr(ready, "calibration_"):
             ready.calibration_ = _settled(ready.calibration_, raster, ready.threads, progress)
         else:
-            ready.calibration_ = _fit(ready.unfitted_calibration(), raster, ready.threads, progress)
+            ready.calibration_ = _fit(ready.input_calibration(), raster, ready.threads, progress)
             ready.calibrate(_sample(ready, raster) if ready.needs_fit else ())
         ready.calibration_.prepare(Stack.of(blank(raster, 1, 1)))
     return ready
@@ -54,7 +60,7 @@ def _side(raster: Raster) -> int:
 
 
 def _fit(unfitted: Calibration, raster: Raster, threads: int, progress: Progress) -> Calibration:
-    tiles = cut(raster.shape, _side(raster))
+    tiles = tiles_of(raster.shape, _side(raster))
     if unfitted.value_range is not None or depth_of(blank(raster, 1, 1)) == "8-bit":
         return unfitted.fit(ImageSet([blank(raster, 1, 1)], names=[raster.name]), 1)
 
@@ -80,19 +86,19 @@ def _settled(fitted: Calibration, raster: Raster, threads: int, progress: Progre
 def _sample(ready: Descriptor, raster: Raster) -> list[list[Stack]]:
     """The whole raster if it is small and the descriptor takes it, or else pieces of it."""
     side = _side(raster) if ready.supports_masks else _side(raster) // 4
-    tiles = cut(raster.shape, max(side, ready.smallest))
+    tiles = tiles_of(raster.shape, max(side, ready.smallest))
     pieces = [raster.whole] if math.prod(raster.shape) <= _PIECES * _side(raster) ** 2 else []
     pieces += [tiles[place] for place in np.random.default_rng(0).permutation(len(tiles))]
     batches: list[list[Stack]] = []
     refusal = ImageError("every pixel is masked")
     for piece in pieces:
         try:
-            stack = ready.prepare(Stack.of(raster.read(piece)))
+            stack = Extractor(ready).prepare(Stack.of(raster.read(piece)))
         except ImageError as error:
             refusal = error
             continue
         if stack.valid is None or stack.valid.any():
-            batches.append(ready.as_measured([stack]))
+            batches.append(Extractor(ready).as_measured([stack]))
             if len(batches) == _PIECES or piece == raster.whole:
                 break
     if not batches:

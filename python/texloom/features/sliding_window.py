@@ -1,26 +1,30 @@
 """A descriptor's features in each of a grid of windows: by sliding if it can, else by cropping."""
 
-import copy
+from __future__ import annotations
+
 import fnmatch
 import itertools
 import math
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from texloom._utils.arrays import Array, Integers, Mask
-from texloom.descriptors.base import Descriptor
-from texloom.descriptors.capabilities import HasMembers, Slides
+from texloom._utils.arrays import Array, Integers, in_blocks
 from texloom.errors import ImageError, RangeWarning, TexloomError, unknown_name
+from texloom.features.capabilities import HasMembers, Slides
+from texloom.features.extractor import Extractor
 from texloom.features.raster_fit import blank, naming
-from texloom.images.boxes import Tile
+from texloom.images.boxes import Box
 from texloom.images.raster import Raster
 from texloom.images.stack import Stack
 from texloom.parallel.events import Relay
-from texloom.parallel.ordered import stop_if_abandoned
+
+if TYPE_CHECKING:
+    from texloom.descriptors.base import Descriptor
 
 Features = str | int | Sequence[str | int] | None
 """Names, starts of names, patterns with ``*``, or places counted from 0. `None` is all."""
@@ -29,12 +33,12 @@ _MOST_READ_VALUES = 1 << 23
 _BATCH_VALUES = 1 << 18
 
 
-class Measurer:
+class SlidingWindow:
     """Measures windows of one raster. Several threads may share it; each call keeps to one."""
 
     def __init__(self, ready: Descriptor, raster: Raster, features: Features = None) -> None:
-        self.descriptor, self.raster = _on_one_thread(ready), raster
-        every = ready.get_feature_names_out().tolist()
+        self.extractor, self.raster = Extractor(ready).on_one_thread(), raster
+        self.descriptor, every = self.extractor.descriptor, self.extractor.names
         self.features = _choose(every, features)
         self.names: list[str] = [every[place] for place in self.features]
         self._seen = Counter[str]()
@@ -44,14 +48,14 @@ class Measurer:
         """Refuse at once a size that would give nothing but nodata."""
         rows, columns = map(min, (height, width), self.raster.shape)
         try:
-            self.descriptor.prepare(Stack.of(blank(self.raster, rows, columns)))
+            self.extractor.prepare(Stack.of(blank(self.raster, rows, columns)))
         except ImageError as error:
             whose = "the window" if (rows, columns) == (height, width) else self.raster.name
             raise TexloomError(f"{whose} does not suit the descriptor: {error.reason}") from None
 
     def __call__(self, rows: Integers, columns: Integers) -> Array:
         """Rows × columns × features, for windows whose starts and stops never fall."""
-        tile = Tile(*(range(spans[0, 0], spans[-1, 1]) for spans in (rows, columns)))
+        tile = Box.spanning(rows[0, 0], rows[-1, 1], columns[0, 0], columns[-1, 1])
         if not math.prod(tile.shape):
             return _nothing(rows, columns, self.features)
         if math.prod(tile.shape) * self.raster.bands > _MOST_READ_VALUES:
@@ -67,8 +71,8 @@ class Measurer:
             self._note(["read", *["clipped"] * len(prepared.clipped)])
             if prepared.valid is not None and not self.descriptor.supports_masks:
                 self._note(["masked"])
-            local = rows - tile.rows.start, columns - tile.columns.start
-            return _measure(self.descriptor, raw, prepared, *local, self.features)
+            local = rows - tile.y, columns - tile.x
+            return _measure(self.extractor, prepared, *local, self.features)
 
     def warn(self) -> None:
         """Say, once, what was amiss in the pixels that were read."""
@@ -79,14 +83,6 @@ class Measurer:
         if self._seen["masked"]:
             message = f"{name}: {kind} cannot leave pixels out, so it skips windows with nodata"
             warnings.warn(message, stacklevel=3)
-
-
-def _on_one_thread(ready: Descriptor) -> Descriptor:
-    alone = copy.copy(ready)
-    alone.n_jobs = 1
-    if isinstance(alone, HasMembers):
-        alone.members_ = [_on_one_thread(member) for member in alone.members_]
-    return alone
 
 
 def _choose(names: list[str], features: Features) -> Integers:
@@ -115,8 +111,7 @@ def _nothing(rows: Integers, columns: Integers, features: Integers) -> Array:
 
 
 def _measure(
-    ready: Descriptor,
-    raw: Stack,
+    extractor: Extractor[Descriptor],
     prepared: Stack,
     rows: Integers,
     columns: Integers,
@@ -124,24 +119,31 @@ def _measure(
 ) -> Array:
     if prepared.valid is not None and not prepared.valid.any():
         return _nothing(rows, columns, features)
-    layers = ready.calibration_.layer_names() or [f"band{k}" for k in range(prepared.layers)]
+    ready = extractor.descriptor
+    layers = extractor.calibration.layer_names() or [f"band{k}" for k in range(prepared.layers)]
     if isinstance(ready, HasMembers):
-        members: list[Descriptor] = ready.members_
-        sizes = [len(m.names_for(m.calibration_.layer_names() or layers)) for m in members]
+        members = list(map(Extractor, ready.members_))
+        sizes = [len(one.names_for(one.calibration.layer_names() or layers)) for one in members]
 
-        def part(place: int, own: Integers) -> Array:
-            seen = members[place].calibration_.prepare(prepared)
-            return _measure(members[place], prepared, seen, rows, columns, own)
+        def part(position: int, own: Integers) -> Array:
+            seen = members[position].calibration.prepare(prepared)
+            return _measure(members[position], seen, rows, columns, own)
 
     elif isinstance(ready, Slides):
-        images, slide = list(ready.as_measured([prepared])[0]), ready.slide
-        sizes = [len(ready.names_for(layers)) // len(images)] * len(images)
+        images, slide = list(extractor.as_measured([prepared])[0]), ready.slide
+        sizes = [len(extractor.names_for(layers)) // len(images)] * len(images)
 
-        def part(place: int, own: Integers) -> Array:
-            return slide(images[place], rows, columns, own)
+        def part(position: int, own: Integers) -> Array:
+            return slide(images[position], rows, columns, own)
 
     else:
-        return _cropped(ready, np.asarray(raw.pixels[0]), prepared.valid, rows, columns, features)
+        values = _nothing(rows, columns, features)
+        crops = _crops(prepared, rows, columns, ready.supports_masks)
+        for batch in extractor.measure(crops, are_crops=True):
+            if (finite := np.isfinite(batch.rows).all(axis=1)).any():
+                cells = np.divmod(np.compress(finite, batch.indices), len(columns))
+                values[cells] = batch.rows[finite][:, features]
+        return values
 
     starts = np.cumsum([0, *sizes])
     owners = np.searchsorted(starts, features, side="right") - 1
@@ -160,40 +162,22 @@ def _measure(
     return values
 
 
-def _cropped(
-    ready: Descriptor,
-    pixels: Array,
-    valid: Mask | None,
-    rows: Integers,
-    columns: Integers,
-    features: Integers,
-) -> Array:
-    """Windows of one size go through the descriptor together, as a stack of small images."""
-    values = _nothing(rows, columns, features)
+def _crops(image: Stack, rows: Integers, columns: Integers, takes_masks: bool) -> Iterator[Stack]:
+    """Windows of one size together, each with its index in the flattened grid."""
     heights, widths = np.diff(rows)[:, 0], np.diff(columns)[:, 0]
-    for shape in itertools.product(np.unique(heights).tolist(), np.unique(widths).tolist()):
-        if min(shape) < ready.smallest:
-            continue
-        crops = np.moveaxis(sliding_window_view(pixels, shape, axis=(0, 1)), 2, -1)
-        masks = None if valid is None else sliding_window_view(valid[0], shape)
-        cells = np.argwhere((heights == shape[0])[:, None] & (widths == shape[1]))
-        count = max(1, min(1024, _BATCH_VALUES // crops[0, 0].size))
-        for start in range(0, len(cells), count):
-            stop_if_abandoned()
-            down, across = cells[start : start + count].T
-            kept = None if masks is None else masks[rows[down, 0], columns[across, 0]]
-            if kept is not None:
-                usable = (np.any if ready.supports_masks else np.all)(kept, axis=(1, 2))
-                down, across, kept = down[usable], across[usable], kept[usable]
-            if not len(down):
-                continue
-            batch = Stack(crops[rows[down, 0], columns[across, 0]], kept, range(len(down)))
-            try:
-                batch = ready.prepare(batch)
-            except ImageError:
-                # The tile's values were accepted, so it is this cropped size that is not.
-                break
-            found = ready.rows([batch])
-            if (finite := np.isfinite(found).all(axis=1)).any():
-                values[down[finite], across[finite]] = found[finite][:, features]
-    return values
+    for shape in itertools.product(
+        *(np.unique(own[own > 0]).tolist() for own in (heights, widths))
+    ):
+        crops = np.moveaxis(sliding_window_view(image.pixels[0], shape, axis=(0, 1)), 2, -1)
+        masks = None if image.valid is None else sliding_window_view(image.valid[0], shape)
+        cells = np.flatnonzero((heights == shape[0])[:, None] & (widths == shape[1]))
+        for some in in_blocks(cells, max(1, min(1024, _BATCH_VALUES // crops[0, 0].size))):
+            tops, lefts = rows[some // len(columns), 0], columns[some % len(columns), 0]
+            valid = None if masks is None else np.ascontiguousarray(masks[tops, lefts])
+            if valid is not None:
+                usable = (np.any if takes_masks else np.all)(valid, axis=(1, 2))
+                some, tops, lefts, valid = (own[usable] for own in (some, tops, lefts, valid))
+            if len(some):
+                pixels = np.ascontiguousarray(crops[tops, lefts])
+                pixels.flags.writeable = False
+                yield Stack(pixels, valid if takes_masks else None, some.tolist())

@@ -8,12 +8,13 @@ from typing import Self
 import numpy as np
 
 from texloom._utils.arrays import Integers
-from texloom.errors import TexloomError
+from texloom.errors import ImageError, TexloomError
+from texloom.images.boxes import Box
 
 MAX_WINDOW = 1024
 MAX_STEP = 65_536
 
-Part = Sequence[int]
+Part = str | Sequence[int]
 """A rectangle of a raster, in pixels: its left column, top row, width and height."""
 
 
@@ -52,7 +53,8 @@ class Grid:
     def of(cls, shape: tuple[int, int], window: int, step: int, part: Part | None) -> Self:
         check_length("window", window, MAX_WINDOW)
         check_length("step", step, MAX_STEP)
-        sides = zip(shape, part_of(shape, part), strict=True)
+        box = part_of(shape, part)
+        sides = zip(shape, (box.rows, box.columns), strict=True)
         return cls(*(Axis(size, pixels, int(window), int(step)) for size, pixels in sides))
 
     @property
@@ -72,18 +74,9 @@ def check_length(name: str, length: object, most: int) -> None:
         raise TexloomError(f"{name}={length}: it should be a whole number from 1 to {most:,}")
 
 
-def part_of(shape: tuple[int, int], part: Part | None) -> tuple[range, range]:
-    """The rows and columns of a part, which is cut off where it passes the raster's edge."""
-    height, width = shape
-    if part is None:
-        return range(height), range(width)
-    if len(part) != 4 or not all(isinstance(number, numbers.Integral) for number in part):
-        raise TexloomError("a part is four whole numbers: left, top, width and height, in pixels")
-    left, top, across, down = map(int, part)
-    rows, columns = range(top, min(top + down, height)), range(left, min(left + across, width))
-    if min(left, top) < 0 or not rows or not columns:
-        raise TexloomError(
-            f"the part at column {left}, row {top}, of {across} × {down} pixels, "
-            f"is not in the raster, which is {width} × {height}"
-        )
-    return rows, columns
+def part_of(shape: tuple[int, int], part: Part | None) -> Box:
+    """A part, which is cut off where it passes the raster's edge."""
+    try:
+        return Box.whole(shape) if part is None else Box.of(part).inside(shape, clip=True)
+    except ImageError as error:
+        raise TexloomError(f"the part is not in the raster: {error.reason}") from None

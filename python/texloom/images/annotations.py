@@ -10,9 +10,10 @@ from scipy import ndimage
 
 from texloom._utils.arrays import Array, Integers
 from texloom.errors import ImageError
-from texloom.images.boxes import Tile
+from texloom.images.boxes import Box
 from texloom.images.image_set import Source
-from texloom.images.raster import Raster, open_raster
+from texloom.images.raster import Raster
+from texloom.images.raster_files import open_raster
 
 MAX_CLASSES = 255
 
@@ -21,7 +22,7 @@ _WHITE = 0xFFFFFF
 
 @dataclass(frozen=True)
 class Annotations:
-    read: Callable[[Tile], Integers]
+    read: Callable[[Box], Integers]
     """Each pixel's mark, or 0. A mark is a polygon, or all that was painted with one value."""
     label: Callable[[int], object]
     """A mark's class."""
@@ -43,9 +44,9 @@ def painted(source: Source, raster: Raster) -> Iterator[Annotations]:
         seen: set[int] = set()
         pixels = Counter[str]()
 
-        def read(tile: Tile) -> Integers:
+        def read(tile: Box) -> Integers:
             around = tile.grown(1, labels.shape)
-            raw, inside = _marks(labels.read(around), name), tile.within(around).index
+            raw, inside = _marks(labels.read(around), name), tile.within(around).slices
             raw, annotations = raw[inside], _without_fringes(raw)[inside]
             kinds = {"blank": raw == 0, "white": raw == 255, "fringe": raw != annotations}
             pixels.update({kind: int(mask.sum()) for kind, mask in kinds.items()}, all=raw.size)

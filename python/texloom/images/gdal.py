@@ -21,7 +21,7 @@ from rasterio.windows import Window
 from texloom._utils.arrays import Array
 from texloom._utils.limits import MAX_BANDS
 from texloom.errors import ImageError
-from texloom.images.boxes import Tile
+from texloom.images.boxes import Box
 from texloom.images.raster import Raster
 
 MAX_SIDE = 1_000_000
@@ -131,8 +131,8 @@ def _raster(dataset: Any, name: str) -> Raster:
     runs = [bands] if len(set(types)) == 1 else [[band] for band in bands]
     lock = threading.Lock()
 
-    def read(tile: Tile) -> Array:
-        window = Window.from_slices(*tile.index)
+    def read(tile: Box) -> Array:
+        window = Window.from_slices(*tile.slices)
         try:
             with lock:
                 pixels = np.concatenate([dataset.read(run, window=window) for run in runs])

@@ -2,10 +2,10 @@
 
 import copy
 import functools
+import itertools
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -14,8 +14,10 @@ import PIL.Image
 from texloom._utils.arrays import Array, Integers
 from texloom._utils.files import PathLike
 from texloom.errors import ImageError, TexloomError
+from texloom.images.loaders import FileLoader
 from texloom.images.read import from_pillow, read_image
 from texloom.images.stack import Stack
+from texloom.parallel.ordered import in_order
 
 T = TypeVar("T")
 Source = PathLike | Array | PIL.Image.Image | Callable[[], Array]
@@ -32,7 +34,7 @@ class ImageSet:
     Descriptors take one wherever they take a list. With `on_error`, an image that cannot be read
     or described is passed to that function and left out, where it would otherwise raise;
     `kept` then says which images the rows belong to. Decoded files are remembered between passes,
-    up to `memory` bytes.
+    up to `memory` bytes. `loaders` read the same images from their files, for a cluster's workers.
     """
 
     def __init__(
@@ -42,6 +44,7 @@ class ImageSet:
         names: Sequence[str] | None = None,
         on_error: Callable[[ImageError], object] | None = None,
         memory: int = 256 << 20,
+        loaders: Sequence[FileLoader | None] | None = None,
     ) -> None:
         self.skipped: dict[int, ImageError] = {}
         if isinstance(images, ImageSet):
@@ -50,12 +53,17 @@ class ImageSet:
         self.sources: Sequence[Any] | Array = _sources(images)
         self._names: Sequence[str] | None = names
         self._on_error: Callable[[ImageError], object] | None = on_error
-        self._room = memory
+        self._room, self._loaders = memory, loaders
         self._decoded: dict[int, Stack] = {}
 
     @classmethod
     def of(cls, images: "Images") -> Self:
         return images if isinstance(images, cls) else cls(images)
+
+    @classmethod
+    def alone(cls, image: Source) -> Self:
+        """One image, which messages call by its path or else "the image"."""
+        return cls([image], names=None if isinstance(image, str | os.PathLike) else ["the image"])
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -79,6 +87,19 @@ class ImageSet:
             if self.skipped.setdefault(index, named) is named:
                 self._on_error(named)
 
+    def report(self, error: ImageError) -> None:
+        """Pass on the fault of a part of an image or, without `on_error`, raise it."""
+        if self._on_error is None:
+            raise error
+        self._on_error(error)
+
+    def portable(self, index: int) -> Source | None:
+        """An image in a form that another machine can load, if it has one."""
+        source = self._loaders[index] if self._loaders else self.sources[index]
+        if isinstance(source, str | os.PathLike):
+            return Path(source)
+        return source if isinstance(source, FileLoader | np.ndarray) else None
+
     def through(self, change: Callable[[Array], Array]) -> Self:
         """The same images, changed as they are read. What one set skips, so does the other."""
 
@@ -88,7 +109,7 @@ class ImageSet:
         changed = copy.copy(self)
         changed.sources = [functools.partial(load, index) for index in range(len(self))]
         changed._names = [self.name(index) for index in range(len(self))]
-        changed._decoded, changed._room = {}, 0
+        changed._decoded, changed._room, changed._loaders = {}, 0, None
         return changed
 
     def load(self, index: int) -> Array:
@@ -122,9 +143,9 @@ class ImageSet:
         self, work: Callable[[Stack], T], threads: int
     ) -> Iterator[list[tuple[range, T | ImageError]]]:
         largest = 0
-        ahead: deque[tuple[list[range], Future[list[tuple[range, T | ImageError]]]]] = deque()
 
-        def do(runs: list[range]) -> list[tuple[range, T | ImageError]]:
+        def do(runs: list[range]) -> tuple[list[tuple[range, T | ImageError]], list[range]]:
+            """The outcomes, and the runs that were left undone."""
             nonlocal largest
             outcomes: list[tuple[range, T | ImageError]] = []
             for run in runs:
@@ -137,28 +158,20 @@ class ImageSet:
                 # The task was cut for smaller images than these have turned out to be.
                 if len(outcomes) * largest > 8 * _STACK_BYTES:
                     break
-            return outcomes
+            return outcomes, runs[len(outcomes) :]
 
-        def finish() -> Iterator[list[tuple[range, T | ImageError]]]:
-            task, future = ahead.popleft()
-            yield (outcomes := future.result())
-            yield from (do([run]) for run in task[len(outcomes) :])
+        def task() -> list[range]:
+            return list(itertools.islice(runs, _task_size(largest) if threads > 1 else 1))
 
-        runs = self._runs()
-        if threads == 1 or len(self) == 1:
-            yield from (do([run]) for run in runs)
-            return
-        with ThreadPoolExecutor(threads) as pool:
-            try:
-                # Until one image's size is known, read one at a time.
-                while task := [run for _, run in zip(range(_task_size(largest)), runs)]:  # noqa: B905
-                    ahead.append((task, pool.submit(do, task)))
-                    while len(ahead) > (largest and min(2 * threads, _READ_AHEAD_BYTES // largest)):
-                        yield from finish()
-                while ahead:
-                    yield from finish()
-            finally:
-                pool.shutdown(cancel_futures=True)
+        def ahead() -> int:
+            """Until one image's size is known, none is read ahead."""
+            return largest and min(2 * threads, _READ_AHEAD_BYTES // largest)
+
+        runs, threads = self._runs(), min(threads, max(1, len(self)))
+        with in_order(do, iter(task, []), threads, ahead=ahead) as done:
+            for outcomes, left in done:
+                yield outcomes
+                yield from (do([run])[0] for run in left)
 
     def _runs(self) -> Iterator[range]:
         """Consecutive images that can share a stack. Only 8-bit arrays do, because for other

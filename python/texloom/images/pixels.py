@@ -81,15 +81,6 @@ def resized(pixels: Array, size: Size) -> Array:
     return masked(result, resample(missing[..., None].astype(np.float32))[..., 0] != 0)
 
 
-def tile_corners(pixels: Array, side: int) -> list[tuple[int, int]]:
-    """The top and left of each whole tile, in reading order."""
-    height, width = pixels.shape[:2]
-    if side > min(height, width):
-        raise ImageError(f"it is {width} × {height}, smaller than a tile of {side} × {side}")
-    tops, lefts = (range(0, length - side + 1, side) for length in (height, width))
-    return [(top, left) for top in tops for left in lefts]
-
-
 def picture_digests(pixels: Array) -> tuple[bytes, bytes]:
     """Two hashes, equal for copies of one picture in whichever format, depth or number of grey
     bands. The second is equal for its mirror images and quarter turns too."""

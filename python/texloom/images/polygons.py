@@ -14,7 +14,7 @@ from rasterio.transform import Affine
 from texloom._utils.arrays import Array, Floats, Integers
 from texloom.errors import TexloomError, unknown_name
 from texloom.images.annotations import MAX_CLASSES, Annotations
-from texloom.images.boxes import Tile
+from texloom.images.boxes import Box
 from texloom.images.raster import Raster
 
 _LIKELY_FIELDS = ("class", "label", "class_name", "classname", "category", "type", "name")
@@ -66,11 +66,11 @@ def drawn(path: Path, raster: Raster, field: str | None, layer: str | None) -> A
             )
         notes.append(f"Left out, as they lie off the raster: {outside} in {path}.")
 
-    def read(tile: Tile) -> Integers:
+    def read(tile: Box) -> Integers:
         pairs = [(shapes[k], int(k) + 1) for k in np.sort(tree.query(_box(tile)))]
         if not pairs:
             return np.zeros(tile.shape, np.intp)
-        corner = Affine.translation(tile.columns.start, tile.rows.start)
+        corner = Affine.translation(tile.x, tile.y)
         last, first = (
             rasterio.features.rasterize(some, tile.shape, transform=corner, dtype="int32")
             for some in (pairs, pairs[::-1])
@@ -83,8 +83,8 @@ def drawn(path: Path, raster: Raster, field: str | None, layer: str | None) -> A
     return Annotations(read, label, True, frozenset(classes.tolist()), notes)
 
 
-def _box(tile: Tile) -> Any:
-    return shapely.box(tile.columns.start, tile.rows.start, tile.columns.stop, tile.rows.stop)
+def _box(tile: Box) -> Any:
+    return shapely.box(tile.x, tile.y, tile.columns.stop, tile.rows.stop)
 
 
 def _layer(path: Path, wanted: str | None) -> str:

@@ -11,12 +11,13 @@ from texloom._utils.files import PathLike, atomic, refuse_overwriting
 from texloom._utils.progress import Progress, silent
 from texloom.errors import TexloomError
 from texloom.features.raster_fit import calibrated
-from texloom.features.sliding_window import Features, Measurer
+from texloom.features.sliding_window import Features, SlidingWindow
 from texloom.features.windows import Grid, Part, check_length
 from texloom.images import geotiff
-from texloom.images.boxes import Tile, cut
+from texloom.images.boxes import Box, tiles_of
 from texloom.images.image_set import Source
-from texloom.images.raster import Raster, open_raster
+from texloom.images.raster import Raster
+from texloom.images.raster_files import open_raster
 from texloom.parallel.ordered import in_order
 from texloom.plugins.resolve import Describer, choose_descriptor
 
@@ -72,18 +73,18 @@ def texture_map(
     with open_raster(image) as raster:
         grid = Grid.of(raster.shape, window, step, part)
         mapper = _Mapper(raster, grid, descriptor, features, n_jobs, progress)
-        shape = (*grid.shape, len(mapper.measurer.names))
+        shape = (*grid.shape, len(mapper.windows.names))
         if math.prod(shape) > MAX_VALUES:
             raise TexloomError(
                 f"the map would take {geotiff.in_units(4 * math.prod(shape))} of memory: choose "
                 "features, a step or a part, or stream it to a file with texloom.maps.write_map"
             )
         values = np.empty(shape, np.float32)
-        tiles = cut(grid.shape, tile or mapper.side)
+        tiles = tiles_of(grid.shape, tile or mapper.side)
         with in_order(mapper, tiles, mapper.threads, progress, "mapping", portable=True) as done:
             for piece, found in zip(tiles, done, strict=True):
-                values[piece.index] = found
-    mapper.measurer.warn()
+                values[piece.slices] = found
+    mapper.windows.warn()
     return values
 
 
@@ -110,10 +111,10 @@ def write_map(
         refuse_overwriting(output, [*inputs, *raster.files])
         grid = Grid.of(raster.shape, window, step, part)
         mapper = _Mapper(raster, grid, descriptor, features, n_jobs, progress)
-        names, (height, width) = mapper.measurer.names, grid.shape
+        names, (height, width) = mapper.windows.names, grid.shape
         if len(names) > (most := geotiff.MAX_BANDS_WRITTEN):
             raise TexloomError(f"a file holds up to {most:,} features, not {len(names):,}")
-        fitted = mapper.measurer.descriptor
+        fitted = mapper.windows.descriptor
         about = {"DESCRIPTOR": mapper.title, "WINDOW": str(window), "STEP": str(step)}
         if value_range := fitted.calibration_.value_range:
             about["VALUE_RANGE"] = ",".join(map(str, value_range))
@@ -129,14 +130,14 @@ def write_map(
             bands = f"{len(names):,} feature{'s' * (len(names) > 1)}"
             announce(f"{width:,} × {height:,} pixels × {bands}: up to {size}")
 
-        def encoded(piece: Tile) -> bytes:
+        def encoded(piece: Box) -> bytes:
             return layout.encode(mapper(piece))
 
-        tiles = cut(grid.shape, mapper.side)
+        tiles = tiles_of(grid.shape, mapper.side)
         with in_order(encoded, tiles, mapper.threads, progress, "mapping", portable=True) as done:
             layout.write(draft, done)
         geotiff.drop_sidecars(output)
-    mapper.measurer.warn()
+    mapper.windows.warn()
     return names
 
 
@@ -154,22 +155,22 @@ class _Mapper:
     ) -> None:
         self._chosen = choose_descriptor(descriptor, n_jobs, masked=False)
         self.grid, self.threads = grid, self._chosen.threads
-        self.measurer = Measurer(calibrated(self._chosen, raster, progress), raster, features)
-        self.measurer.require_window(grid.rows.window, grid.columns.window)
+        self.windows = SlidingWindow(calibrated(self._chosen, raster, progress), raster, features)
+        self.windows.require_window(grid.rows.window, grid.columns.window)
         self.side = self._side()
 
     @property
     def title(self) -> str:
         return " ".join(repr(self._chosen).split())
 
-    def __call__(self, tile: Tile) -> Array:
-        return self.measurer(self.grid.rows.spans(tile.rows), self.grid.columns.spans(tile.columns))
+    def __call__(self, tile: Box) -> Array:
+        return self.windows(self.grid.rows.spans(tile.rows), self.grid.columns.spans(tile.columns))
 
     def _side(self) -> int:
         """The largest that is small in memory, in and out, and leaves no thread without work."""
         axis, side = self.grid.rows, 256
         while side > geotiff.SIDE_MULTIPLE and (
-            side**2 * len(self.measurer.names) > _TILE_VALUES
+            side**2 * len(self.windows.names) > _TILE_VALUES
             or side * axis.step > max(_TILE_PIXELS, 2 * axis.window)
             or side**2 * (2 * self.threads - 1) > math.prod(self.grid.shape)
         ):

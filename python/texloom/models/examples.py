@@ -12,28 +12,30 @@ from texloom.datasets.groups import alike, join
 from texloom.datasets.near_duplicates import SKETCH_SIZE, equal_rows, near_duplicates, sketches
 from texloom.datasets.notes import on_held_together
 from texloom.descriptors.base import Descriptor
-from texloom.features.cache import batches
-from texloom.images.collection import Collection
+from texloom.features import Batch, Extractor
+from texloom.features.collection import Collection
 from texloom.images.stack import Stack
 
 T = TypeVar("T")
 
 
 class Surveyed(Collection):
-    """Keeps the size and sketch of each image that passes, so that none is decoded for those.
+    """Keeps the sketch of each image that passes, so that none is decoded for that.
 
     A data set has looked for copies already, and needs no sketches.
     """
 
     def __init__(self, images: Any, *, sketch: bool = True, **options: Any) -> None:
         super().__init__(images, **options)
-        self.shapes = np.zeros((len(self), 2), np.intp)
         self.sketches = np.zeros((len(self), SKETCH_SIZE), np.float32) if sketch else None
+
+    def portable(self, index: int) -> Any:
+        """A sketch that a worker made would be lost."""
+        return super().portable(index) if self.sketches is None else None
 
     def map(self, work: Callable[[Stack], T], threads: int = 1) -> Iterator[T]:
         def surveyed(stack: Stack) -> T:
             places = slice(stack.indices[0], stack.indices[-1] + 1)
-            self.shapes[places] = stack.pixels.shape[1:3]
             if self.sketches is not None:
                 self.sketches[places] = sketches(stack.pixels)
             return work(stack)
@@ -65,17 +67,13 @@ class Examples:
 def describe(given: Labelled, descriptor: Descriptor, cache: bool, progress: Progress) -> Examples:
     images = given.images
 
-    def table(fitted: Descriptor) -> tuple[Descriptor, Floats]:
-        rows, count = np.empty((len(images), len(fitted.get_feature_names_out()))), 0
-        for indices, batch, _ in batches(fitted, images, cache=cache):
-            if indices:
-                rows[count : (count := count + len(indices))] = batch
-                progress("describing", indices[-1] + 1, len(images))
+    def table(extractor: Extractor[Descriptor]) -> tuple[Descriptor, Batch]:
+        found = extractor.table(images, cache=cache, progress=progress)
         images.require_some()
-        return fitted, rows[:count]
+        return extractor.descriptor, found
 
     progress("calibrating", 0, len(images))
-    fitted, rows = images.with_fitted(descriptor, table)
+    fitted, (_, boxes, rows, *_) = images.with_fitted(descriptor, table)
     kept, notes = images.kept, list(given.notes)
     groups = given.groups[kept]
     copies = {
@@ -90,5 +88,5 @@ def describe(given: Labelled, descriptor: Descriptor, cache: bool, progress: Pro
             named = [" = ".join(map(images.name, kept[same[:4]].tolist())) for same in parted]
             notes.append(on_held_together(how, named))
             groups = join(len(kept), alike(groups.tolist()) + parted)
-    height, width = np.quantile(images.shapes[kept], 0.5, axis=0, method="lower").tolist()
+    height, width = np.quantile([b.shape for b in boxes], 0.5, axis=0, method="lower").tolist()
     return Examples(fitted, rows, given.labels[kept], groups, (height, width), notes)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -16,6 +15,7 @@ from texloom._utils.progress import Progress, silent
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
 from texloom.evaluation.pipeline import Pipeline, blocks
+from texloom.features import Extractor
 from texloom.images.image_set import Images, ImageSet, Source
 from texloom.models.confidence import Confidence, evidence
 from texloom.models.evaluation import Evaluation
@@ -72,7 +72,7 @@ class Model:
         from texloom.models.validation import cross_validate, sample
 
         check_folds(folds)
-        descriptor = descriptor.ready()
+        descriptor = Extractor.of(descriptor).descriptor
         table = _checked(rows, len(descriptor.get_feature_names_out()))
         classes, codes = coded(labels, len(table), "labels")
         check_classes(classes.tolist())
@@ -107,8 +107,7 @@ class Model:
         return _joined(parts) if parts else self.predict_rows(np.empty((0, self._width)))
 
     def predict_one(self, image: Source) -> Prediction:
-        names = None if isinstance(image, str | os.PathLike) else ["the image"]
-        return self.predict(ImageSet([image], names=names, memory=0))[0]
+        return self.predict(ImageSet.alone(image))[0]
 
     def predict_batches(
         self, images: Images, *, cache: bool = False
@@ -119,12 +118,8 @@ class Model:
             from texloom.images.pixels import resized
 
             images = images.through(functools.partial(resized, size=self.resize))
-        described = self.descriptor.transform_batches(images)
-        if cache:
-            from texloom.features.cache import batches
-
-            described = ((batch.indices, batch.rows) for batch in batches(self.descriptor, images))
-        return ((indices, self.predict_rows(rows)) for indices, rows in described if indices)
+        batches = Extractor.of(self.descriptor).describe(images, cache=cache)
+        return ((batch.indices, self.predict_rows(batch.rows)) for batch in batches)
 
     def predict_rows(self, rows: ArrayLike) -> Predictions:
         """A prediction for each row of the descriptor's features."""
@@ -167,7 +162,9 @@ class Model:
 def load_model(path: PathLike, *, n_jobs: int | None = None) -> Model:
     """Open what `Model.save` wrote. Nothing is unpickled, and no code that it names is imported."""
     model = persistence.read(path, "model", VERSION, _unpack)
-    return dataclasses.replace(model, descriptor=model.descriptor.set_params(n_jobs=n_jobs).ready())
+    return dataclasses.replace(
+        model, descriptor=model.descriptor.set_params(n_jobs=n_jobs).validated()
+    )
 
 
 def check_folds(folds: int) -> None:
@@ -186,7 +183,7 @@ def check_classes(classes: Sequence[object]) -> None:
 
 
 def _unpack(tree: Mapping[str, Any]) -> Model:
-    descriptor = persistence.unpack_descriptor(tree).ready()
+    descriptor = persistence.unpack_descriptor(tree)
     window, resize = (
         tuple(size) if isinstance(size, list) else size for size in (tree["window"], tree["resize"])
     )

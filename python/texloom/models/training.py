@@ -16,8 +16,8 @@ from texloom.datasets import load_dataset
 from texloom.datasets.labels import Rule
 from texloom.errors import TexloomError
 from texloom.evaluation.pipeline import Pipeline
+from texloom.features.inputs import OnError, raise_error
 from texloom.images.image_set import Images
-from texloom.images.inputs import OnError, raise_error
 from texloom.images.pixels import Size
 from texloom.models.examples import Labelled, Surveyed, describe
 from texloom.models.model import FOLDS, Model, check_classes, check_folds, coded

@@ -14,7 +14,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import dask.config
@@ -75,10 +74,6 @@ class Cluster:
             for worker, fault in client.run(guarded(None), on_error="ignore").items():
                 if fault:
                     raise ClusterError(f"the worker {worker} {fault}")
-
-    def map(self, work: Callable[[J], T], jobs: Sequence[J]) -> Iterator[T]:
-        """Yield `work` of each job."""
-        return self.stream(partial(map, work), jobs)
 
     def stream(
         self,

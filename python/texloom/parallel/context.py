@@ -1,10 +1,7 @@
 """Where work runs: here, unless it is inside `on_cluster`."""
 
-import importlib.util
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from texloom.errors import TexloomError
 
@@ -16,35 +13,3 @@ current: "ContextVar[Cluster | None]" = ContextVar("cluster", default=None)
 
 class ClusterError(TexloomError):
     """The cluster cannot do the work, through no fault of an image or a method."""
-
-
-@contextmanager
-def on_cluster(scheduler: Any, *, timeout: float = 5) -> Iterator[None]:
-    """Within this block, `extract`, `run`, `build_index` and maps do their work on Dask.
-
-    Parameters
-    ----------
-    scheduler
-        Its address, or a `distributed.Client`, which is left open. With `None`, work runs here.
-    timeout
-        The seconds to wait for the scheduler, and then for its first worker.
-    """
-    if scheduler is None:
-        with _using(None):
-            yield
-        return
-    if importlib.util.find_spec("distributed") is None:
-        raise ClusterError("a scheduler needs the dask extra: pip install 'texloom[dask]'")
-    from texloom.parallel.connection import connect
-
-    with connect(scheduler, timeout) as cluster, _using(cluster):
-        yield
-
-
-@contextmanager
-def _using(cluster: "Cluster | None") -> Iterator[None]:
-    token = current.set(cluster)
-    try:
-        yield
-    finally:
-        current.reset(token)

@@ -169,13 +169,17 @@ def classifier(name: str = builtin.DEFAULT_CLASSIFIER, /, **parameters: Any) -> 
     return create("classifier", name, parameters)
 
 
+def kind_of(component: object) -> Kind | None:
+    """What a subclass of one of texloom's bases is, or an instance of one."""
+    return getattr(component, "__texloom_kind__", None)
+
+
 def _require_kind(component: object, kind: Kind) -> None:
     from texloom.base.component import Component
-    from texloom.descriptors.base import Descriptor
 
     if not isinstance(component, type):
         raise TypeError(f"{component!r} is not a class")
-    if kind == "descriptor" and not issubclass(component, Descriptor):
+    if kind == "descriptor" and kind_of(component) != kind:
         raise TypeError(f"{component!r} is not a subclass of texloom.Descriptor")
     if issubclass(component, Component):
         component.parameter_types()  # Raises for an annotation that cannot be resolved.

@@ -1,13 +1,18 @@
 """From a name, a list or an object to a component."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-from texloom.descriptors.base import Descriptor
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
 from texloom.errors import TexloomError
 from texloom.plugins import registry
 from texloom.plugins.builtin import DEFAULT_DESCRIPTOR
 
-Describer = str | Descriptor | Sequence[str | Descriptor] | None
+if TYPE_CHECKING:
+    from texloom.descriptors.base import Descriptor
+
+Describer: TypeAlias = "str | Descriptor | Sequence[str | Descriptor] | None"
 """A descriptor, its name, several to join, or the default."""
 
 
@@ -17,7 +22,7 @@ def choose_descriptor(given: Describer, n_jobs: int | None, *, masked: bool) -> 
         given = registry.descriptor(given or DEFAULT_DESCRIPTOR)
     elif isinstance(given, Sequence):
         given = registry.descriptor("concat", descriptors=list(given))
-    if not isinstance(given, Descriptor):
+    if registry.kind_of(given) != "descriptor" or isinstance(given, type):
         raise TexloomError(f"the descriptor should be a name or a descriptor object, not {given!r}")
     chosen = given.validated()
     if masked and not chosen.supports_masks:

@@ -7,5 +7,5 @@ from .index import open_index as open_index
 from .link_table import Link as Link
 from .links import LinkMatch as LinkMatch
 from .links import Links as Links
-from .regions import Box as Box
+from .patches import Box as Box
 from .server import serve as serve

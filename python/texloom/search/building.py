@@ -17,7 +17,8 @@ from texloom._utils.files import PathLike
 from texloom._utils.progress import Progress, silent
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
-from texloom.images.inputs import OnError, Places, listed_places
+from texloom.features import Extractor
+from texloom.features.inputs import OnError, Places, listed_places
 from texloom.plugins.resolve import Describer, choose_descriptor
 from texloom.search import items, link_table, neighbours
 from texloom.search.changes import File, FileChanges, find, find_changes
@@ -35,7 +36,7 @@ _SECONDS_A_COMMIT = 2
 _GROWTH = 4
 """What was learned from a collection is due to be learned again when it is this much larger."""
 
-_Describe = Callable[[Reading, Descriptor], Iterator[Described]]
+_Describe = Callable[[Reading, Extractor[Descriptor]], Iterator[Described]]
 
 
 def build_index(
@@ -92,13 +93,7 @@ def build_index(
     progress("finding images", 0, 1)
     changes = find_changes(known, find(listed_places(places)), listed_places(forget))
 
-    def describe(reading: Reading, fitted: Descriptor) -> Iterator[Described]:
-        done = 0
-        for batch in reading.described(fitted, cache=cache):
-            yield batch
-            done += len(batch.files)
-            progress("describing", done + len(reading.skipped), len(reading))
-
+    describe = functools.partial(Reading.described, cache=cache, progress=progress)
     if refit:
         _require_all(changes)
         files = [*changes.same, *changes.touched, *changes.changed, *changes.new]
@@ -111,7 +106,7 @@ def build_index(
         files = [*changes.changed, *changes.new]
         reading = Reading(files, side, on_error, learning=False)
         reading.forget()
-        _update(writer, stored, changes, describe(reading, chosen))
+        _update(writer, stored, changes, describe(reading, Extractor.of(chosen)))
     _prepare_first_stage(writer, progress)
     index = Index(writer.file)
     index.changes = _summary(writer.file, changes, [files[p] for p in reading.skipped], refit)
@@ -143,14 +138,14 @@ def _replace(
     reading: Reading,
     describe: _Describe,
     side: int | None,
-    fitted: Descriptor,
+    extractor: Extractor[Descriptor],
 ) -> None:
     """Describe and learn first, and then put all in place in one transaction."""
     folder = writer.file.resolve().parent
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=folder) as spool:
         batches = []
-        for files, boxes, rows in describe(reading, fitted):
+        for files, boxes, rows in describe(reading, extractor):
             spool.write(rows.astype(np.float64, copy=False).tobytes())
             batches.append((files, boxes, len(rows)))
         reading.require_some()
@@ -164,7 +159,7 @@ def _replace(
         for place in np.random.default_rng(0).permutation(count)[:most].tolist():
             spool.seek(place * width * 8)
             sample.append(read(1))
-        space = Space.learn(fitted, np.vstack(sample), reading.quarters(fitted))
+        space = Space.learn(extractor.descriptor, np.vstack(sample), reading.quarters(extractor))
 
         spool.seek(0)
         with writer() as (database, home):

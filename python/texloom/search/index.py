@@ -10,13 +10,15 @@ from typing import get_args
 from texloom._utils.files import PathLike
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError, unknown_name
+from texloom.features import Extractor
+from texloom.images.boxes import Box
 from texloom.images.image_set import Source
 from texloom.search import items
 from texloom.search.database import Damaged, Database, transaction
 from texloom.search.links import Links
 from texloom.search.locations import Home
 from texloom.search.neighbours import Method, Neighbours
-from texloom.search.regions import Box, Patch
+from texloom.search.patches import Patch
 from texloom.search.space import Space
 
 MAX_MATCHES = 10_000
@@ -80,7 +82,7 @@ class Index:
     def descriptor(self) -> Descriptor:
         """A fitted copy."""
         with transaction(self.path) as database:
-            return self._space_in(database).descriptor.ready()
+            return Extractor.of(self._space_in(database).descriptor).descriptor
 
     @property
     def tiles(self) -> int | None:

@@ -11,9 +11,9 @@ import numpy as np
 from texloom import persistence
 from texloom._utils.arrays import Array
 from texloom.errors import ImageError, TexloomError
+from texloom.images.boxes import Box
 from texloom.search.database import Damaged, Database
 from texloom.search.locations import Home
-from texloom.search.regions import Box
 
 Kind = Literal["image", "text", "url"]
 

@@ -23,7 +23,7 @@ from texloom.search.database import Database, transaction
 from texloom.search.link_table import Kind, Link
 from texloom.search.locations import absolute, settle
 from texloom.search.metric import Vectors
-from texloom.search.regions import Patch
+from texloom.search.patches import Patch
 from texloom.search.space import Space
 
 MAX_PATCH_BYTES = 200_000_000

@@ -13,7 +13,7 @@ from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasDistance
 from texloom.errors import ImageError
 from texloom.search.metric import ALIKE, Metric, Vectors
-from texloom.search.regions import Patch
+from texloom.search.patches import Patch
 
 _COSINE_REACH = 0.4
 _LUMA = (0.299, 0.587, 0.114)

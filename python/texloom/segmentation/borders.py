@@ -13,7 +13,7 @@ from texloom._utils.arrays import Array, Integers, Mask
 from texloom.classifiers.lda import LDA
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.ring_cn import RingCN
-from texloom.features.sliding_window import Measurer
+from texloom.features.sliding_window import SlidingWindow
 from texloom.segmentation.cells import NO_CLASS, describe
 
 _MOST_LAYERS = 4
@@ -41,7 +41,7 @@ def border_descriptor(ready: Descriptor) -> Descriptor:
 
 def sharpen(
     shares: Array,
-    measurer: Measurer,
+    windows: SlidingWindow,
     centres: list[Integers],
     cell: int,
     window: tuple[int, int],
@@ -58,14 +58,14 @@ def sharpen(
 
     # Every other cell will do, since neighbours' windows are much the same pixels.
     examples = _examples(shares[:, ::2, ::2], contested[::2, ::2])
-    parts = list(describe(measurer, [c[::2] for c in centres], small, examples != NO_CLASS))
+    parts = list(describe(windows, [c[::2] for c in centres], small, examples != NO_CLASS))
     labels = np.concatenate([examples[cells] for cells, _ in parts] or [np.empty(0, int)])
     if len(taught := np.unique(labels)) < 2:
         return shares
     discriminant = LDA(ridge=_RIDGE).fit(np.concatenate([rows for _, rows in parts]), labels)
 
     evidence = np.zeros_like(shares)
-    for cells, rows in describe(measurer, centres, small, asked, most=32):
+    for cells, rows in describe(windows, centres, small, asked, most=32):
         odds = discriminant.decision_function(rows).T
         odds = np.stack([0 * odds, odds]) if odds.ndim == 1 else odds
         rivals = near[taught][:, *cells]

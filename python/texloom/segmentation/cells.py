@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from texloom._utils.arrays import Array, Integers, Mask
-from texloom.features.sliding_window import Measurer
+from texloom.features.sliding_window import SlidingWindow
 from texloom.features.windows import whole_spans
-from texloom.images.boxes import Tile, cut
+from texloom.images.boxes import Box, tiles_of
 from texloom.parallel.ordered import stop_if_abandoned
 
 NO_CLASS = -1
@@ -17,7 +17,7 @@ _BLOCK_VALUES = 1 << 20
 
 
 def describe(
-    measurer: Measurer,
+    windows: SlidingWindow,
     centres: list[Integers],
     window: tuple[int, int],
     wanted: Mask,
@@ -29,17 +29,17 @@ def describe(
     edges, since a cropped one is unlike those that were learned from. Cells go in blocks with a
     side of at most `most`, and one with nothing to measure is passed over.
     """
-    rows, columns = map(whole_spans, centres, window, measurer.raster.shape)
-    side = min(most, max(1, math.isqrt(_BLOCK_VALUES // len(measurer.names))))
-    for block in cut((len(rows), len(columns)), side):
+    rows, columns = map(whole_spans, centres, window, windows.raster.shape)
+    side = min(most, max(1, math.isqrt(_BLOCK_VALUES // len(windows.names))))
+    for block in tiles_of((len(rows), len(columns)), side):
         stop_if_abandoned()
-        down, across = np.nonzero(wanted[block.index])
+        down, across = np.nonzero(wanted[block.slices])
         if not len(down):
             continue
-        down, across = down + block.rows.start, across + block.columns.start
-        box = Tile(range(down[0], down[-1] + 1), range(across.min(), across.max() + 1))
-        values = measurer(rows[box.index[0]], columns[box.index[1]])
-        values = values[down - box.rows.start, across - box.columns.start]
+        down, across = down + block.y, across + block.x
+        box = Box.spanning(down[0], down[-1] + 1, across.min(), across.max() + 1)
+        values = windows(rows[box.slices[0]], columns[box.slices[1]])
+        values = values[down - box.y, across - box.x]
         if (found := np.isfinite(values).all(axis=1)).any():
             yield (down[found], across[found]), values if found.all() else values[found]
 

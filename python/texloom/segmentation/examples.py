@@ -13,9 +13,10 @@ from texloom._utils.progress import Progress
 from texloom.datasets.groups import alike, join, members_of
 from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError, TexloomError
+from texloom.features import Extractor
 from texloom.features.windows import whole_spans
 from texloom.images.annotations import Annotations
-from texloom.images.boxes import Tile, cut
+from texloom.images.boxes import Box, tiles_of
 from texloom.images.image_set import ImageSet
 from texloom.images.raster import Raster
 
@@ -39,7 +40,7 @@ class Examples(NamedTuple):
 def choose(annotations: Annotations, raster: Raster, window: int, progress: Progress) -> Examples:
     """Windows that lie inside regions or, where those are strokes or small, are centred on them."""
     spacing = max(1, window // 4, round((np.prod(raster.shape) / _MOST_CELLS) ** 0.5))
-    tiles, found = cut(raster.shape, spacing * max(1, _TILE // spacing)), []
+    tiles, found = tiles_of(raster.shape, spacing * max(1, _TILE // spacing)), []
     for done, tile in enumerate(tiles):
         progress("reading the labels", done, len(tiles))
         found += _candidates(annotations, raster, tile, window, spacing)
@@ -72,9 +73,9 @@ def describe_at(
     spans = [
         whole_spans(own, window, size) for own, size in zip(centres.T, raster.shape, strict=True)
     ]
-    tiles = [Tile(range(*rows), range(*columns)) for rows, columns in zip(*spans, strict=True)]
+    tiles = [Box.spanning(*rows, *columns) for rows, columns in zip(*spans, strict=True)]
 
-    def load(tile: Tile) -> Array:
+    def load(tile: Box) -> Array:
         try:
             return raster.read(tile)
         except ImageError as error:
@@ -83,13 +84,8 @@ def describe_at(
 
     loaders = [functools.partial(load, tile) for tile in tiles]
     images = ImageSet(loaders, on_error=lambda _: None, memory=0)
-    parts = [np.empty((0, len(ready.get_feature_names_out())))]
-    for stacks in ready.batches(images, warn=False):
-        indices = [index for stack in stacks for index in stack.indices]
-        kept, rows = ready.accept(images, indices, ready.rows(stacks))
-        parts += [rows] if kept else []
-        progress("describing", indices[-1] + 1, len(images))
-    return images.kept, np.concatenate(parts)
+    rows = Extractor(ready).table(images, warn=False, progress=progress).rows
+    return images.kept, rows
 
 
 def scattered(
@@ -118,11 +114,11 @@ def scattered(
 
 
 def _candidates(
-    annotations: Annotations, raster: Raster, tile: Tile, window: int, spacing: int
+    annotations: Annotations, raster: Raster, tile: Box, window: int, spacing: int
 ) -> list[tuple[Array, ...]]:
     """For each class, its best pixel in each cell: row, column, mark, and the window's fullness."""
     around = tile.grown(window // 2, raster.shape)
-    read, inside = annotations.read(around), tile.within(around).index
+    read, inside = annotations.read(around), tile.within(around).slices
     classes = defaultdict(list)
     for mark in np.unique(read[inside][read[inside] > 0]).tolist():
         classes[annotations.label(mark)].append(mark)
@@ -136,9 +132,7 @@ def _candidates(
         down, across = np.nonzero(cells.max(axis=2) > 0)
         rows, columns = np.divmod(cells[down, across].argmax(axis=1), spacing)
         at = down * spacing + rows, across * spacing + columns
-        found.append(
-            (at[0] + tile.rows.start, at[1] + tile.columns.start, read[inside][at], fullness[at])
-        )
+        found.append((at[0] + tile.y, at[1] + tile.x, read[inside][at], fullness[at]))
     return found
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from texloom.images.boxes import Tile
+from texloom.images.boxes import Box
 from texloom.segmentation.cells import NO_CLASS
 from texloom.segmentation.legend import Legend
 from texloom.segmentation.segmenter import TilePrediction
@@ -26,11 +26,13 @@ class Preview:
             np.zeros(small, int), np.zeros(small), np.zeros((*small, 3), "u1")
         )
 
-    def add(self, tile: Tile, prediction: TilePrediction) -> None:
+    def add(self, tile: Box, prediction: TilePrediction) -> None:
         self.counts += np.bincount(prediction.codes.ravel() + 1, minlength=len(self.counts) + 1)[1:]
         stride = self._stride
-        taken = tuple(slice(-side.start % stride, None, stride) for side in tile)
-        put = tuple(slice(-(-side.start // stride), -(-side.stop // stride)) for side in tile)
+        taken = tuple(slice(-side.start % stride, None, stride) for side in tile.slices)
+        put = tuple(
+            slice(-(-side.start // stride), -(-side.stop // stride)) for side in tile.slices
+        )
         for small, whole in zip(self._small, prediction, strict=True):
             small[put] = whole[taken]
 

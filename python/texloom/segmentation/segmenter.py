@@ -9,9 +9,9 @@ from texloom._utils.arrays import Array, Levels, Mask
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
 from texloom.features.raster_fit import naming
-from texloom.features.sliding_window import Measurer
+from texloom.features.sliding_window import SlidingWindow
 from texloom.features.windows import MAX_STEP, MAX_WINDOW, check_length
-from texloom.images.boxes import Tile, cut
+from texloom.images.boxes import Box, tiles_of
 from texloom.images.raster import Raster
 from texloom.images.stack import Stack
 from texloom.models import Model
@@ -49,9 +49,9 @@ class Segmenter:
             raise TexloomError("the model does not record its window, so give one")
         height, width = (window, window) if window else model.window or (0, 0)
         self.window = min(height, MAX_WINDOW), min(width, MAX_WINDOW)
-        self.measurer = Measurer(ready, raster)
-        self.measurer.require_window(*self.window)
-        self._small = Measurer(border_descriptor(ready), raster)
+        self.windows = SlidingWindow(ready, raster)
+        self.windows.require_window(*self.window)
+        self._small = SlidingWindow(border_descriptor(ready), raster)
 
         shorter, longer = sorted(map(min, self.window, raster.shape))
         # A power of two, so that whole cells make up a tile.
@@ -61,22 +61,29 @@ class Segmenter:
             check_length("step", step, MAX_STEP)
         self.step = max(self.cell, step or max(shorter // 4, min(shorter, 4)))
 
-    def __call__(self, tile: Tile) -> TilePrediction:
+    def __call__(self, tile: Box) -> TilePrediction:
         picture, valid = self._look(tile)
         codes, confidence = np.full(tile.shape, NO_CLASS, np.int32), np.zeros(tile.shape, "f4")
         around = tile.grown(self.cell * -(-max(self.window) // self.cell), self.raster.shape)
-        centres = [np.arange(side.start, side.stop, self.cell) + self.cell // 2 for side in around]
-        regions = valid.any() and vote(self.model, self.measurer, self.window, self.step, centres)
+        centres = [
+            np.arange(side.start, side.stop, self.cell) + self.cell // 2
+            for side in (around.rows, around.columns)
+        ]
+        regions = valid.any() and vote(self.model, self.windows, self.window, self.step, centres)
         if not regions:
             return TilePrediction(codes, confidence, picture)
 
         inside, shares = tile.within(around), regions.shares
         if self.sharp and len(regions.classes) > 1:
             wanted = np.zeros(shares.shape[1:], bool)
-            wanted[*(slice(s.start // self.cell, -(-s.stop // self.cell)) for s in inside)] = True
+            wanted[
+                *(slice(s.start // self.cell, -(-s.stop // self.cell)) for s in inside.slices)
+            ] = True
             shares = sharpen(shares, self._small, centres, self.cell, self.window, wanted)
 
-        places = [(np.array(side) + 0.5) / self.cell - 0.5 for side in inside]
+        places = [
+            (np.array(side) + 0.5) / self.cell - 0.5 for side in (inside.rows, inside.columns)
+        ]
         best = np.zeros(tile.shape, np.float32)
         for code, share in zip(regions.classes, shares, strict=True):
             enlarged = interpolate(share, *places)
@@ -85,13 +92,13 @@ class Segmenter:
         sure = interpolate((shares * regions.confidence).sum(axis=0), *places)
         return TilePrediction(codes, best * sure * valid, picture)
 
-    def _look(self, tile: Tile) -> tuple[Levels, Mask]:
+    def _look(self, tile: Box) -> tuple[Levels, Mask]:
         picture, valid = np.empty((*tile.shape, 3), np.uint8), np.ones(tile.shape, bool)
-        for piece in cut(tile.shape, math.isqrt(_READ_VALUES // self.raster.bands)):
+        for piece in tiles_of(tile.shape, math.isqrt(_READ_VALUES // self.raster.bands)):
             with naming(self.raster):
                 raw = Stack.of(self.raster.read(tile.piece(piece)))
                 seen = self._small.descriptor.calibration_.prepare(raw)
-            picture[piece.index] = seen.pixels[0, ..., : 3 if seen.layers >= 3 else 1]
+            picture[piece.slices] = seen.pixels[0, ..., : 3 if seen.layers >= 3 else 1]
             if seen.valid is not None:
-                valid[piece.index] = seen.valid[0]
+                valid[piece.slices] = seen.valid[0]
         return picture, valid

@@ -20,9 +20,10 @@ from texloom.errors import ImageError, TexloomError
 from texloom.features.raster_fit import calibrated
 from texloom.features.windows import Part, part_of
 from texloom.images import geotiff
-from texloom.images.boxes import Tile, cut
+from texloom.images.boxes import Box, tiles_of
 from texloom.images.image_set import Source
-from texloom.images.raster import Raster, open_raster
+from texloom.images.raster import Raster
+from texloom.images.raster_files import open_raster
 from texloom.models import Model, load_model
 from texloom.parallel.ordered import in_order
 from texloom.plugins.resolve import choose_descriptor
@@ -104,7 +105,10 @@ def segment(
         codes, confidence = np.empty(job.shape, np.int32), np.empty(job.shape, np.float32)
         with job.run() as predictions:
             for tile, prediction in predictions:
-                codes[tile.index], confidence[tile.index] = prediction.codes, prediction.confidence
+                codes[tile.slices], confidence[tile.slices] = (
+                    prediction.codes,
+                    prediction.confidence,
+                )
     return Segmentation(job.segmenter.model.classes, codes, confidence)
 
 
@@ -133,7 +137,7 @@ def write_segmentation(
         job = _Job(model, raster, window, step, part, sharpen, n_jobs, progress)
         legend, (height, width) = Legend.of(job.segmenter.model.classes), job.shape
         georeference = raster.georeference and raster.georeference.of_cells(
-            job.part.rows.start, job.part.columns.start, 1
+            job.part.y, job.part.x, 1
         )
         side = job.segmenter.side
         percents = geotiff.Layout(
@@ -158,7 +162,7 @@ def write_segmentation(
         preview, lengths = Preview(job.shape, legend), []
         values = np.append(legend.values, legend.nodata)
 
-        def encoded(predictions: Iterator[tuple[Tile, TilePrediction]]) -> Iterator[bytes]:
+        def encoded(predictions: Iterator[tuple[Box, TilePrediction]]) -> Iterator[bytes]:
             for tile, prediction in predictions:
                 preview.add(tile, prediction)
                 percent = np.where(
@@ -197,21 +201,21 @@ class _Job:
                 "the model resizes each image, so its textures have no scale in a raster's "
                 "pixels: train one without resizing"
             )
-        self.part = Tile(*part_of(raster.shape, part))
+        self.part = part_of(raster.shape, part)
         self.shape, self._progress = self.part.shape, progress
         chosen = choose_descriptor(model.descriptor, n_jobs, masked=False)
         ready, self._threads = calibrated(chosen, raster, progress), chosen.threads
         self.segmenter = Segmenter(model, ready, raster, window, step, sharpen)
 
     @contextmanager
-    def run(self) -> Iterator[Iterator[tuple[Tile, TilePrediction]]]:
-        def work(tile: Tile) -> tuple[Tile, TilePrediction]:
+    def run(self) -> Iterator[Iterator[tuple[Box, TilePrediction]]]:
+        def work(tile: Box) -> tuple[Box, TilePrediction]:
             return tile, self.segmenter(self.part.piece(tile))
 
-        tiles = cut(self.shape, self.segmenter.side)
+        tiles = tiles_of(self.shape, self.segmenter.side)
         with (
             threadpool_limits(1),
             in_order(work, tiles, self._threads, self._progress, "segmenting") as predictions,
         ):
             yield predictions
-        self.segmenter.measurer.warn()
+        self.segmenter.windows.warn()

@@ -14,12 +14,13 @@ from texloom._utils.progress import Progress, silent
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
 from texloom.features.raster_fit import calibrated
-from texloom.features.sliding_window import Measurer
+from texloom.features.sliding_window import SlidingWindow
 from texloom.features.windows import MAX_WINDOW, check_length
 from texloom.images.annotations import MAX_CLASSES, Annotations, painted
 from texloom.images.image_set import Source
 from texloom.images.names import listing
-from texloom.images.raster import Raster, needs_geo, open_raster
+from texloom.images.raster import Raster
+from texloom.images.raster_files import needs_geo, open_raster
 from texloom.models import Model
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
 from texloom.plugins.resolve import Describer, choose_descriptor
@@ -148,7 +149,7 @@ def _of_windows(model: Model, notes: list[str]) -> Model:
 
 def _ready(chosen: Descriptor, raster: Raster, window: int, progress: Progress) -> Descriptor:
     ready = calibrated(chosen, raster, progress)
-    Measurer(ready, raster).require_window(window, window)
+    SlidingWindow(ready, raster).require_window(window, window)
     return ready
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from texloom._utils.arrays import Array, Integers
-from texloom.features.sliding_window import Measurer
+from texloom.features.sliding_window import SlidingWindow
 from texloom.models import Model
 from texloom.segmentation.cells import NO_CLASS, describe, interpolate
 
@@ -33,13 +33,17 @@ class Regions(NamedTuple):
 
 
 def vote(
-    model: Model, measurer: Measurer, window: tuple[int, int], step: int, centres: list[Integers]
+    model: Model,
+    windows: SlidingWindow,
+    window: tuple[int, int],
+    step: int,
+    centres: list[Integers],
 ) -> Regions | None:
     """`None` if no window round these cells has anything to measure."""
     lattice = [np.arange(c[0] // step, c[-1] // step + 1) * step + step // 2 for c in centres]
     shape = len(lattice[0]), len(lattice[1])
     codes, confidence, novelty = np.full(shape, NO_CLASS), np.zeros(shape), np.ones(shape)
-    for cells, rows in describe(measurer, lattice, window, np.ones(shape, bool)):
+    for cells, rows in describe(windows, lattice, window, np.ones(shape, bool)):
         found = model.predict_rows(rows)
         codes[cells], confidence[cells], novelty[cells] = (
             found.codes,

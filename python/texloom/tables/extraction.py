@@ -11,8 +11,9 @@ from texloom._utils.files import PathLike, atomic, refuse_overwriting
 from texloom._utils.progress import Progress, silent
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
-from texloom.features.cache import batches
-from texloom.images.inputs import Inputs, OnError, Places
+from texloom.features import Extractor, Objects
+from texloom.features.inputs import Inputs, OnError, Places
+from texloom.images.labels import with_objects
 from texloom.persistence import load_calibration as load_calibration
 from texloom.persistence import save_calibration as save_calibration
 from texloom.plugins.resolve import Describer, choose_descriptor
@@ -71,31 +72,17 @@ def extract(
         raise TexloomError("give masks or objects, not both: a label image masks what is 0 in it")
     inputs = Inputs.find(places, masks or objects, on_error)
     _check_outputs(output, save_calibration, inputs, calibration)
-    if objects is None:
-        images = inputs.images(on_error)
-    else:
-        from texloom.tables.objects import object_rows, with_objects
+    images = inputs.images(on_error, None if objects is None else with_objects)
+    regions = None if objects is None else Objects(inputs.companions)
 
-        images = inputs.images(on_error, with_objects)
-
-    def image_rows(fitted: Descriptor) -> Iterator[Rows]:
-        for indices, rows, _ in batches(fitted, images, cache=cache):
-            if indices:
-                yield Rows([inputs.files[index] for index in indices], None, rows)
-                progress("describing", indices[-1] + 1, len(images))
-
-    def make(fitted: Descriptor) -> Table:
-        names, count = fitted.get_feature_names_out().tolist(), 0
+    def make(extractor: Extractor[Descriptor]) -> Table:
+        fitted, names, count = extractor.descriptor, extractor.names, 0
 
         def counted() -> Iterator[Rows]:
             nonlocal count
-            if objects is None:
-                stream = image_rows(fitted)
-            else:
-                stream = object_rows(fitted.ready(), images, inputs.companions, on_error, progress)
-            for rows in stream:
-                count += len(rows.paths)
-                yield rows
+            for batch in extractor.describe(images, regions, cache=cache, progress=progress):
+                count += len(batch.rows)
+                yield Rows([inputs.files[k] for k in batch.indices], batch.objects, batch.rows)
             if not count:
                 raise TexloomError(f"none of the {'objects' if objects else 'images'} can be used")
 

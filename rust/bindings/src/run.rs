@@ -43,7 +43,14 @@ fn use_simd_level(name: &str) -> PyResult<()> {
     Ok(())
 }
 
+/// The cores that this process may use, within its affinity and its container's quota.
+#[pyfunction]
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(cores, module)?)?;
     module.add_function(wrap_pyfunction!(simd_names, module)?)?;
     module.add_function(wrap_pyfunction!(use_simd_level, module)?)
 }

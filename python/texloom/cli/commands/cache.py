@@ -17,14 +17,14 @@ def cache_command(
     """List the cached features, or clear them. TEXLOOM_CACHE moves the cache."""
     from rich.filesize import decimal
 
-    from texloom.features import cache
+    from texloom.features import store
 
     if action == "clear":
-        print(printable(f"{cache.folder()}: {decimal(cache.clear())} freed"))
+        print(printable(f"{store.folder()}: {decimal(store.clear())} freed"))
         return
-    entries = cache.entries()
+    entries = store.entries()
     rows, size = sum(entry.records for entry in entries), sum(entry.size for entry in entries)
-    print(printable(f"{cache.folder()}: {rows:,} records, {decimal(size)}"))
+    print(printable(f"{store.folder()}: {rows:,} records, {decimal(size)}"))
     for entry in entries:
         used = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.used))
         given = {name: value for name, value in entry.parameters.items() if value is not None}

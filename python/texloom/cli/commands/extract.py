@@ -6,7 +6,7 @@ import typer
 from texloom.cli.app import Jobs, NoCache, Parameters, Scheduler, app
 from texloom.cli.choices import Descriptors, Masks, describer
 from texloom.cli.console import Skips, progress_bar, say
-from texloom.parallel.context import on_cluster
+from texloom.parallel.cluster import on_cluster
 
 
 @app.command()

@@ -9,7 +9,7 @@ from texloom.cli.app import Jobs, NoCache, Parameters, Scheduler, app
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import Skips, progress_bar, say
 from texloom.errors import TexloomError
-from texloom.parallel.context import on_cluster
+from texloom.parallel.cluster import on_cluster
 
 
 @app.command()

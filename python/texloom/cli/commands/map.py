@@ -6,8 +6,8 @@ import typer
 from texloom.cli.app import Jobs, Parameters, Scheduler, app
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import progress_bar, say
-from texloom.cli.rasters import Bands, NeverCached, Output, Part, rectangle, with_bands
-from texloom.parallel.context import on_cluster
+from texloom.cli.rasters import Bands, NeverCached, Output, Part, with_bands
+from texloom.parallel.cluster import on_cluster
 
 
 @app.command("map")
@@ -44,7 +44,7 @@ def map_(
             window,
             step,
             features=features and [name.strip() for given in features for name in given.split(",")],
-            part=rectangle(part),
+            part=part,
             n_jobs=jobs,
             progress=progress,
             announce=say,

@@ -49,7 +49,7 @@ def predict(
         raise TexloomError("name the images, or give --stream")
     if output and output.suffix.lower() != ".csv":
         raise TexloomError(f"{output}: the name should end in .csv")
-    from texloom.images.inputs import Inputs
+    from texloom.features.inputs import Inputs
     from texloom.models.model import load_model
 
     model, skips = load_model(model_file, n_jobs=jobs), Skips()
@@ -85,7 +85,7 @@ def predict(
 
 def _serve(model: "Model", masks: Path | None, skips: Skips) -> None:
     """One answer for each path, in order, as soon as its line ends."""
-    from texloom.images.inputs import Inputs
+    from texloom.features.inputs import Inputs
 
     if masks and not masks.exists():
         raise TexloomError(f"{masks}: no such file or folder")

@@ -8,7 +8,7 @@ import typer
 
 from texloom.cli.app import Jobs, NoCache, Scheduler, app
 from texloom.cli.console import Skips, printable, progress_bar, say
-from texloom.parallel.context import on_cluster
+from texloom.parallel.cluster import on_cluster
 
 if TYPE_CHECKING:
     from texloom.experiment.results import Results

@@ -7,7 +7,7 @@ from texloom._utils.files import refuse_overwriting
 from texloom.cli.app import Jobs, Parameters, app
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import printable, progress_bar, say
-from texloom.cli.rasters import Bands, NeverCached, Output, Part, rectangle, with_bands
+from texloom.cli.rasters import Bands, NeverCached, Output, Part, with_bands
 from texloom.errors import TexloomError
 
 
@@ -50,7 +50,7 @@ def segment(
 ) -> None:
     """Give every pixel a class, from a model, labels or clusters."""
     from texloom.features.windows import MAX_STEP, check_length, part_of
-    from texloom.images.raster import open_raster
+    from texloom.images.raster_files import open_raster
     from texloom.models import load_model
     from texloom.segmentation.segmenting import Files, write_segmentation
 
@@ -60,7 +60,7 @@ def segment(
         raise TexloomError("-d, -p, --bands and --save-model are for learning; a model has its own")
     if labels is None and (field or layer):
         raise TexloomError("--field and --layer go with --labels")
-    files, image, corners = Files.beside(output), paths[-1], rectangle(part)
+    files, image = Files.beside(output), paths[-1]
     if save_model and save_model.resolve() in [file.resolve() for file in files]:
         raise TexloomError(f"{save_model} is one of the outputs; save the model under another name")
     for file in [*files, *filter(None, [save_model])]:
@@ -74,9 +74,9 @@ def segment(
 
             # Learning takes a while, so what would be refused after it is refused now.
             check_length("step", 1 if step is None else step, MAX_STEP)
-            if corners is not None:
+            if part is not None:
                 with open_raster(image) as raster:
-                    part_of(raster.shape, corners)
+                    part_of(raster.shape, part)
             how: dict[str, Any] = {
                 "descriptor": describer(descriptors, with_bands(parameters, bands)),
                 "window": training.WINDOW if window is None else window,
@@ -97,7 +97,7 @@ def segment(
             output,
             window=window,
             step=step,
-            part=corners,
+            part=part,
             sharpen=sharpen,
             n_jobs=jobs,
             progress=progress,

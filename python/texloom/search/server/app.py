@@ -9,12 +9,12 @@ from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
 from texloom.errors import TexloomError
+from texloom.images.boxes import Box
 from texloom.images.thumbnail import FULL_SIDE
 from texloom.plugins import registry
 from texloom.search.index import Index
 from texloom.search.link_table import Link
 from texloom.search.links import is_web_address, worth_showing
-from texloom.search.regions import Box
 from texloom.search.server import guards
 from texloom.search.server.gallery import THUMBNAIL_SIDE, Gallery
 

@@ -17,13 +17,13 @@ from werkzeug.exceptions import NotFound
 
 from texloom._utils.arrays import Array
 from texloom.errors import ImageError
+from texloom.images.boxes import Box
 from texloom.images.formats import SUFFIXES
 from texloom.images.read import read_image
 from texloom.images.thumbnail import preview
 from texloom.search.changes import stamp_of
 from texloom.search.database import transaction
 from texloom.search.index import Index
-from texloom.search.regions import Box
 from texloom.search.server.uploads import require_small
 
 _UPLOADS_KEPT = 16

@@ -9,7 +9,7 @@ from typing import Self
 from texloom._utils.arrays import Array
 from texloom._utils.files import PathLike
 from texloom.errors import ImageError, TexloomError
-from texloom.images.collection import Collection
+from texloom.features.collection import Collection
 from texloom.images.find import find_image_names
 from texloom.images.loaders import FileLoader
 from texloom.images.names import Finder, find_masks

@@ -8,6 +8,7 @@ import numpy as np
 
 from texloom._utils.arrays import Array
 from texloom.errors import ImageError, TexloomError
+from texloom.features.extractor import Extractor
 from texloom.images.calibration import AllMasked, Calibration, Mismatch
 from texloom.images.image_set import ImageSet
 from texloom.images.stack import Stack
@@ -36,8 +37,10 @@ class Collection(ImageSet):
     _fitted: "Descriptor | None" = None
     """While `with_fitted` runs, the descriptor that a later image may yet change."""
 
-    def with_fitted(self, descriptor: "Descriptor", consume: Callable[["Descriptor"], T]) -> T:
-        """Return `consume` of the descriptor if it is fitted, or else of a copy fitted on a sample.
+    def with_fitted(
+        self, descriptor: "Descriptor", consume: "Callable[[Extractor[Descriptor]], T]"
+    ) -> T:
+        """Return `consume` of an extractor, fitted on a sample unless the descriptor is fitted.
 
         If `consume` meets an image of a kind that the sample lacked and `fit` would have taken in,
         such as colour after grey, it is left by an exception and called again with a new fit.
@@ -45,7 +48,7 @@ class Collection(ImageSet):
         """
         if hasattr(descriptor, "calibration_"):
             self.forget()
-            return consume(descriptor)
+            return consume(Extractor.of(descriptor))
         self._unfitted = descriptor.validated()
         self._late: list[int] = []
         self._refused: set[str] = set()
@@ -55,7 +58,7 @@ class Collection(ImageSet):
             while True:
                 self._fitted = fitted
                 try:
-                    return consume(fitted)
+                    return consume(Extractor.of(fitted))
                 except _Recalibrated:
                     fitted = self._fitted
         finally:
@@ -85,7 +88,7 @@ class Collection(ImageSet):
         ready = self._unfitted.validated()
         if len(self) > PILOT and ready.needs_fit:
             # Only for the sizes: a pilot may be too few for what the descriptor learns.
-            calibration = ready.unfitted_calibration()
+            calibration = ready.input_calibration()
             self._on_sample(PILOT, sizes, lambda pilot: calibration.fit(pilot, ready.threads))
         else:
             fitted, odd = self._on_sample(PILOT, sizes, ready.fit)

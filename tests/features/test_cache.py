@@ -11,7 +11,7 @@ import pytest
 import texloom
 import toys
 from pictures import texture
-from texloom.features import cache, store
+from texloom.features import Extractor, store
 from toys import Centred, Steps
 
 IMAGES = [texture(12, 12, seed=seed) for seed in range(8)]
@@ -20,7 +20,12 @@ IMAGES = [texture(12, 12, seed=seed) for seed in range(8)]
 def cached(descriptor, images=IMAGES, **options):
     """The rows, and how many of them had to be computed."""
     toys.measured.clear()
-    rows = np.concatenate([batch.rows for batch in cache.batches(descriptor, images, **options)])
+    rows = np.concatenate(
+        [
+            batch.rows
+            for batch in Extractor.of(descriptor).describe(images, **{"cache": True} | options)
+        ]
+    )
     return rows, len(toys.measured)
 
 
@@ -35,7 +40,9 @@ def test_only_new_pixels_are_measured():
 
 
 def test_the_first_time_taken_is_remembered():
-    first, second = (sum(b.seconds for b in cache.batches(Steps(), IMAGES)) for _ in range(2))
+    first, second = (
+        sum(b.seconds for b in Extractor.of(Steps()).describe(IMAGES, cache=True)) for _ in range(2)
+    )
     assert first == second > 0
 
 
@@ -52,7 +59,7 @@ def test_parameters_calibration_mask_and_shape_each_change_the_key():
 
 def test_no_cache_neither_reads_nor_writes():
     cached(Steps(), cache=False)
-    assert not cache.entries()
+    assert not store.entries()
     cached(Steps())
     assert cached(Steps(), cache=False)[1] == 8
 
@@ -71,7 +78,7 @@ def test_an_image_with_nothing_to_measure_is_rejected_among_cached_ones():
 
 def test_damage_anywhere_never_gives_wrong_features():
     right, _ = cached(Steps())
-    (entry,) = cache.entries()
+    (entry,) = store.entries()
     sound = np.fromfile(entry.file, np.uint8)
     used = np.flatnonzero(sound)
     random = np.random.default_rng(0)
@@ -81,7 +88,7 @@ def test_damage_anywhere_never_gives_wrong_features():
         spoilt[-1][random.choice(used, 3)] ^= random.integers(1, 256, 3, np.uint8)
     for content in spoilt:
         content.tofile(entry.file)
-        cache.entries()
+        store.entries()
         assert np.array_equal(cached(Steps())[0], right)
     entry.file.write_text("not a database, though it is long enough to have a header")
     assert [cached(Steps())[1] for _ in range(2)] == [8, 0]
@@ -89,7 +96,7 @@ def test_damage_anywhere_never_gives_wrong_features():
 
 def test_a_record_under_another_key_is_not_believed():
     right, _ = cached(Steps())
-    with closing(sqlite3.connect(cache.entries()[0].file)) as database, database:
+    with closing(sqlite3.connect(store.entries()[0].file)) as database, database:
         database.execute("UPDATE records SET record = (SELECT max(record) FROM records)")
     rows, computed = cached(Steps())
     assert np.array_equal(rows, right)
@@ -99,15 +106,15 @@ def test_a_record_under_another_key_is_not_believed():
 def test_a_cache_that_cannot_be_made_is_done_without(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("TEXLOOM_CACHE", str(tmp_path / "file" / "cache"))
-    with pytest.warns(cache.CacheWarning, match="without the cache"):
+    with pytest.warns(store.CacheWarning, match="without the cache"):
         assert np.array_equal(cached(Steps())[0], Steps().transform(IMAGES))
 
 
 def test_clearing_the_cache_does_not_disturb_a_run():
     many = [texture(12, 12, seed=seed) for seed in range(3)]
-    running = cache.batches(Steps(), many)
+    running = Extractor.of(Steps()).describe(many, cache=True)
     next(running)
-    cache.clear()
+    store.clear()
     assert not list(running)
     assert [cached(Steps(), many)[1] for _ in range(2)] == [3, 0]
 
@@ -115,20 +122,20 @@ def test_clearing_the_cache_does_not_disturb_a_run():
 def test_the_least_recently_used_files_make_room(monkeypatch):
     for power in (1, 2, 3):
         cached(Steps(power=power))
-    for age, entry in enumerate(cache.entries()):
+    for age, entry in enumerate(store.entries()):
         os.utime(entry.file, (0, 1000 * entry.parameters["power"] - age))
     cached(Steps(power=1))
     monkeypatch.setattr(store, "MAX_BYTES", 2 * entry.size)
     cached(Steps(power=4))
-    assert {entry.parameters["power"] for entry in cache.entries()} == {1, 3, 4}
+    assert {entry.parameters["power"] for entry in store.entries()} == {1, 3, 4}
 
 
 def test_the_command_lists_and_clears_only_the_cache(cli):
     cached(Steps())
-    (cache.folder() / "mine.txt").write_text("kept")
+    (store.folder() / "mine.txt").write_text("kept")
     assert "8 records" in cli("cache").stdout
     assert cli("cache", "clear").returncode == 0
-    assert [file.name for file in cache.folder().iterdir()] == ["mine.txt"]
+    assert [file.name for file in store.folder().iterdir()] == ["mine.txt"]
     assert "0 records" in cli("cache", "list").stdout
 
 
@@ -163,7 +170,7 @@ def test_an_edited_helper_of_a_plugin_gets_fresh_features(tmp_path, monkeypatch,
 def test_two_runs_share_a_cache_and_a_killed_one_leaves_its_work():
     script = """
         import numpy as np
-        from texloom.features import cache
+        from texloom.features import Extractor
         from texloom.features import store
         from toys import Steps
 
@@ -171,7 +178,7 @@ def test_two_runs_share_a_cache_and_a_killed_one_leaves_its_work():
         images = list(np.random.default_rng(0).integers(0, 256, (400, 128, 128, 3), np.uint8))
         print("ready", flush=True)
         input()
-        for number, _ in enumerate(cache.batches(Steps(n_jobs=1), images)):
+        for number, _ in enumerate(Extractor.of(Steps(n_jobs=1)).describe(images, cache=True)):
             if number == 4:
                 print("midway", flush=True)
                 input()

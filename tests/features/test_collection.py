@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from pictures import texture
 from probe import GrayProbe, Probe
 from texloom import ImageError, ImageSet, TexloomError
-from texloom.images.collection import PILOT, Collection
+from texloom.features.collection import PILOT, Collection
 
 COUNT = 200
 GRAYS = [texture(8, 8, bands=None, seed=seed) for seed in range(COUNT)]
@@ -27,9 +27,9 @@ def described(images, descriptor):
 
         return load
 
-    def consume(fitted):
-        passes.append(fitted)
-        return fitted.transform(collection)
+    def consume(extractor):
+        passes.append(extractor)
+        return extractor.table(collection).rows
 
     collection = Collection(list(map(loader, range(len(images)))), on_error=errors.append)
     rows = collection.with_fitted(descriptor, consume)

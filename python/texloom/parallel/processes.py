@@ -1,17 +1,15 @@
-"""Where units of work run. Nothing else in an experiment knows."""
+"""Other processes, for work that holds the interpreter's lock."""
 
 import functools
-import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import joblib
 from threadpoolctl import ThreadpoolController
 
-from texloom.parallel import context
 from texloom.plugins.local import PluginFile
 
+J = TypeVar("J")
 T = TypeVar("T")
 
 START_SECONDS = 4.0
@@ -19,12 +17,11 @@ START_SECONDS = 4.0
 _HAND_OVER_SECONDS = 0.2
 
 
-class Workers:
-    """Runs units in this process until they prove slow, and then in `jobs` others; or else
-    on the cluster, if there is one.
+class Processes:
+    """Runs jobs in this process until they prove slow, and then in `jobs` others.
 
-    Processes, because small fits hold the interpreter's lock. Every unit gets one thread of
-    linear algebra wherever it runs, so that the numbers do not depend on `jobs`.
+    Every job gets one thread of linear algebra wherever it runs, so that the numbers do not depend
+    on `jobs`.
     """
 
     def __init__(self, jobs: int, plugins: Sequence[PluginFile] = ()) -> None:
@@ -33,11 +30,8 @@ class Workers:
         """The seconds of work, done here, that other processes could have shared."""
         self._pools = ThreadpoolController()
 
-    def map(self, work: Callable[..., T], units: Sequence[tuple[Any, ...]]) -> Iterator[T]:
-        """Yield `work(*unit)` for each unit, in order."""
-        if cluster := context.current.get():
-            yield from cluster.stream(functools.partial(itertools.starmap, work), units)
-            return
+    def map(self, work: Callable[[J], T], units: Sequence[J]) -> Iterator[T]:
+        """Yield `work` of each unit, in order."""
         spent = 0.0
         for done, unit in enumerate(units):
             left = len(units) - done
@@ -45,19 +39,21 @@ class Workers:
             repays = ahead > _HAND_OVER_SECONDS and self._alone + ahead > START_SECONDS
             if self._jobs > 1 and left > 1 and repays:
                 self._alone += ahead
+                import joblib
+
                 with joblib.parallel_config("loky", inner_max_num_threads=1):
                     parallel = joblib.Parallel(self._jobs, return_as="generator")
                 call = functools.partial(joblib.delayed(_after), self._plugins, work)
-                yield from parallel(call(*unit) for unit in units[done:])
+                yield from parallel(call(unit) for unit in units[done:])
                 return
             began = time.perf_counter()
             with self._pools.limit(limits=1):
-                result = work(*unit)
+                result = work(unit)
             took = time.perf_counter() - began
             spent, self._alone = spent + took, self._alone + (took if left > 1 else 0.0)
             yield result
 
 
-def _after(plugins: Sequence[PluginFile], work: Callable[..., T], *unit: Any) -> T:
+def _after(plugins: Sequence[PluginFile], work: Callable[[J], T], unit: J) -> T:
     """`plugins` come first so that they are unpickled, and so loaded, before their classes."""
-    return work(*unit)
+    return work(unit)

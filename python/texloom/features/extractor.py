@@ -1,0 +1,308 @@
+"""A fitted descriptor at work: from raw images to rows of features."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import itertools
+import time
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from texloom._utils.arrays import Floats
+from texloom._utils.progress import Progress, silent
+from texloom.errors import ImageError, RangeWarning, TexloomError
+from texloom.features.cache import Cache, open_cache
+from texloom.features.capabilities import HasMembers
+from texloom.features.distributed import spread
+from texloom.features.regions import Regions
+from texloom.images.boxes import Box
+from texloom.images.calibration import Calibration
+from texloom.images.image_set import Images, ImageSet, Source
+from texloom.images.stack import Image, Stack
+from texloom.parallel.ordered import stop_if_abandoned
+
+if TYPE_CHECKING:
+    from texloom.descriptors.base import Descriptor
+
+D = TypeVar("D", bound="Descriptor", covariant=True)
+G = TypeVar("G", bound="Descriptor")
+
+_BATCH_BYTES_A_THREAD = 1 << 20
+_BYTES_A_ROW = 1000
+"""Counted for each image beside its pixels, so that tiny ones do not make a huge table."""
+
+
+class Batch(NamedTuple):
+    """Some rows of features, and the region that each describes."""
+
+    indices: list[int]
+    """Each row's image, counted in its set. They never fall."""
+    boxes: list[Box]
+    rows: Floats
+    seconds: float
+    """What the rows took to compute, now or when they were cached."""
+    objects: list[int] | None = None
+    """Each row's number in its label image."""
+
+
+def fit(descriptor: G, images: Images) -> Extractor[G]:
+    """An extractor for a copy of the descriptor, fitted on the images."""
+    fitted, images = descriptor.validated(), ImageSet.of(images)
+    fitted.calibration_ = fitted.input_calibration().fit(images, fitted.threads)
+    extractor = Extractor(fitted)
+    fitted.calibrate(_Training(extractor, images))
+    images.require_some()
+    return extractor
+
+
+@dataclass(frozen=True)
+class Extractor(Generic[D]):
+    """Takes a descriptor through its steps. Made by `fit`, or by `of` where it needs no fit."""
+
+    descriptor: D
+    """Validated and calibrated, and the extractor's own."""
+
+    @staticmethod
+    def of(descriptor: G) -> Extractor[G]:
+        """For a copy of a descriptor that is fitted, or has nothing to learn."""
+        ready = descriptor.validated()
+        if not hasattr(ready, "calibration_"):
+            if ready.needs_fit:
+                raise _not_fitted(f"{type(ready).__name__} learns from images")
+            ready.calibration_ = ready.input_calibration()
+            ready.calibrate(())
+        return Extractor(ready)
+
+    @property
+    def calibration(self) -> Calibration:
+        return self.descriptor.calibration_
+
+    @property
+    def names(self) -> list[str]:
+        """Of the columns of its rows."""
+        if (layers := self.calibration.layer_names()) is None:
+            raise _not_fitted("the features depend on the images' bands")
+        return self.names_for(layers)
+
+    def describe(
+        self,
+        images: Images,
+        regions: Regions | None = None,
+        *,
+        cache: bool = False,
+        warn: bool = True,
+        progress: Progress = silent,
+        stage: str = "describing",
+    ) -> Iterator[Batch]:
+        """Yield a row for each image, or for each of its regions, in order and in bounded memory.
+
+        An image with nothing to measure is rejected by its `ImageSet`, and an object is reported
+        to it. No batch is empty. Inside `on_cluster`, the workers do the work.
+
+        Parameters
+        ----------
+        cache
+            Compute only the rows that the cache lacks. A worker uses its own machine's cache.
+        warn
+            Of an image whose values lie outside the value range.
+        """
+        images = images if isinstance(images, ImageSet) else ImageSet(images, memory=0)
+        work = functools.partial(Extractor._describe, cache=cache, warn=warn)
+        for batch in spread(work, self, images, regions):
+            if batch.indices:
+                progress(stage, batch.indices[-1] + 1, len(images))
+                yield batch
+
+    def table(self, images: Images, **options: object) -> Batch:
+        """All that `describe` gives for whole images, as one batch."""
+        images = images if isinstance(images, ImageSet) else ImageSet(images, memory=0)
+        indices: list[int] = []
+        boxes: list[Box] = []
+        rows, seconds = None, 0.0
+        for batch in self.describe(images, **options):  # type: ignore[arg-type]
+            rows = np.empty((len(images), batch.rows.shape[1])) if rows is None else rows
+            rows[len(indices) : len(indices) + len(batch.rows)] = batch.rows
+            indices += batch.indices
+            boxes += batch.boxes
+            seconds += batch.seconds
+        rows = np.empty((0, len(self.names))) if rows is None else rows[: len(indices)]
+        return Batch(indices, boxes, rows, seconds)
+
+    # The steps of `describe`, for the descriptors that wrap others and for sliding windows.
+
+    def prepare(self, stack: Stack, *, whole: bool = True) -> Stack:
+        """Raw images as 8-bit layers and a mask. `whole` is false if they are to be cut up."""
+        descriptor = self.descriptor
+        self._require_size(stack)
+        prepared = descriptor.calibration_.prepare(stack, descriptor.threads)
+        if prepared.valid is not None and not descriptor.supports_masks:
+            kind = type(descriptor).__name__
+            raise ImageError(f"it has masked pixels, which {kind} cannot leave out")
+        if whole:
+            descriptor.check_images(prepared)
+        return prepared
+
+    def prepare_image(self, image: Source) -> Image:
+        """One path or array, prepared."""
+        return next(iter(next(self._prepared(ImageSet.alone(image)))))
+
+    def as_measured(self, stacks: Iterable[Stack]) -> list[Stack]:
+        """Prepared images as `calibrate` and `measure_all` get them."""
+        apart = self.descriptor.measures_layers_apart
+        return [stack.split_layers() for stack in stacks] if apart else list(stacks)
+
+    def names_for(self, layers: Sequence[str]) -> list[str]:
+        if not self.descriptor.measures_layers_apart:
+            return self.descriptor.feature_names(layers)
+        names = self.descriptor.feature_names(["gray"])
+        return [f"{layer}_{name}" for layer in layers for name in names]
+
+    def rows(self, stacks: Sequence[Stack]) -> Floats:
+        """The features of prepared images; NaN where there is nothing to measure."""
+        rows = self.descriptor.measure_all(self.as_measured(stacks))
+        return rows.reshape(sum(map(len, stacks)), -1)
+
+    def measure(
+        self, stacks: Iterable[Stack], cache: Cache | None = None, *, are_crops: bool = False
+    ) -> Iterator[Batch]:
+        """`rows` of any number of prepared images, a batch at a time, with their stacks' indices.
+
+        Crops that the descriptor refuses are passed over, and the others are cached by the batch:
+        they can be so small that a record for each would cost more than it saves.
+        """
+        for batch in self._batches(filter(self._takes, stacks) if are_crops else stacks):
+            stop_if_abandoned()
+            if cache is None:
+                rows, seconds = self._timed_rows(batch)
+            else:
+                look_up = cache.by_batch if are_crops else cache.by_image
+                rows, seconds = look_up(batch, self._timed_rows)
+            indices = [index for stack in batch for index in stack.indices]
+            boxes = [] if are_crops else [box for stack in batch for box in _whole_boxes(stack)]
+            yield Batch(indices, boxes, rows, seconds)
+
+    def on_one_thread(self) -> Extractor[D]:
+        alone = copy.copy(self.descriptor)
+        alone.n_jobs = 1
+        if isinstance(alone, HasMembers):
+            alone.members_ = [Extractor(one).on_one_thread().descriptor for one in alone.members_]
+        return Extractor(alone)
+
+    def _describe(
+        self, images: ImageSet, regions: Regions | None, *, cache: bool, warn: bool
+    ) -> Iterator[Batch]:
+        stacks = self._prepared(images, whole=regions is None, warn=warn)
+        with open_cache(self.descriptor) if cache else nullcontext() as opened:
+            if regions is None:
+                yield from (_finite(batch, images) for batch in self.measure(stacks, opened))
+                return
+            for index, image in (one for s in stacks for one in zip(s.indices, s, strict=True)):
+                yield from self._describe_regions(images, index, image, regions, opened)
+
+    def _describe_regions(
+        self, images: ImageSet, index: int, image: Image, regions: Regions, cache: Cache | None
+    ) -> Iterator[Batch]:
+        try:
+            boxes, stacks, objects = regions.cut(image, index)
+        except ImageError as error:
+            images.reject([index], error)
+            return
+        is_measured = np.zeros(len(boxes), bool)
+        for batch in self.measure(stacks, cache, are_crops=True):
+            finite = np.isfinite(batch.rows)
+            kept = np.asarray((np.any if regions.keeps_partial_rows else np.all)(finite, axis=1))
+            some = list(itertools.compress(batch.indices, kept))
+            is_measured[some] = True
+            own, numbers = [boxes[k] for k in some], objects and [objects[k] for k in some]
+            yield Batch([index] * len(some), own, batch.rows[kept], batch.seconds, numbers)
+        if objects:
+            reason = "nothing to measure: it is too small or too thin for the descriptor"
+            for number in itertools.compress(objects, ~is_measured):
+                images.report(ImageError(reason, f"{images.name(index)}, object {number}"))
+        elif not is_measured.any():
+            reason = "nothing to measure: every part of it is mostly masked, or of the wrong size"
+            images.reject([index], ImageError(reason))
+
+    def _prepared(
+        self, images: ImageSet, *, whole: bool = True, warn: bool = True
+    ) -> Iterator[Stack]:
+        layers = None
+        prepare = self.prepare if whole else functools.partial(self.prepare, whole=False)
+        for stack in images.map(prepare, self.descriptor.threads):
+            if stack.layers != (layers := layers or stack.layers):
+                raise TexloomError(
+                    f"{images.name(stack.indices[0])} has {stack.layers} bands, and earlier images "
+                    f"have {layers}: call fit first, so that they are read alike"
+                )
+            for index in stack.clipped if warn else ():
+                message = "most of its values lie outside the value range, and were clipped"
+                warnings.warn(f"{images.name(index)}: {message}", RangeWarning, stacklevel=2)
+            yield stack
+
+    def _batches(self, stacks: Iterable[Stack]) -> Iterator[list[Stack]]:
+        """Enough images at a time to keep every thread busy."""
+        batch: list[Stack] = []
+        size, enough = 0, _BATCH_BYTES_A_THREAD * self.descriptor.threads
+        for stack in stacks:
+            batch.append(stack)
+            if (size := size + stack.pixels.nbytes + _BYTES_A_ROW * len(stack)) >= enough:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    def _timed_rows(self, stacks: Sequence[Stack]) -> tuple[Floats, float]:
+        began = time.perf_counter()
+        return self.rows(stacks), time.perf_counter() - began
+
+    def _require_size(self, stack: Stack) -> None:
+        height, width = stack.pixels.shape[1:3]
+        if min(height, width) < (side := self.descriptor.smallest):
+            raise ImageError(f"it is {width} × {height}, and must be at least {side} × {side}")
+
+    def _takes(self, crops: Stack) -> bool:
+        try:
+            self._require_size(crops)
+            self.descriptor.check_images(crops)
+        except ImageError:
+            return False
+        return True
+
+
+@dataclass
+class _Training:
+    """The batches that `calibrate` gets. Nothing is read unless it asks."""
+
+    extractor: Extractor[Descriptor]
+    images: ImageSet
+
+    def __iter__(self) -> Iterator[list[Stack]]:
+        stacks = self.extractor._prepared(self.images, warn=False)
+        return map(self.extractor.as_measured, self.extractor._batches(stacks))
+
+
+def _whole_boxes(stack: Stack) -> list[Box]:
+    return [Box.whole(stack.pixels.shape[1:])] * len(stack)
+
+
+def _finite(batch: Batch, images: ImageSet) -> Batch:
+    """Reject the images whose rows are not finite, and return the others."""
+    finite = np.asarray(np.isfinite(batch.rows).all(axis=1))
+    if finite.all():
+        return batch
+    reason = "nothing to measure: too few of its pixels are left by its mask or size"
+    images.reject(itertools.compress(batch.indices, ~finite), ImageError(reason))
+    indices, boxes = (list(itertools.compress(part, finite)) for part in batch[:2])
+    return Batch(indices, boxes, batch.rows[finite], batch.seconds)  # type: ignore[arg-type]
+
+
+def _not_fitted(reason: str) -> Exception:
+    from sklearn.exceptions import NotFittedError
+
+    return NotFittedError(f"{reason}: call fit first")
