@@ -16,6 +16,7 @@ mod mrsar;
 mod multilayer;
 mod multiscale;
 mod png_file;
+mod radiomics;
 mod ring;
 mod run;
 mod sgf;
@@ -38,6 +39,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     multilayer::register(module)?;
     multiscale::register(module)?;
     png_file::register(module)?;
+    radiomics::register(module)?;
     ring::register(module)?;
     sgf::register(module)?;
     run::register(module)?;

@@ -53,6 +53,23 @@ pub enum Histogram {
 }
 
 impl Sums {
+    /// Adds what follows from the histograms of the levels and the differences, of one length.
+    #[inline(always)]
+    pub fn add_marginals(&mut self, levels: &[u32], differences: &[u32], logs: Logs) {
+        self.level_logs += logs.sum(levels);
+        self.difference_logs += logs.sum(differences);
+        for (value, (&at, &apart)) in (0u64..).zip(levels.iter().zip(differences)) {
+            let (at, apart) = (u64::from(at), u64::from(apart));
+            let near = u8::try_from(value).map_or_else(|_| UNIT / (1 + value * value), closeness);
+            self.pairs += apart;
+            self.levels += at * value;
+            self.squared_levels += at * value * value;
+            self.differences += apart * value;
+            self.squared_differences += apart * value * value;
+            self.closeness += u128::from(apart) * u128::from(near);
+        }
+    }
+
     /// In Haralick's order. There must be at least one pair.
     pub fn features(&self) -> [f64; FEATURES] {
         std::array::from_fn(|index| self.feature(index, Logs::default()))
@@ -154,22 +171,10 @@ impl Marginals {
         let mut sums = Sums {
             matrix_squares: self.matrix_squares,
             matrix_logs: self.matrix_logs,
-            level_logs: self.logs.sum(&self.levels[..levels]),
             sum_logs: self.sums.iter().map(|half| self.logs.sum(&half[..levels])).sum(),
-            difference_logs: self.logs.sum(&self.differences[..levels]),
             ..Sums::default()
         };
-        for (value, (&at, &apart)) in
-            (0u64..).zip(self.levels[..levels].iter().zip(&self.differences))
-        {
-            let (at, apart) = (u64::from(at), u64::from(apart));
-            sums.pairs += apart;
-            sums.levels += at * value;
-            sums.squared_levels += at * value * value;
-            sums.differences += apart * value;
-            sums.squared_differences += apart * value * value;
-            sums.closeness += u128::from(apart) * u128::from(closeness(value as u8));
-        }
+        sums.add_marginals(&self.levels[..levels], &self.differences[..levels], self.logs);
         sums
     }
 }
