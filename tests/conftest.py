@@ -36,7 +36,8 @@ def simd_level(request):
 @pytest.fixture
 def cli(capsys, monkeypatch):
     """Runs the command line in this process, which spares each test the imports."""
-    import texloom.base.scikit  # noqa: F401 (before a command chooses stand-ins for every later test)
+    import sklearn  # noqa: F401 (or a command would choose stand-ins for every later test)
+
     from texloom.cli import main
 
     def run(*arguments):

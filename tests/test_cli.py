@@ -1,6 +1,6 @@
 import pytest
 
-from texloom.cli.app import parse_parameters
+from texloom._utils.scalars import parse_pairs
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,7 @@ from texloom.cli.app import parse_parameters
     ],
 )
 def test_a_parameter_is_read_as_it_was_meant(text, value):
-    assert parse_parameters([f"key={text}"]) == {"key": value}
+    assert parse_pairs([f"key={text}"]) == {"key": value}
 
 
 def test_a_file_name_cannot_drive_the_terminal(cli, tmp_path):

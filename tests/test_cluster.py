@@ -116,7 +116,7 @@ def test_extract_gives_the_same_table_and_skips(both):
 
 
 def test_the_command_in_its_own_process_runs_a_plugin(pool):
-    """There a descriptor has `stand_ins` for its bases, and on a worker scikit-learn's classes."""
+    """There a descriptor has stand-ins for its bases, and on a worker scikit-learn's classes."""
     command = ["extract", "photos/sand", "-d", "gabor", "-o", "t.npz", "--scheduler", pool.address]
     done = subprocess.run([sys.executable, "-m", "texloom", *command], capture_output=True)
     assert (done.returncode, done.stderr.count(b"\n")) == (0, 1)

@@ -1,6 +1,8 @@
 """Commands that only describe images start without scikit-learn, and behave as if they had it."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -11,7 +13,8 @@ import sklearn.base
 
 import texloom
 from texloom import synthetic
-from texloom.base import stand_ins
+from texloom.base import scikit
+from texloom.cli import ON_STAND_INS
 from texloom.features import store
 from texloom.plugins import builtin
 
@@ -38,20 +41,57 @@ def imported_by(command, folder):
     return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "index images -o new.index",
-        "search old.index images/sand.png",
-        "map images/sand.png -d lbp -w 7 -o map.tif",
-        "show images/sand.png -o seen.png",
-    ],
-)
-def test_a_command_does_without_scikit_learn(command, folder, cli):
-    cli("index", folder / "images", "-o", folder / "old.index")
-    modules = imported_by(command, folder)
-    assert "numpy" in modules
-    assert not {"sklearn", "scipy"} & modules
+# In this order, in one folder. `serve` is run apart, since it does not end.
+SESSION = [
+    "extract images -d lbp,haralick -p lbp.radius=2 -p channels=each --save-calibration c -o a.csv",
+    "extract images --calibration c -o b.csv",
+    "extract images --objects labels.png -d haralick -o objects.csv",
+    "index images --tiles 24 -o ix",
+    "index images -d missing -o ix",
+    "search ix images/sand.png",
+    "link add ix images/sand.png --url https://example.org/sand",
+    "link follow ix images/sand.png",
+    "map images/sand.png -d lbp,glcm -w 7 --step 4 -o map.tif",
+    "show images/sand.png -d lbp -p lbp.radius=2 -o seen.png",
+]
+
+ON_THEM = """
+import contextlib, io, json, sys
+from texloom.cli import main
+
+for line in json.load(sys.stdin):
+    sys.argv = ["texloom", *line.split()]
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        try:
+            main()
+        except SystemExit as ended:
+            print(json.dumps([ended.code or 0, printed.getvalue()]), file=sys.__stdout__)
+    assert "sklearn" not in sys.modules, line
+"""
+
+
+def test_every_such_command_gives_the_same_on_them(folder, cli, monkeypatch, tmp_path_factory):
+    assert {line.split()[0] for line in SESSION} | {"serve"} == set(ON_STAND_INS)
+    PIL.Image.fromarray(np.arange(48 * 48).reshape(48, 48).astype("u2") // 800).save(
+        folder / "labels.png"
+    )
+    other = shutil.copytree(folder, tmp_path_factory.mktemp("real") / "copy")
+    done = subprocess.run(
+        [sys.executable, "-c", ON_THEM],
+        input=json.dumps(SESSION),
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr[-2000:]
+    monkeypatch.chdir(other)
+    monkeypatch.setenv("TEXLOOM_CACHE", str(other.parent / "cache"))
+    for line, outcome in zip(SESSION, done.stdout.splitlines(), strict=True):
+        real = cli(*line.split())
+        assert real.returncode == (2 if "missing" in line else 0), real.stderr
+        assert json.loads(outcome) == [real.returncode, real.stdout], line
+    for name in ("a.csv", "b.csv", "c", "objects.csv", "map.tif", "seen.png"):
+        assert (folder / name).read_bytes() == (other / name).read_bytes(), name
 
 
 def test_extract_gives_the_rows_of_python_and_shares_its_cache(folder):
@@ -72,8 +112,8 @@ def test_python_gets_the_real_base_classes():
 @pytest.mark.parametrize("name", NAMES)
 def test_the_stand_in_has_the_same_parameters(name):
     real = texloom.descriptor(name, n_jobs=2, bands=[0])
-    assert stand_ins.BaseEstimator._get_param_names.__func__(type(real)) == real._get_param_names()
-    assert repr(stand_ins.clone(real)) == repr(sklearn.base.clone(real))
+    assert scikit.SmallEstimator._get_param_names.__func__(type(real)) == real._get_param_names()
+    assert repr(scikit.small_clone(real)) == repr(sklearn.base.clone(real))
 
 
 def test_the_stand_in_agrees_with_scikit_learn_on_nested_estimators():
@@ -86,4 +126,4 @@ def test_the_stand_in_agrees_with_scikit_learn_on_nested_estimators():
         return repr(part), repr(part.get_params()), part.__sklearn_tags__()
 
     real = story(sklearn.base.TransformerMixin, sklearn.base.BaseEstimator)
-    assert story(stand_ins.TransformerMixin, stand_ins.BaseEstimator) == real
+    assert story(scikit.SmallTransformer, scikit.SmallEstimator) == real

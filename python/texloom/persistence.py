@@ -22,6 +22,7 @@ from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
 from texloom.features import Extractor
 from texloom.plugins import registry
+from texloom.plugins.resolve import parameters
 
 T = TypeVar("T")
 
@@ -45,18 +46,6 @@ def unpack(packed: Mapping[str, Any]) -> Any:
     """The component that `pack` was given."""
     component = registry.create(packed["kind"], packed["name"], packed["parameters"])
     return component.set_state(packed["state"])
-
-
-def parameters(component: Component) -> dict[str, Any]:
-    """The parameters that decide a component's results, as a spec would write them."""
-
-    def written(value: object) -> object:
-        if isinstance(value, Component):
-            return {registry.identify(type(value))[1]: parameters(value)}
-        return [written(item) for item in value] if isinstance(value, list | tuple) else value
-
-    values = component.validated().get_params(deep=False)
-    return {name: written(value) for name, value in values.items() if name != "n_jobs"}
 
 
 def to_bytes(tree: object) -> bytes:

@@ -94,7 +94,7 @@ def test_the_members_are_limited():
         (["lpb"], "did you mean 'lbp'"),
         ([{"lbp": {"point": 8}}], "did you mean 'points'"),
         ([{"lbp": {"value_range": [0, 9]}}], "on the concat"),
-        ([3], "a descriptor, its name"),
+        ([3], "should be a name"),
         ([], "one or more"),
     ],
 )

@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
 from typing import Annotated, Any, Self, TypeVar, dataclass_transform, get_type_hints
 
@@ -110,6 +110,24 @@ def build(estimator: type[BaseEstimator], parameters: Mapping[str, Any]) -> Any:
     except TypeError as error:
         raise ParameterError(str(error)) from None
     return built.validated() if isinstance(built, Component) else built
+
+
+def written(value: Any, name_of: Callable[[type], str]) -> Any:
+    """A component as a spec has it, ``{name: {parameter: value}}``, and so with its members.
+
+    `n_jobs` is left out, since it changes no result.
+    """
+    if isinstance(value, Component):
+        return {name_of(type(value)): parameters_of(value, name_of)}
+    return [written(item, name_of) for item in value] if isinstance(value, list | tuple) else value
+
+
+def parameters_of(estimator: Any, name_of: Callable[[type], str]) -> dict[str, Any]:
+    """The parameters that decide a component's results, or all those of another estimator."""
+    if not isinstance(estimator, Component):
+        return estimator.get_params(deep=False)
+    values = estimator.validated().get_params(deep=False)
+    return {key: written(value, name_of) for key, value in values.items() if key != "n_jobs"}
 
 
 def explain(error: pydantic.ValidationError) -> str:

@@ -4,6 +4,7 @@ import functools
 import importlib
 import json
 import marshal
+import operator
 import pickle
 import re
 import sys
@@ -16,7 +17,7 @@ from xxhash import xxh3_128, xxh3_128_digest
 
 from texloom import _core
 from texloom._utils.arrays import Array
-from texloom.base.component import Component
+from texloom.base.component import Component, parameters_of
 
 _IMPORTED = re.compile(rb"^\s*(?:from|import)\s+(\w+)", re.MULTILINE)
 _ROOT = Path(__file__).parents[1]
@@ -39,22 +40,20 @@ def of_arrays(*arrays: Array | None) -> bytes:
 
 def of_setting(component: Component) -> str:
     """A hash of a component's class, parameters and fitted state."""
-    setting = [type(component).__module__, written(component), component.get_state()]
-    return xxh3_128(json.dumps(_plain(setting)).encode()).hexdigest()
+    parts = [type(component).__module__, setting(component), component.get_state()]
+    return xxh3_128(json.dumps(_plain(parts)).encode()).hexdigest()
 
 
-def written(value: object) -> object:
-    """A component as its class's name and its parameters, whether or not it is registered."""
-    if isinstance(value, Component):
-        parameters = value.validated().get_params(deep=False).items()
-        return [type(value).__qualname__, {k: written(v) for k, v in parameters if k != "n_jobs"}]
-    return list(map(written, value)) if isinstance(value, list | tuple) else value
+def setting(component: Component) -> list[object]:
+    """Its class's name and its parameters, whether or not it is registered."""
+    name_of = operator.attrgetter("__qualname__")
+    return [name_of(type(component)), parameters_of(component, name_of)]
 
 
 def of_code(estimator: object) -> str | None:
     """A hash of the code of an estimator and its members; `None` if some of it is in no file."""
     bases = dict.fromkeys(base for kind in _kinds(estimator) for base in kind.__mro__)
-    # Each part once, so that the hash is the same on `stand_ins`.
+    # Each part once, so that the hash is the same on the stand-ins.
     parts = dict.fromkeys(map(_of_class, bases))
     return None if None in parts else xxh3_128(b"".join(filter(None, parts))).hexdigest()
 

@@ -1,12 +1,94 @@
-"""What components take from scikit-learn: the real thing, unless `stand_ins` was chosen."""
+"""What components take from scikit-learn: `BaseEstimator`, `TransformerMixin` and `clone`.
 
-from typing import TYPE_CHECKING
+Importing any of scikit-learn imports most of scipy, and pandas if it is there, which takes several
+times as long as describing a thousand images. So the command line may choose the small stand-ins
+below. A program that imports texloom always gets the real ones.
+"""
 
-from texloom.base import stand_ins
+import copy
+import inspect
+import sys
+from typing import TYPE_CHECKING, Any, Self
 
-if TYPE_CHECKING or not stand_ins.chosen:
-    from sklearn.base import BaseEstimator, TransformerMixin, clone
-else:
-    from texloom.base.stand_ins import BaseEstimator, TransformerMixin, clone
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator as BaseEstimator
+    from sklearn.base import TransformerMixin as TransformerMixin
+    from sklearn.base import clone as clone
 
-__all__ = ["BaseEstimator", "TransformerMixin", "clone"]
+
+def use_stand_ins() -> None:
+    """Call it before any component is imported. It does nothing if scikit-learn is loaded."""
+    if "sklearn" not in sys.modules:
+        globals().update(_STAND_INS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _STAND_INS:
+        raise AttributeError(name)
+    import sklearn.base
+
+    return getattr(sklearn.base, name)
+
+
+class SmallEstimator:
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        return sorted(inspect.signature(cls).parameters)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for name in self._get_param_names():
+            value = getattr(self, name)
+            if deep and _is_estimator(value):
+                found |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
+            found[name] = value
+        return found
+
+    def set_params(self, **parameters: Any) -> Self:
+        for key in sorted(parameters, key=len):
+            name, _, inner = key.partition("__")
+            if inner:
+                getattr(self, name).set_params(**{inner: parameters[key]})
+            else:
+                setattr(self, name, parameters[key])
+        return self
+
+    def __repr__(self) -> str:
+        declared = inspect.signature(type(self)).parameters
+        shown = {name: repr(value) for name, value in self.get_params(deep=False).items()}
+        changed = (f"{k}={text}" for k, text in shown.items() if text != repr(declared[k].default))
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_tags__(self) -> Any:
+        """For a plugin that uses a reducer or classifier, or calls `check_is_fitted(self)`."""
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(None, TargetTags(required=False))
+
+
+class SmallTransformer:
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import TransformerTags
+
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.transformer_tags = TransformerTags()
+        return tags
+
+
+def small_clone(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(small_clone, value))
+    if not _is_estimator(value):
+        return copy.deepcopy(value)
+    return type(value)(**{name: small_clone(v) for name, v in value.get_params(deep=False).items()})
+
+
+def _is_estimator(value: object) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+_STAND_INS = {
+    "BaseEstimator": SmallEstimator,
+    "TransformerMixin": SmallTransformer,
+    "clone": small_clone,
+}

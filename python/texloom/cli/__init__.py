@@ -11,7 +11,7 @@ import sys
 import traceback
 import warnings
 
-from texloom.base import stand_ins
+from texloom.base import scikit
 from texloom.cli.app import app
 from texloom.cli.console import say
 from texloom.errors import RangeWarning, TexloomError
@@ -20,8 +20,8 @@ _MODULES = (
     *("train", "predict", "extract", "map", "segment", "index", "search", "serve", "link"),
     *("run", "demo", "show", "plugins", "cache", "schema"),
 )
-_DESCRIBE_ONLY = ("extract", "index", "link", "map", "search", "serve", "show")
-"""The commands that use no reducer or classifier."""
+ON_STAND_INS = ("extract", "index", "link", "map", "search", "serve", "show")
+"""The commands that start without scikit-learn. tests/test_stand_ins.py runs each of them so."""
 
 # Importing a module registers its commands, and `--help` lists them in that order.
 for _module in _MODULES:
@@ -30,8 +30,8 @@ for _module in _MODULES:
 
 def main() -> None:
     """Exit with 0 when done, 1 when done but for some skipped inputs, and 2 when nothing is."""
-    describes_only = len(sys.argv) > 1 and sys.argv[1] in _DESCRIBE_ONLY
-    stand_ins.chosen = describes_only and "sklearn" not in sys.modules
+    if len(sys.argv) > 1 and sys.argv[1] in ON_STAND_INS:
+        scikit.use_stand_ins()
     # Collecting garbage while scikit-learn is imported, and again at exit, costs 0.2 s a command.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

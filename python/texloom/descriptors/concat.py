@@ -17,30 +17,26 @@ from texloom.errors import ParameterError, TexloomError, unknown_name
 from texloom.features import Extractor
 from texloom.images.calibration import Calibration
 from texloom.images.stack import Image, Stack
-from texloom.plugins import registry
+from texloom.plugins.resolve import name_of, resolve
 
 MAX_MEMBERS = 64
 
 
 def _member(written: object) -> Descriptor:
     """A descriptor, from itself or from the forms that a spec uses."""
-    match written:
-        case Descriptor():
-            return written.validated()
-        case str():
-            return registry.descriptor(written)
-        case Mapping() if len(written) == 1:
-            ((name, parameters),) = written.items()
-            if isinstance(parameters, Mapping | None):
-                return registry.create("descriptor", name, parameters or {})
-    raise ValueError("each should be a descriptor, its name, or {name: {parameter: value}}")
+    try:
+        return resolve("descriptor", written).validated()
+    except ParameterError:
+        raise
+    except TexloomError as error:
+        raise ValueError(str(error)) from None
 
 
 def _by_prefix(members: Iterable[Descriptor]) -> dict[str, Descriptor]:
     seen, found = Counter[str](), {}
     for member in members:
         try:
-            name = registry.identify(type(member))[1]
+            name = name_of(type(member))
         except TexloomError:
             name = type(member).__name__.lower()
         seen[name] += 1

@@ -8,21 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from texloom import persistence
-from texloom.base.component import Component, build
+from texloom.base.component import build
 from texloom.datasets.feature_table import read_feature_table
 from texloom.errors import ParameterError, TexloomError
 from texloom.experiment.document import Document, Location
 from texloom.experiment.results import Setting
-from texloom.plugins import registry
+from texloom.plugins import registry, resolve
 from texloom.plugins.registry import Kind
+from texloom.plugins.resolve import MEMBERS
 
 MAX_SETTINGS = 10_000
 """Of descriptor × reducer × classifier on one data set, the values of `tune` included."""
 
 TABLE = "table"
-MEMBERS = "descriptors"
-"""The parameter that a bare list stands for, as in ``concat: [glcm, lbp]``."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,9 +185,7 @@ def _with(tree: Any, values: Mapping[Location, Any], at: Location = ()) -> Any:
 
 
 def _parameters(estimator: Any) -> dict[str, Any]:
-    is_ours = isinstance(estimator, Component)
-    values = persistence.parameters(estimator) if is_ours else estimator.get_params(deep=False)
-    return json.loads(json.dumps(values, default=repr))
+    return json.loads(json.dumps(resolve.parameters(estimator), default=repr))
 
 
 def _label(name: str, parameters: Mapping[str, Any] | None) -> str:

@@ -7,10 +7,11 @@ import pydantic
 
 from texloom.base.component import Component
 from texloom.errors import TexloomError
-from texloom.experiment.choices import MEMBERS, TABLE
+from texloom.experiment.choices import TABLE
 from texloom.experiment.spec import PROTOCOLS, DatasetSection, SpecSection
 from texloom.plugins import registry
 from texloom.plugins.registry import KINDS, Kind
+from texloom.plugins.resolve import MEMBERS
 
 Schema = dict[str, Any]
 

@@ -29,7 +29,7 @@ def open_cache(descriptor: Component) -> Iterator["Cache | None"]:
         yield None
         return
     key = f"{code} {hashing.of_setting(descriptor)}"
-    with closing(Store(key, hashing.written(descriptor))) as store:
+    with closing(Store(key, hashing.setting(descriptor))) as store:
         yield Cache(store)
 
 

@@ -11,15 +11,15 @@ from pathlib import Path
 
 import numpy as np
 
-from texloom import persistence
 from texloom._utils.arrays import Floats
 from texloom._utils.files import PathLike
 from texloom._utils.progress import Progress, silent
+from texloom.base.scikit import clone
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
 from texloom.features import Extractor
 from texloom.features.inputs import OnError, Places, listed_places
-from texloom.plugins.resolve import Describer, choose_descriptor
+from texloom.plugins.resolve import Describer, choose_descriptor, same_setting
 from texloom.search import items, link_table, neighbours
 from texloom.search.changes import File, FileChanges, find, find_changes
 from texloom.search.database import Database, NoIndex, transaction
@@ -256,9 +256,7 @@ def _away(root: str, count: int) -> str:
 
 
 def _unfitted(space: Space | None) -> Descriptor | None:
-    return (
-        persistence.unpack({**persistence.pack(space.descriptor), "state": {}}) if space else None
-    )
+    return clone(space.descriptor) if space else None
 
 
 def _checked_side(side: int | None, descriptor: Descriptor) -> int | None:
@@ -272,9 +270,7 @@ def _require_same(
     stored: Descriptor, side: int | None, given: Describer, tiles: int | None, file: Path
 ) -> None:
     named = choose_descriptor(given or stored, None, masked=False)
-    if type(named) is not type(stored) or persistence.parameters(named) != persistence.parameters(
-        stored
-    ):
+    if not same_setting(named, stored):
         held, asked = repr(stored), repr(named)
     elif tiles is not None and (tiles or None) != side:
         held, asked = (f"tiles of {size}" if size else "whole images" for size in (side, tiles))

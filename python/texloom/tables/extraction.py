@@ -16,7 +16,7 @@ from texloom.features.inputs import Inputs, OnError, Places
 from texloom.images.labels import with_objects
 from texloom.persistence import load_calibration as load_calibration
 from texloom.persistence import save_calibration as save_calibration
-from texloom.plugins.resolve import Describer, choose_descriptor
+from texloom.plugins.resolve import Describer, choose_descriptor, same_setting
 from texloom.tables.writers import Rows, joined, writer_for
 
 
@@ -104,9 +104,7 @@ def extract(
 def _calibrated(given: Describer, calibration: PathLike) -> Descriptor:
     fitted = persistence.load_calibration(calibration)
     named = choose_descriptor(given or fitted, None, masked=False)
-    if type(named) is not type(fitted) or persistence.parameters(named) != persistence.parameters(
-        fitted
-    ):
+    if not same_setting(named, fitted):
         raise TexloomError(
             f"{calibration} is for {fitted!r}, not {named!r}; "
             "it holds the descriptor and its parameters, so leave those out"

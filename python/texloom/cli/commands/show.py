@@ -4,9 +4,9 @@ from typing import Annotated
 import typer
 
 from texloom._utils.files import atomic, refuse_overwriting
-from texloom.cli.app import DescriptorName, Jobs, Parameters, app, make_descriptor
+from texloom.cli.app import Jobs, Parameters, app
+from texloom.cli.choices import Descriptors, describer
 from texloom.errors import TexloomError
-from texloom.plugins.builtin import DEFAULT_DESCRIPTOR
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 
@@ -17,7 +17,7 @@ def show(
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="FILE", help="A .png, .jpg, .svg or .pdf.")
     ],
-    descriptor: DescriptorName = DEFAULT_DESCRIPTOR,
+    descriptors: Descriptors = None,
     parameters: Parameters = None,
     jobs: Jobs = None,
 ) -> None:
@@ -26,7 +26,8 @@ def show(
         raise TexloomError(f"{output}: the name should end in one of {', '.join(_SUFFIXES)}")
     refuse_overwriting(output, [image])
     from texloom.descriptors.drawing import draw
+    from texloom.plugins.resolve import choose_descriptor
 
-    figure = draw(image, make_descriptor(descriptor, parameters, jobs))
+    figure = draw(image, choose_descriptor(describer(descriptors, parameters), jobs, masked=False))
     with atomic(output) as draft:
         figure.savefig(draft, format=output.suffix[1:].lower(), dpi=120)

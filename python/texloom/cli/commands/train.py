@@ -4,12 +4,11 @@ from typing import Annotated, Any
 import typer
 
 from texloom._utils.files import atomic
-from texloom.cli.app import Jobs, NoCache, Parameters, app, parse_parameters
-from texloom.cli.choices import Descriptors, describer
+from texloom.cli.app import Jobs, NoCache, Parameters, app
+from texloom.cli.choices import Descriptors
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.errors import TexloomError
-from texloom.plugins import registry
-from texloom.plugins.builtin import DEFAULT_CLASSIFIER
+from texloom.plugins.builtin import DEFAULT_CLASSIFIER, DEFAULT_DESCRIPTOR
 from texloom.plugins.registry import Kind
 
 
@@ -66,6 +65,7 @@ def train(
     """Train a classifier on labelled images, and score it."""
     from texloom import persistence
     from texloom.models import best_result, training
+    from texloom.plugins.resolve import from_options
 
     if results is None and (folder is None or result is not None):
         raise TexloomError("--result needs --from" if folder else "name the folder of images")
@@ -74,13 +74,12 @@ def train(
     if results:
         arguments = best_result.winner(results, folder, result)
     else:
-        pairs = list(parameters or ())
-        arguments = {
-            "images": folder,
-            "reducer": _estimator("reducer", reducer or "none", pairs),
-            "classifier": _estimator("classifier", classifier or DEFAULT_CLASSIFIER, pairs),
-            "descriptor": describer(descriptors, pairs),
+        names: dict[Kind, list[str]] = {
+            "descriptor": descriptors or [DEFAULT_DESCRIPTOR],
+            "reducer": [reducer or "none"],
+            "classifier": [classifier or DEFAULT_CLASSIFIER],
         }
+        arguments = dict(zip(names, from_options(names, parameters), strict=True), images=folder)
     given = {"labels": labels, "groups": groups, "masks": masks, "resize": resize, "tiles": tiles}
     arguments |= {key: value for key, value in given.items() if value is not None}
     persistence.require_replaceable(output, "model")
@@ -100,10 +99,3 @@ def train(
     print(printable(model.evaluation.summary()), flush=True)
     say(f"wrote {output}")
     skips.exit()
-
-
-def _estimator(kind: Kind, name: str, pairs: list[str]) -> Any:
-    """Takes out of `pairs` those that start with the estimator's kind or name."""
-    own = [pair for pair in pairs if pair.startswith((f"{kind}.", f"{name}."))]
-    pairs[:] = [pair for pair in pairs if pair not in own]
-    return registry.create(kind, name, parse_parameters([pair.partition(".")[2] for pair in own]))
