@@ -5,15 +5,21 @@ distribution says nothing about the class. One pattern orders the palette by bri
 second by hue; classes that share the first look alike in grey.
 """
 
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
+import PIL.Image
 
 from texloom._utils.arrays import Floats, Levels
+from texloom._utils.files import PathLike, atomic
+from texloom.errors import ParameterError, TexloomError, unknown_name
 
 Pattern = Callable[[np.random.Generator, int], Floats]
 
 _BRIGHTNESS_STEPS = 32
+_SAMPLE_CLASSES = ("bark", "coral", "moss", "sand")
 
 
 def _noise(grain: float, stretch: float = 1, rings: float = 0) -> Pattern:
@@ -53,7 +59,30 @@ CLASSES: dict[str, tuple[Pattern, Pattern]] = {
 
 
 def texture(name: str, seed: int = 0, side: int = 96) -> Levels:
-    """A side × side RGB image of one of `CLASSES`."""
+    """Draw an image of a synthetic texture.
+
+    Parameters
+    ----------
+    name : str
+        One of sand, granite, moss, lichen, straw, bark, coral and marble.
+    seed : int, default 0
+        Each seed gives another image of the same texture.
+    side : int, default 96
+        The height and width, in pixels.
+
+    Returns
+    -------
+    ndarray of shape (side, side, 3)
+        An 8-bit RGB image.
+
+    Examples
+    --------
+    >>> from texloom.synthetic import texture
+    >>> texture("bark", side=64).shape
+    (64, 64, 3)
+    """
+    if name not in CLASSES:
+        raise ParameterError(unknown_name("texture", name, CLASSES), "name")
     rng = np.random.default_rng([seed, list(CLASSES).index(name)])
     brightness, hue = (
         (pattern(rng, side) + 0.12 * rng.normal(size=(side, side))).ravel()
@@ -67,3 +96,79 @@ def texture(name: str, seed: int = 0, side: int = 96) -> Levels:
     base = rng.normal((140, 125, 100), 6)
     colors = base + np.outer(light, [130, 130, 120]) + np.outer(tint, [70, -28, -40])
     return colors.clip(0, 255).round().astype(np.uint8).reshape(side, side, 3)
+
+
+def mosaic(
+    names: Sequence[str] = _SAMPLE_CLASSES, seed: int = 999, side: int = 256
+) -> tuple[Levels, Levels]:
+    """Draw an image of several textures, in regions with wavy borders.
+
+    Parameters
+    ----------
+    names : sequence of str, default ("bark", "coral", "moss", "sand")
+        The regions' textures, as in `texture`.
+    seed : int, default 999
+        Each seed gives other images of the textures, in the same regions.
+    side : int, default 256
+        The height and width, in pixels.
+
+    Returns
+    -------
+    image : ndarray of shape (side, side, 3)
+        An 8-bit RGB image.
+    labels : ndarray of shape (side, side)
+        Each pixel's region, counted from 1 in the order of `names`.
+
+    Examples
+    --------
+    >>> from texloom.synthetic import mosaic
+    >>> image, labels = mosaic(["bark", "sand"], side=64)
+    >>> image.shape, int(labels.max())
+    ((64, 64, 3), 2)
+    """
+    y, x = np.mgrid[:side, :side] / side - 0.5
+    angle = np.arctan2(y + 0.04 * np.sin(11 * x), x + 0.04 * np.sin(9 * y))
+    regions = ((angle / (2 * np.pi) + 0.5) * len(names)).astype(np.uint8) % len(names)
+    return np.choose(regions[..., None], [texture(name, seed, side) for name in names]), regions + 1
+
+
+def write_samples(folder: PathLike = ".") -> None:
+    """Write the images that the guides use, as ``texloom samples`` does.
+
+    ``photos/`` gets a subfolder of 12 images for each of bark, coral, moss and sand. ``new/`` gets
+    another bark, another sand and a marble. ``scene.png`` is a `mosaic` of the four.
+
+    Parameters
+    ----------
+    folder : path, default "."
+        Where to write them. Nothing is written if one of those three already holds other images.
+
+    Examples
+    --------
+    >>> import texloom
+    >>> texloom.synthetic.write_samples()
+    >>> len(texloom.find_images("photos"))
+    48
+    """
+    folder = Path(folder)
+    images = {folder / "scene.png": mosaic()[0]}
+    for name in _SAMPLE_CLASSES:
+        for seed in range(12):
+            images[folder / "photos" / name / f"{name}_{seed}.png"] = texture(name, seed, 64)
+    for name in "bark", "marble", "sand":
+        images[folder / "new" / f"{name}.png"] = texture(name, 100, 64)
+
+    files = {path: _png(image) for path, image in images.items()}
+    for path in folder / "scene.png", *folder.glob("photos/**/*"), *folder.glob("new/**/*"):
+        if path.is_file() and (path not in files or path.read_bytes() != files[path]):
+            raise TexloomError(f"{path} is not one of the samples; choose another folder")
+    for path, content in files.items():
+        if not path.exists():
+            with atomic(path) as draft:
+                draft.write_bytes(content)
+
+
+def _png(image: Levels) -> bytes:
+    encoded = io.BytesIO()
+    PIL.Image.fromarray(image).save(encoded, "PNG")
+    return encoded.getvalue()

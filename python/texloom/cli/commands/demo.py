@@ -23,3 +23,14 @@ def demo(
     say("These textures are synthetic, and made so that colour alone cannot tell them apart.")
     say(f"spec: {spec}")
     run(spec, output, jobs=jobs, no_cache=no_cache)
+
+
+@app.command()
+def samples(
+    folder: Annotated[Path, typer.Argument(help="Where to write them.")] = Path(),
+) -> None:
+    """Draw synthetic images to try the other commands on."""
+    from texloom.synthetic import write_samples
+
+    write_samples(folder)
+    say(f"wrote {folder / 'photos'}, {folder / 'new'} and {folder / 'scene.png'}")
