@@ -1,10 +1,14 @@
-"""What the pages under docs/methods say of accuracy, on the public sets in TEXLOOM_DATA.
+"""What docs/benchmarks says of each descriptor's accuracy, on the public sets in TEXLOOM_DATA.
 
 python benchmarks/accuracy.py [PART...]
 """
 
+from itertools import chain, combinations
+from pathlib import Path
+
 import numpy as np
 import PIL.Image
+import yaml
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
@@ -107,6 +111,29 @@ def fuzzy_length():
     table(["`length`", *map(str, lengths)], rows)
 
 
+def fuzzy_categories():
+    """Pham's categories two at a time, by the nearest neighbour, with rows and columns apart."""
+    spec = Path(__file__).parents[1] / "examples" / "fuzzy_entropy_categories.yaml"
+    categories = yaml.safe_load(spec.read_text(encoding="utf-8"))["dataset"]["labels"]
+    labels = np.repeat(list(categories), list(map(len, categories.values())))
+    paths = [DATA / "brodatz" / f"{name}.gif" for name in chain(*categories.values())]
+    pairs = [np.isin(labels, pair) for pair in combinations(categories, 2)]
+    nearest = texloom.classifier("knn", standardize=False)
+
+    def row(length):
+        descriptor = texloom.descriptor("fuzzy_entropy", length=length)
+        features = descriptor.fit_transform(paths)
+        yield str(length)
+        for direction in "rows", "columns":
+            kept = features[:, [direction in name for name in descriptor.get_feature_names_out()]]
+            right = [
+                nearest.leave_one_out(kept[pair], labels[pair]) == labels[pair] for pair in pairs
+            ]
+            yield f"{100 * np.mean([one.mean() for one in right]):.1f}"
+
+    table(["`length`", "Rows", "Columns"], map(row, (12, 64, 215, 640)))
+
+
 def lbp_ties():
     """The share of pixels whose label is not scikit-image's, in its own sample textures."""
     import skimage
@@ -124,4 +151,4 @@ def lbp_ties():
 
 
 if __name__ == "__main__":
-    main(leave_one_out, multiscale_cn, edge_region, fuzzy_length, lbp_ties)
+    main(leave_one_out, multiscale_cn, edge_region, fuzzy_length, fuzzy_categories, lbp_ties)
