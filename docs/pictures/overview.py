@@ -1,61 +1,30 @@
-"""Draws overview.png, the README's picture, from synthetic textures."""
-
-import tempfile
-from pathlib import Path
+"""The README's picture: a mosaic, a map, a segmentation and a search."""
 
 import numpy as np
-import PIL.Image
-from matplotlib.figure import Figure
 
 import texloom
-from texloom.synthetic import CLASSES, texture
+from drawing import panels, save
+from search import queries_and_matches
+from texloom.synthetic import mosaic, texture
 
-SIDE = 640
 SHOWN = ["granite", "straw", "coral", "marble", "lichen"]
 
-
-def mosaic() -> np.ndarray:
-    y, x = np.mgrid[:SIDE, :SIDE] / SIDE
-    y, x = y + 0.03 * np.sin(11 * x), x + 0.03 * np.sin(9 * y)
-    centres = [(0.2, 0.2), (0.2, 0.8), (0.5, 0.5), (0.85, 0.2), (0.8, 0.85)]
-    regions = np.argmin([np.hypot(y - cy, x - cx) for cy, cx in centres], axis=0)
-    return np.choose(regions[..., None], [texture(name, 999, SIDE) for name in SHOWN])
-
-
-def query_and_matches() -> np.ndarray:
-    with tempfile.TemporaryDirectory() as folder:
-        for name in CLASSES:
-            for seed in range(12):
-                PIL.Image.fromarray(texture(name, seed)).save(f"{folder}/{name}{seed}.png")
-        index = texloom.build_index(folder, f"{folder}/textures.index")
-        rows = []
-        for name in ["bark", "moss", "marble", "coral"]:
-            query = texture(name, 999)
-            found = [query, *(texloom.read_image(match.path) for match in index.search(query, k=3))]
-            rows.append(
-                [np.pad(one, [(3, 3), (3, 3), (0, 0)], constant_values=255) for one in found]
-            )
-    return np.vstack([np.hstack(row) for row in rows])
-
-
-def main() -> None:
-    scene = mosaic()
-    examples = [(texture(name, seed, 64), name) for name in SHOWN for seed in range(30)]
-    model = texloom.train(*map(list, zip(*examples, strict=True)))
-    contrast = texloom.texture_map(scene, "haralick", window=15, features="contrast")[..., 0]
-    panels = {
-        "synthetic textures": (scene, None),
-        "map: Haralick contrast": (np.log(contrast), "magma"),
-        "segment": (texloom.segment(model, scene).codes, "Set2"),
-        "search: a query, then its matches": (query_and_matches(), None),
-    }
-    figure = Figure(figsize=(12, 3.4), layout="constrained")
-    for axes, (title, (pixels, colors)) in zip(figure.subplots(1, 4), panels.items(), strict=True):
-        axes.imshow(pixels, cmap=colors, interpolation="nearest" if colors else "auto")
-        axes.set(title=title)
-        axes.set_axis_off()
-    figure.savefig(Path(__file__).with_suffix(".png"), dpi=90)
-
-
-if __name__ == "__main__":
-    main()
+scene, _ = mosaic(SHOWN, side=640)
+examples = [(texture(name, seed, 64), name) for name in SHOWN for seed in range(30)]
+model = texloom.train(*map(list, zip(*examples, strict=True)))
+contrast = texloom.texture_map(scene, "haralick", window=15, features="contrast")[..., 0]
+framed = [
+    [np.pad(image, [(3, 3), (3, 3), (0, 0)], constant_values=255) for _, image in row]
+    for row in queries_and_matches(["bark", "moss", "marble", "coral"], k=3)
+]
+shown = {
+    "An image": (scene, None),
+    "Map its contrast": (np.log(contrast), "magma"),
+    "Segment it": (texloom.segment(model, scene).codes, "Set2"),
+    "Search by example": (np.vstack([np.hstack(row) for row in framed]), None),
+}
+figure, row = panels(4, height=2.9)
+for axes, (title, (pixels, colors)) in zip(row, shown.items(), strict=True):
+    axes.imshow(pixels, cmap=colors, interpolation="nearest" if colors else "auto")
+    axes.set_title(title)
+save(figure, __file__)

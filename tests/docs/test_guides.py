@@ -18,7 +18,6 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 GUIDES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
-UNCONVERTED = {"README", "map", "search", "compare", "plugins", "extract", "cluster"}
 
 
 def follow(text, cli):
@@ -50,11 +49,10 @@ def run(command, shown, cli):
 @pytest.fixture(autouse=True)
 def _empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in GUIDES if page.stem not in UNCONVERTED], ids=lambda page: page.stem
-)
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
 def test_a_guide_runs_and_prints_what_it_shows(page, cli):
     follow(page.read_text(encoding="utf-8"), cli)
 
