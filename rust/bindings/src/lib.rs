@@ -15,6 +15,7 @@ mod lbp;
 mod mrsar;
 mod multilayer;
 mod multiscale;
+mod pixel_classes;
 mod png_file;
 mod radiomics;
 mod ring;
@@ -38,6 +39,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     mrsar::register(module)?;
     multilayer::register(module)?;
     multiscale::register(module)?;
+    pixel_classes::register(module)?;
     png_file::register(module)?;
     radiomics::register(module)?;
     ring::register(module)?;

@@ -26,6 +26,7 @@ pub mod lbp;
 pub mod mrsar;
 pub mod multilayer;
 pub mod multiscale;
+pub mod pixel_classes;
 pub mod radiomics;
 pub mod ring;
 pub mod sgf;

@@ -5,6 +5,7 @@
 //! The exception is [`project`], whose last bits depend on the processor. `oracle.rs` has the
 //! readable definitions.
 
+pub mod octave;
 #[cfg(test)]
 mod oracle;
 mod product;
