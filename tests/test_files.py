@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from texloom import TexloomError, persistence
-from texloom._utils.files import atomic, refuse_overwriting, write_csv
+from texloom._utils.files import atomic, write_csv
 
 
 def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
@@ -21,13 +21,6 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
 def test_a_folder_is_not_replaced(tmp_path):
     with pytest.raises(TexloomError, match="not a regular file"), atomic(tmp_path):
         pass
-
-
-def test_an_input_is_recognised_under_another_name(tmp_path):
-    (tmp_path / "a").touch()
-    (tmp_path / "b").symlink_to("a")
-    with pytest.raises(TexloomError, match="also an input"):
-        refuse_overwriting(tmp_path / "b", [tmp_path / "a"])
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):

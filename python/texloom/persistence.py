@@ -9,14 +9,15 @@ import json
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from texloom._core import __version__
+from texloom._utils import kinds
 from texloom._utils.files import PathLike, atomic
+from texloom._utils.outputs import check_outputs
 from texloom.base.component import Component
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
@@ -91,24 +92,15 @@ def from_bytes(data: bytes, source: str) -> Any:
         raise TexloomError(f"{source} is damaged, or was not made by texloom ({error})") from None
 
 
-def write(path: PathLike, kind: str, version: int, content: Mapping[str, Any]) -> None:
+def write(
+    path: PathLike, kind: str, version: int, content: Mapping[str, Any], *, force: bool = False
+) -> None:
+    """Write a file of this kind. Unless `force`, it replaces no file of another."""
+    check_outputs([(path, kinds.stored(kind))], force=force)
     head = {"format": f"texloom {kind}", "version": version, "written_by": __version__}
     data = to_bytes({**head, **content})
     with atomic(path) as draft:
         draft.write_bytes(data)
-
-
-def require_replaceable(path: PathLike, kind: str) -> None:
-    """Raise if `path` holds anything but an earlier file of this kind.
-
-    These files may have any name, so nothing else would keep a slip from destroying an image.
-    """
-    if not Path(path).is_file() or not Path(path).stat().st_size:
-        return
-    with suppress(zipfile.BadZipFile, zlib.error, KeyError), zipfile.ZipFile(path) as archive:
-        if f'"texloom {kind}"'.encode() in archive.open("tree.json").read(100):
-            return
-    raise TexloomError(f"{path} exists, and is not a {kind}; choose another name, or delete it")
 
 
 def read(path: PathLike, kind: str, newest: int, build: Callable[[dict[str, Any]], T]) -> T:
@@ -161,13 +153,14 @@ def unpack_descriptor(tree: Mapping[str, Any]) -> Descriptor:
     return descriptor
 
 
-def save_calibration(descriptor: Descriptor, path: PathLike) -> None:
+def save_calibration(descriptor: Descriptor, path: PathLike, *, force: bool = False) -> None:
     """Save a fitted descriptor: its name, its parameters and what it learned."""
     write(
         path,
         "calibration",
         CALIBRATION_VERSION,
         pack_descriptor(Extractor.of(descriptor).descriptor),
+        force=force,
     )
 
 

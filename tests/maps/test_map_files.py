@@ -156,7 +156,7 @@ def test_an_interrupted_run_leaves_the_old_file_and_nothing_else(tmp_path, jobs)
 
     (output := tmp_path / "out.tif").write_bytes(b"old")
     with pytest.raises(KeyboardInterrupt):
-        write_map(IMAGE, output, "lbp", n_jobs=jobs, progress=interrupt)
+        write_map(IMAGE, output, "lbp", force=True, n_jobs=jobs, progress=interrupt)
     assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("out.tif", b"old")]
 
 

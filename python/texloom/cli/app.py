@@ -24,6 +24,9 @@ Jobs = Annotated[
     int | None, typer.Option("-j", "--jobs", metavar="N", help="Cores to use.  [default: all]")
 ]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace a file that is not an earlier output of this kind.")
+]
 Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's workers."),

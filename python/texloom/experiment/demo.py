@@ -6,8 +6,11 @@ from pathlib import Path
 import PIL.Image
 
 from texloom import synthetic
-from texloom._utils.files import atomic
+from texloom._utils import kinds
+from texloom._utils.files import atomic, together
+from texloom._utils.outputs import check_outputs
 from texloom.errors import TexloomError
+from texloom.experiment.output_files import check_folder
 
 IMAGES_A_CLASS = 16
 
@@ -23,7 +26,7 @@ protocol: leave_one_out
 """
 
 
-def write_demo(folder: Path) -> Path:
+def write_demo(folder: Path, *, force: bool = False) -> Path:
     """Write synthetic images, a folder a class, and a spec for them. Returns the spec's path."""
     spec = folder / "demo.yaml"
     files = {spec: SPEC.encode()}
@@ -32,11 +35,15 @@ def write_demo(folder: Path) -> Path:
             encoded = io.BytesIO()
             PIL.Image.fromarray(synthetic.texture(name, seed)).save(encoded, "PNG")
             files[folder / "images" / name / f"{name}{seed:02}.png"] = encoded.getvalue()
-    if spec.exists() and spec.read_text(errors="replace") != SPEC:
+    if not force and spec.exists() and spec.read_text(errors="replace") != SPEC:
         raise TexloomError(f"{spec} has been edited; use `texloom run` on it, or another folder")
     if not spec.exists() and (folder / "images").exists():
         raise TexloomError(f"{folder / 'images'} is not the demo's; choose another folder")
-    for path, content in files.items():
-        with atomic(path) as draft:
-            draft.write_bytes(content)
+    own = [(path, kinds.exactly("demo file", content)) for path, content in files.items()]
+    check_outputs(own, force=force)
+    check_folder(folder, force=force)
+    with together():
+        for path, content in files.items():
+            with atomic(path) as draft:
+                draft.write_bytes(content)
     return spec

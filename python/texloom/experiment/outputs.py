@@ -8,20 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from texloom._utils.files import PathLike, atomic, write_csv
+from texloom._utils.files import PathLike, atomic, together, write_csv
 from texloom.experiment import scores
+from texloom.experiment.output_files import PREDICTION_COLUMNS, RESULT_COLUMNS, check_folder
 from texloom.experiment.report import write_report
 from texloom.experiment.results import Data, Result, Results
 from texloom.experiment.significance import compare
 
 FORMAT = 1
 """Of results.json. Keys may be added under it; none is removed or changes its meaning."""
-
-_COLUMNS = (
-    *("result", "dataset", "protocol", "descriptor", "reducer", "classifier", "label"),
-    *("accuracy", "retrieval_rate", "low", "high", "balanced_accuracy", "hter"),
-    *("features", "seconds_per_image", "seconds", "error"),
-)
 
 
 def summary(results: Results) -> dict[str, Any]:
@@ -37,9 +32,19 @@ def summary(results: Results) -> dict[str, Any]:
     }
 
 
-def write_outputs(results: Results, folder: PathLike) -> None:
-    """Write results.json, results.csv, predictions.csv and the report."""
-    folder, tree = Path(folder), summary(results)
+def write_outputs(results: Results, folder: PathLike, *, force: bool = False) -> None:
+    """Write results.json, results.csv, predictions.csv and the report: all of them, or none.
+
+    `force` replaces files of those names that are not an earlier run's.
+    """
+    check_folder(folder, force=force)
+    with together():
+        _write_tables(results, Path(folder))
+        write_report(results, folder)
+
+
+def _write_tables(results: Results, folder: Path) -> None:
+    tree = summary(results)
     with atomic(folder / "results.json") as draft:
         draft.write_text(json.dumps(tree, indent=1, allow_nan=False) + "\n")
 
@@ -48,12 +53,9 @@ def write_outputs(results: Results, folder: PathLike) -> None:
     for record in tree["results"]:
         low, high = record.get("accuracy_interval") or record.get("retrieval_interval") or ("", "")
         flat = {**record, "low": low, "high": high}
-        rows.append([*map(flat.get, _COLUMNS), *map(record["grid"].get, axes)])
-    write_csv(folder / "results.csv", [*_COLUMNS, *axes], rows)
-
-    header = ["result", "dataset", "repeat", "fold", "path", "label", "predicted", "retrieved"]
-    write_csv(folder / "predictions.csv", header, _predictions(results))
-    write_report(results, folder)
+        rows.append([*map(flat.get, RESULT_COLUMNS), *map(record["grid"].get, axes)])
+    write_csv(folder / "results.csv", [*RESULT_COLUMNS, *axes], rows)
+    write_csv(folder / "predictions.csv", PREDICTION_COLUMNS, _predictions(results))
 
 
 def _record(number: int, result: Result) -> dict[str, Any]:

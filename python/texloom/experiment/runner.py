@@ -1,14 +1,12 @@
 """Running an experiment."""
 
 import platform
-import tempfile
 from collections.abc import Callable, Mapping
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 from texloom import _core
-from texloom._utils.files import PathLike, refuse_overwriting
+from texloom._utils.files import PathLike
 from texloom._utils.limits import MAX_THREADS
 from texloom._utils.progress import Progress, silent
 from texloom.datasets import load_dataset
@@ -17,6 +15,7 @@ from texloom.datasets.notes import lone_classes
 from texloom.errors import ImageError, TexloomError
 from texloom.experiment.checkpoint import Checkpoint
 from texloom.experiment.fixed_split import FixedSplit
+from texloom.experiment.output_files import check_folder
 from texloom.experiment.results import Data, Results
 from texloom.experiment.spec import DatasetSection, Spec, read_spec
 from texloom.experiment.trial import Trial
@@ -30,6 +29,7 @@ def run(
     *,
     data: PathLike | None = None,
     output: PathLike | None = None,
+    force: bool = False,
     n_jobs: int | None = None,
     cache: bool = True,
     on_error: Callable[[ImageError], object] | None = None,
@@ -45,6 +45,8 @@ def run(
         Replaces the data set's path. With several data sets, it is the folder that holds them.
     output
         A folder for results.json, the CSV files and the report. By default nothing is written.
+    force
+        Replace files of those names that are not an earlier run's.
     n_jobs
         Cores to use; by default all. The numbers do not depend on it.
     cache
@@ -60,7 +62,7 @@ def run(
         raise TexloomError(f"the number of jobs should be 1 to {MAX_THREADS}, not {n_jobs}")
     jobs = thread_count(n_jobs)
     if output is not None:
-        _check_output(Path(output), checked)
+        check_folder(output, checked.inputs, force=force)
 
     # Every data set is read before any is described, so that a fault in the last shows at once.
     prepared = [_prepare(checked, s, jobs, on_error, progress) for s in checked.datasets]
@@ -84,7 +86,7 @@ def run(
         # Only now, since it brings in the plotting library.
         from texloom.experiment.outputs import write_outputs
 
-        write_outputs(results, output)
+        write_outputs(results, output, force=force)
     return results
 
 
@@ -135,19 +137,6 @@ def _prepare(
         notes=dataset.notes,
     )
     return data, Trial(spec, dataset, protocol, splits, data), shown
-
-
-def _check_output(folder: Path, spec: Spec) -> None:
-    """Find out now, and not after the work, that the results cannot be written."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not existing.is_dir():
-        raise TexloomError(f"{existing} is a file; name a folder for the results")
-    try:
-        tempfile.TemporaryFile(dir=existing).close()
-    except OSError as error:
-        raise TexloomError(f"{existing}: {error.strerror}") from None
-    for name in ("results.csv", "predictions.csv"):
-        refuse_overwriting(folder / name, spec.inputs)
 
 
 def _versions(spec: Spec) -> dict[str, str]:

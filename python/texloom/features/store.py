@@ -127,8 +127,10 @@ class Store:
     def _open(self, *, again: bool) -> None:
         try:
             if not self._file.exists():
-                self._file.parent.mkdir(parents=True, exist_ok=True)
+                self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
                 _make_room()
+                self._file.touch(0o600)
+            _make_private(self._file)
             self._database = sqlite3.connect(self._file, timeout=10, check_same_thread=False)
             # The journal covers a killed process, and the checksums a power cut.
             self._database.execute("PRAGMA synchronous = OFF")
@@ -180,6 +182,16 @@ def _files() -> list[tuple[Path, os.stat_result]]:
         with suppress(FileNotFoundError):  # Another run may be making room.
             found.append((file, file.stat()))
     return sorted(found, key=lambda item: -item[1].st_mtime)
+
+
+def _make_private(file: Path) -> None:
+    """Close a file to other accounts, and its folder too unless that holds anything else."""
+    with suppress(OSError):
+        if file.stat().st_mode & 0o077:
+            file.chmod(0o600)
+        home = file.parent
+        if home.stat().st_mode & 0o077 and all(p.match(f"{_FILES}*") for p in home.iterdir()):
+            home.chmod(0o700)
 
 
 def _make_room() -> None:

@@ -14,7 +14,8 @@ import numpy as np
 import tifffile
 
 from texloom._utils.arrays import Array
-from texloom._utils.files import PathLike
+from texloom._utils.files import PathLike, together
+from texloom._utils.kinds import Kind
 from texloom.errors import TexloomError
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class Layout:
     metadata: Mapping[str, str] = field(default_factory=dict)
     palette: Array | None = None
     """An 8-bit colour for every value of the type."""
+    kind: Kind | None = None
+    """A `marked` one, whose mark the file carries."""
 
     @property
     def size(self) -> int:
@@ -73,7 +76,7 @@ class Layout:
             compression="adobe_deflate",
             predictor=self.dtype.kind == "f",
             metadata=None,
-            software="texloom",
+            software=self.kind.mark if self.kind else "texloom",
             extratags=[
                 (_GDAL_METADATA, "s", 0, self._metadata(), True),
                 (_GDAL_NODATA, "s", 0, str(self.nodata), True),
@@ -97,9 +100,10 @@ class Layout:
 
 def drop_sidecars(*paths: PathLike) -> None:
     """Before rasters are replaced: a GIS's statistics, overviews and masks would outlive them."""
-    for path in paths:
-        for suffix in (".aux.xml", ".ovr", ".msk"):
-            Path(f"{path}{suffix}").unlink(missing_ok=True)
+    with together() as outputs:
+        for path in paths:
+            for suffix in (".aux.xml", ".ovr", ".msk"):
+                outputs.remove(f"{path}{suffix}")
 
 
 def check_output(path: PathLike) -> None:

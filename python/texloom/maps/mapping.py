@@ -1,13 +1,14 @@
 """Texture maps: a descriptor's features for the window round every pixel."""
 
 import math
-import os
 from collections.abc import Callable
 
 import numpy as np
 
+from texloom._utils import kinds
 from texloom._utils.arrays import Array
-from texloom._utils.files import PathLike, atomic, refuse_overwriting
+from texloom._utils.files import PathLike, atomic, together
+from texloom._utils.outputs import check_outputs
 from texloom._utils.progress import Progress, silent
 from texloom.errors import TexloomError
 from texloom.features.raster_fit import calibrated
@@ -26,6 +27,7 @@ MAX_VALUES = 4_000_000_000
 
 MAX_TILE = 4096
 
+_MAP = kinds.marked("texture map", signature=rb'(?s)^texloom\n.*name="DESCRIPTOR"')
 _TILE_VALUES = 1 << 21
 _TILE_PIXELS = 1024
 
@@ -97,18 +99,19 @@ def write_map(
     *,
     features: Features = None,
     part: Part | None = None,
+    force: bool = False,
     n_jobs: int | None = None,
     progress: Progress = silent,
     announce: Callable[[str], object] | None = None,
 ) -> list[str]:
     """Stream a `texture_map` into a GeoTIFF, in bounded memory, and return its bands' names.
 
-    `announce` is told the map's size before the work starts.
+    `announce` is told the map's size before the work starts. `force` replaces a file that is not
+    an earlier map.
     """
     geotiff.check_output(output)
-    inputs = [image] if isinstance(image, str | os.PathLike) else []
-    with open_raster(image) as raster, atomic(output) as draft:
-        refuse_overwriting(output, [*inputs, *raster.files])
+    with open_raster(image) as raster, together():
+        check_outputs([(output, _MAP)], [image, *raster.files], force=force)
         grid = Grid.of(raster.shape, window, step, part)
         mapper = _Mapper(raster, grid, descriptor, features, n_jobs, progress)
         names, (height, width) = mapper.windows.names, grid.shape
@@ -122,7 +125,7 @@ def write_map(
             grid.rows.origin, grid.columns.origin, step
         )
         layout = geotiff.Layout(
-            grid.shape, names, np.dtype("f4"), np.nan, mapper.side, georeference, about
+            grid.shape, names, np.dtype("f4"), np.nan, mapper.side, georeference, about, kind=_MAP
         )
         geotiff.require_room(output, layout.size, "choose features, a step or a part")
         if announce:
@@ -134,7 +137,10 @@ def write_map(
             return layout.encode(mapper(piece))
 
         tiles = tiles_of(grid.shape, mapper.side)
-        with in_order(encoded, tiles, mapper.threads, progress, "mapping", portable=True) as done:
+        with (
+            atomic(output) as draft,
+            in_order(encoded, tiles, mapper.threads, progress, "mapping", portable=True) as done,
+        ):
             layout.write(draft, done)
         geotiff.drop_sidecars(output)
     mapper.windows.warn()

@@ -1,13 +1,14 @@
 """From a user's files to a table of features."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from texloom import persistence
+from texloom._utils import kinds
 from texloom._utils.arrays import Floats
-from texloom._utils.files import PathLike, atomic, refuse_overwriting
+from texloom._utils.files import PathLike, atomic, together
+from texloom._utils.outputs import check_outputs
 from texloom._utils.progress import Progress, silent
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
@@ -17,7 +18,7 @@ from texloom.images.labels import with_objects
 from texloom.persistence import load_calibration as load_calibration
 from texloom.persistence import save_calibration as save_calibration
 from texloom.plugins.resolve import Describer, choose_descriptor, same_setting
-from texloom.tables.writers import Rows, joined, writer_for
+from texloom.tables.writers import FEATURE_TABLE, Rows, joined, writer_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,7 @@ def extract(
     objects: PathLike | None = None,
     calibration: PathLike | None = None,
     save_calibration: PathLike | None = None,
+    force: bool = False,
     on_error: OnError = None,
     n_jobs: int | None = None,
     cache: bool = True,
@@ -60,6 +62,8 @@ def extract(
         A folder with a mask, or a label image, for each image; or one file for all of them.
     calibration, save_calibration
         A file from which to take the fitted descriptor, and one in which to save it.
+    force
+        Replace a file that is not an earlier table or calibration.
     on_error
         Called with the `ImageError` of each image or object that is left out. By default the
         first is raised.
@@ -71,7 +75,8 @@ def extract(
     if masks is not None and objects is not None:
         raise TexloomError("give masks or objects, not both: a label image masks what is 0 in it")
     inputs = Inputs.find(places, masks or objects, on_error)
-    _check_outputs(output, save_calibration, inputs, calibration)
+    outputs = [(output, FEATURE_TABLE), (save_calibration, kinds.stored("calibration"))]
+    check_outputs(outputs, [*inputs.everything, calibration], force=force)
     images = inputs.images(on_error, None if objects is None else with_objects)
     regions = None if objects is None else Objects(inputs.companions)
 
@@ -86,15 +91,14 @@ def extract(
             if not count:
                 raise TexloomError(f"none of the {'objects' if objects else 'images'} can be used")
 
-        # Both are written before either takes its name, so that a failure leaves the earlier pair.
-        with ExitStack() as drafts:
+        with together():
             if save_calibration is not None:
-                draft = drafts.enter_context(atomic(save_calibration))
-                persistence.save_calibration(fitted, draft)
+                persistence.save_calibration(fitted, save_calibration, force=force)
             if write is None or output is None:
                 whole = joined(list(counted()))
                 return Table(fitted, names, count, *whole)
-            write(drafts.enter_context(atomic(output)), names, counted())
+            with atomic(output) as draft:
+                write(draft, names, counted())
         return Table(fitted, names, count)
 
     progress("calibrating", 0, len(images))
@@ -110,14 +114,3 @@ def _calibrated(given: Describer, calibration: PathLike) -> Descriptor:
             "it holds the descriptor and its parameters, so leave those out"
         )
     return fitted
-
-
-def _check_outputs(
-    table: PathLike | None, kept: PathLike | None, inputs: Inputs, calibration: PathLike | None
-) -> None:
-    for output in filter(None, (table, kept)):
-        refuse_overwriting(output, [*inputs.everything, *filter(None, [calibration])])
-    if kept:
-        persistence.require_replaceable(kept, "calibration")
-    if table and kept and Path(table).resolve() == Path(kept).resolve():
-        raise TexloomError(f"{table} cannot hold both the table and the calibration")

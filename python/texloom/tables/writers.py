@@ -1,6 +1,8 @@
 """Writing a table a batch at a time, as CSV, Parquet or NPZ."""
 
 import csv
+import os
+import re
 import shutil
 import tempfile
 import types
@@ -12,12 +14,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pydantic_core
 
+from texloom._utils import kinds
 from texloom._utils.arrays import Floats
 from texloom._utils.files import as_text, require_parquet
 from texloom.errors import TexloomError
 
 _ROW_GROUP_BYTES = 32 << 20
 _NUMBERS_AT_ONCE = 1 << 16
+_NPZ_MEMBERS = {"paths.npy", "names.npy", "features.npy"}
+_BUILT_IN_FEATURE = re.compile(
+    r"(.+_)?(r\d+_direction_0|r\d+_t1_degree_mean|t0\.\d+_energy|w\d+_mean|p_blank_given_blank"
+    r"|cluster1_rows|p_0_0_d\d+|angular_second_moment_d\d+|p\d+_r[\d.]+_\w+|cell0_0_bin0"
+    r"|fourth_moment|patch0_y0_x0|d\d+_theta0|ones_regions_max)"
+)
+"""Tells a table without a mark, as 0.1.0 wrote them."""
 
 
 class Rows(NamedTuple):
@@ -30,6 +40,31 @@ class Rows(NamedTuple):
 
 Writer = Callable[[Path, Sequence[str], Iterable[Rows]], None]
 """Takes a file, the features' names, and at least one batch."""
+
+
+def _is_feature_table(path: Path) -> bool:
+    if path.suffix.lower() == ".npz":
+        with zipfile.ZipFile(path) as archive:
+            return set(archive.namelist()) - {"objects.npy"} == _NPZ_MEMBERS
+    with path.open("rb") as file:
+        if path.suffix.lower() == ".parquet":
+            from pyarrow import parquet
+
+            schema = parquet.read_schema(file)
+            names, marked = schema.names, b"texloom" in (schema.metadata or {})
+        else:
+            names, row = kinds.first_rows(path, 2)
+            file.seek(-2, os.SEEK_END)
+            marked = bool(re.fullmatch(rb'[\d,"]\n', file.read()))
+            # A column that someone has added makes the table theirs.
+            if not all(re.fullmatch(r"-?\d+[.e][\de+-]+|", cell) for cell in row[2:]):
+                return False
+    return names[0] == "path" and (marked or any(map(_BUILT_IN_FEATURE.fullmatch, names)))
+
+
+FEATURE_TABLE = kinds.Kind("feature table", _is_feature_table)
+"""Its columns may have any names, so Parquet is marked in its metadata, and CSV by its line ends:
+CR LF, but LF alone after the last row. Every reader takes that, and saving it again undoes it."""
 
 
 def writer_for(path: Path) -> Writer:
@@ -48,10 +83,11 @@ def _csv(path: Path, names: Sequence[str], batches: Iterable[Rows]) -> None:
         for rows in batches:
             keys = _keys(rows._replace(paths=list(map(as_text, rows.paths))))
             if names:
-                file.write(quoted([*keys, *map(as_text, names)]))
+                file.write(quoted([*keys, *map(as_text, names)])[:-2])
                 names = ()
             lines = zip(zip(*keys.values(), strict=True), _numbers(rows.features), strict=True)
-            file.writelines(f"{quoted(key)[:-2]},{numbers}\r\n" for key, numbers in lines)
+            file.writelines(f"\r\n{quoted(key)[:-2]},{numbers}" for key, numbers in lines)
+        file.write("\n")
 
 
 def _numbers(features: Floats) -> Iterator[str]:
@@ -71,7 +107,9 @@ def _parquet(path: Path, names: Sequence[str], batches: Iterable[Rows]) -> None:
             rows._replace(paths=[p.encode(errors="backslashreplace").decode() for p in rows.paths])
         )
         columns = [*keys.values(), *np.ascontiguousarray(rows.features.T)]
-        return pyarrow.table(columns, names=[*keys, *names])
+        return pyarrow.table(
+            columns, names=[*keys, *names], metadata={"texloom": FEATURE_TABLE.name}
+        )
 
     groups = map(table, _row_groups(batches))
     group = next(groups)

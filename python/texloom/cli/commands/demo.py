@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from texloom.cli.app import Jobs, NoCache, app
+from texloom.cli.app import Force, Jobs, NoCache, app
 from texloom.cli.commands.run import run
 from texloom.cli.console import say
 
@@ -13,16 +13,17 @@ def demo(
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", help="For the images and results.")
     ] = Path("demo-output"),
+    force: Force = False,
     jobs: Jobs = None,
     no_cache: NoCache = False,
 ) -> None:
     """Run an experiment on synthetic textures."""
     from texloom.experiment.demo import write_demo
 
-    spec = write_demo(output)
+    spec = write_demo(output, force=force)
     say("These textures are synthetic, and made so that colour alone cannot tell them apart.")
     say(f"spec: {spec}")
-    run(spec, output, jobs=jobs, no_cache=no_cache)
+    run(spec, output, force=force, jobs=jobs, no_cache=no_cache)
 
 
 @app.command()

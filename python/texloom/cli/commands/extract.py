@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from texloom.cli.app import Jobs, NoCache, Parameters, Scheduler, app
+from texloom.cli.app import Force, Jobs, NoCache, Parameters, Scheduler, app
 from texloom.cli.choices import Descriptors, Masks, describer
 from texloom.cli.console import Skips, progress_bar, say
 from texloom.parallel.cluster import on_cluster
@@ -30,6 +30,7 @@ def extract(
         Path | None,
         typer.Option(metavar="FILE", help="Save them, for later tables that compare with this."),
     ] = None,
+    force: Force = False,
     jobs: Jobs = None,
     no_cache: NoCache = False,
     scheduler: Scheduler = None,
@@ -48,6 +49,7 @@ def extract(
             calibration=calibration,
             save_calibration=save_calibration,
             on_error=skips,
+            force=force,
             n_jobs=jobs,
             cache=not no_cache,
             progress=progress,

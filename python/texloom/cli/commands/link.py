@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from texloom._utils import kinds
 from texloom._utils.files import atomic
-from texloom.cli.app import app
+from texloom._utils.outputs import check_outputs
+from texloom.cli.app import Force, app
 from texloom.cli.commands.search import AsJson, IndexFile, Rectangle, one_line, shortened
 from texloom.cli.console import printable, say
 from texloom.errors import TexloomError
@@ -80,14 +82,14 @@ def picture(
     index: IndexFile,
     id: Annotated[int, typer.Argument(metavar="NUMBER", help="As `list` prints it.")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE.jpg", help="To write.")],
+    force: Force = False,
 ) -> None:
     """Save the copy that a link keeps of the image that it leads to."""
     if output.suffix.lower() not in (".jpg", ".jpeg"):
         raise TexloomError(f"{output}: the picture is a JPEG, so its name should end in .jpg")
     content = _links(index).picture(id)
-    if output.exists():
-        # It could be the original, of which this is a reduced copy.
-        raise TexloomError(f"{output} exists; choose another name")
+    # The file could be the original, of which this is a reduced copy.
+    check_outputs([(output, kinds.exactly("copy of this picture", content))], [index], force=force)
     with atomic(output) as draft:
         draft.write_bytes(content)
 

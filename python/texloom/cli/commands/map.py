@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from texloom.cli.app import Jobs, Parameters, Scheduler, app
+from texloom.cli.app import Force, Jobs, Parameters, Scheduler, app
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import progress_bar, say
 from texloom.cli.rasters import Bands, NeverCached, Output, Part, with_bands
@@ -29,6 +29,7 @@ def map_(
     ] = None,
     bands: Bands = None,
     part: Part = None,
+    force: Force = False,
     jobs: Jobs = None,
     no_cache: NeverCached = False,
     scheduler: Scheduler = None,
@@ -45,6 +46,7 @@ def map_(
             step,
             features=features and [name.strip() for given in features for name in given.split(",")],
             part=part,
+            force=force,
             n_jobs=jobs,
             progress=progress,
             announce=say,

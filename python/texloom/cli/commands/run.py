@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from texloom.cli.app import Jobs, NoCache, Scheduler, app
+from texloom.cli.app import Force, Jobs, NoCache, Scheduler, app
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.parallel.cluster import on_cluster
 
@@ -29,6 +29,7 @@ def run(
             help="The data set's folder, in place of the spec's; with several, the one above them.",
         ),
     ] = None,
+    force: Force = False,
     jobs: Jobs = None,
     no_cache: NoCache = False,
     scheduler: Scheduler = None,
@@ -42,6 +43,7 @@ def run(
             spec,
             data=data,
             output=output,
+            force=force,
             n_jobs=jobs,
             cache=not no_cache,
             on_error=skips,

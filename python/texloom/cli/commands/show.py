@@ -3,12 +3,15 @@ from typing import Annotated
 
 import typer
 
-from texloom._utils.files import atomic, refuse_overwriting
-from texloom.cli.app import Jobs, Parameters, app
+from texloom._utils import kinds
+from texloom._utils.files import atomic
+from texloom._utils.outputs import check_outputs
+from texloom.cli.app import Force, Jobs, Parameters, app
 from texloom.cli.choices import Descriptors, describer
 from texloom.errors import TexloomError
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
+_DRAWING = kinds.marked("drawing")
 
 
 @app.command()
@@ -19,15 +22,21 @@ def show(
     ],
     descriptors: Descriptors = None,
     parameters: Parameters = None,
+    force: Force = False,
     jobs: Jobs = None,
 ) -> None:
     """Draw what a descriptor sees in an image."""
     if output.suffix.lower() not in _SUFFIXES:
         raise TexloomError(f"{output}: the name should end in one of {', '.join(_SUFFIXES)}")
-    refuse_overwriting(output, [image])
+    check_outputs([(output, _DRAWING)], [image], force=force)
     from texloom.descriptors.drawing import draw
     from texloom.plugins.resolve import choose_descriptor
 
     figure = draw(image, choose_descriptor(describer(descriptors, parameters), jobs, masked=False))
     with atomic(output) as draft:
-        figure.savefig(draft, format=output.suffix[1:].lower(), dpi=120)
+        figure.savefig(
+            draft,
+            format=output.suffix[1:].lower(),
+            dpi=120,
+            **_DRAWING.savefig_options(output.suffix),
+        )

@@ -3,8 +3,10 @@ from typing import Annotated, Any
 
 import typer
 
+from texloom._utils import kinds
 from texloom._utils.files import atomic
-from texloom.cli.app import Jobs, NoCache, Parameters, app
+from texloom._utils.outputs import check_outputs
+from texloom.cli.app import Force, Jobs, NoCache, Parameters, app
 from texloom.cli.choices import Descriptors
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.errors import TexloomError
@@ -59,11 +61,11 @@ def train(
     ] = None,
     tiles: Annotated[int | None, _option(metavar="N", help="Train on tiles of N × N.")] = None,
     folds: Annotated[int, typer.Option(metavar="N", help="Of the cross-validation.")] = 10,
+    force: Force = False,
     jobs: Jobs = None,
     no_cache: NoCache = False,
 ) -> None:
     """Train a classifier on labelled images, and score it."""
-    from texloom import persistence
     from texloom.models import best_result, training
     from texloom.plugins.resolve import from_options
 
@@ -82,10 +84,9 @@ def train(
         arguments = dict(zip(names, from_options(names, parameters), strict=True), images=folder)
     given = {"labels": labels, "groups": groups, "masks": masks, "resize": resize, "tiles": tiles}
     arguments |= {key: value for key, value in given.items() if value is not None}
-    persistence.require_replaceable(output, "model")
+    check_outputs([(output, kinds.stored("model"))], [labels, groups, results], force=force)
 
     skips = Skips()
-    # The draft is made first, so that a folder that cannot be written costs no training.
     with atomic(output) as draft, progress_bar() as progress:
         model = training.train(
             **arguments,
