@@ -5,11 +5,38 @@ from collections.abc import Iterable
 
 
 class TexloomError(ValueError):
-    """A problem with the input, whose message says what to do about it."""
+    """A problem with the input, whose message says what to do about it.
+
+    It is a `ValueError`, and the base of texloom's other errors.
+
+    Examples
+    --------
+    >>> try:
+    ...     texloom.open_index("missing.index")
+    ... except texloom.TexloomError as error:
+    ...     print("missing.index" in str(error))
+    True
+    """
 
 
 class ImageError(TexloomError):
-    """One image cannot be read or described; the others may be fine."""
+    """One image cannot be read or described; the others may be fine.
+
+    Parameters
+    ----------
+    reason : str
+        What is wrong with it. Also an attribute.
+    image : str, optional
+        Its path or name. Also an attribute.
+
+    Examples
+    --------
+    >>> try:
+    ...     texloom.read_image("missing.png")
+    ... except texloom.ImageError as error:
+    ...     print(error.image)
+    missing.png
+    """
 
     def __init__(self, reason: str, image: str | None = None) -> None:
         super().__init__(f"{image}: {reason}" if image else reason)
@@ -18,7 +45,23 @@ class ImageError(TexloomError):
 
 
 class ParameterError(TexloomError):
-    """A component was given an unknown parameter, or a bad value for one."""
+    """A component was given an unknown parameter, or a bad value for one.
+
+    Parameters
+    ----------
+    message : str
+        What is wrong.
+    parameter : str, optional
+        The parameter's name. Also an attribute.
+
+    Examples
+    --------
+    >>> try:
+    ...     texloom.descriptor("lbp", radius=-1)
+    ... except texloom.ParameterError as error:
+    ...     print(error.parameter)
+    radius
+    """
 
     def __init__(self, message: str, parameter: str | None = None) -> None:
         super().__init__(message)
@@ -26,7 +69,13 @@ class ParameterError(TexloomError):
 
 
 class RangeWarning(UserWarning):
-    """Most of an image lies outside the descriptor's value range, and was clipped."""
+    """Most of an image lies outside the descriptor's value range, and was clipped.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> warnings.simplefilter("error", texloom.RangeWarning)  # stop, rather than clip
+    """
 
 
 def unknown_name(what: str, name: object, known: Iterable[str]) -> str:

@@ -13,6 +13,15 @@ Distance = Callable[[Floats, Floats], Floats]
 
 @runtime_checkable
 class LeavesOneOut(Protocol):
+    """A classifier that can do leave-one-out cross-validation without a fit for each row.
+
+    Examples
+    --------
+    >>> lda = texloom.classifier("lda")
+    >>> lda.leave_one_out([[0], [1], [2], [7], [8], [9]], [0, 0, 0, 1, 1, 1]).tolist()
+    [0, 0, 0, 1, 1, 1]
+    """
+
     def leave_one_out(
         self, features: ArrayLike, labels: ArrayLike, groups: ArrayLike | None = None
     ) -> Array:
@@ -24,5 +33,14 @@ class LeavesOneOut(Protocol):
 
 @runtime_checkable
 class TakesDistance(Protocol):
+    """A classifier that can compare rows by a descriptor's own distance.
+
+    Examples
+    --------
+    >>> knn = texloom.classifier("knn").with_distance(texloom.descriptor("edge_region").distance)
+    >>> isinstance(knn, texloom.classifiers.TakesDistance)
+    True
+    """
+
     def with_distance(self, distance: Distance) -> Self:
         """A copy, fitted if this is, that compares unscaled features by `distance`."""

@@ -35,7 +35,18 @@ Layers = Annotated[
 class NaiveBayes(Scaled):
     """Gaussian naive Bayes: within a class, each feature is an independent normal variable.
 
-    `var_smoothing` is the share of the largest variance that is added to every variance.
+    Parameters
+    ----------
+    var_smoothing : float, default 1e-09
+        The share of the largest variance that is added to every variance.
+    standardize : bool, default True
+        Give each feature unit variance first.
+
+    Examples
+    --------
+    >>> model = texloom.classifier("naive_bayes")
+    >>> model.fit([[0], [1], [8], [9]], ["oak", "oak", "ash", "ash"]).predict([[7]]).tolist()
+    ['ash']
     """
 
     var_smoothing: Annotated[float, Field(ge=1e-30, le=1e9)] = 1e-9
@@ -56,7 +67,27 @@ class NaiveBayes(Scaled):
 
 
 class DecisionTree(Scaled):
-    """A classification tree (CART), grown until its leaves are pure unless it is limited."""
+    """A classification tree (CART), grown until its leaves are pure unless it is limited.
+
+    Parameters
+    ----------
+    criterion : {"gini", "entropy"}, default "gini"
+        The impurity that a split reduces.
+    max_depth : int, optional
+        The most splits from the root to a leaf.
+    min_samples_leaf : int, default 1
+        The fewest training rows in a leaf.
+    random_state : int, default 0
+        The seed of the training.
+    standardize : bool, default True
+        Give each feature unit variance first.
+
+    Examples
+    --------
+    >>> model = texloom.classifier("decision_tree", max_depth=3)
+    >>> model.fit([[0], [1], [8], [9]], ["oak", "oak", "ash", "ash"]).predict([[7]]).tolist()
+    ['ash']
+    """
 
     criterion: Literal["gini", "entropy"] = "gini"
     max_depth: Annotated[int, Field(ge=1, le=10_000)] | None = None
@@ -86,9 +117,28 @@ class DecisionTree(Scaled):
 
 
 class MLP(Scaled):
-    """A multilayer perceptron of rectified units, trained by Adam for `max_iter` epochs at most.
+    """A multilayer perceptron of rectified units, trained by Adam.
 
-    `alpha` is the L2 penalty.
+    Parameters
+    ----------
+    hidden_layer_sizes : list of int, default [100]
+        The units in each hidden layer.
+    alpha : float, default 0.0001
+        The L2 penalty.
+    learning_rate_init : float, default 0.001
+        Adam's step size.
+    max_iter : int, default 200
+        The most epochs.
+    random_state : int, default 0
+        The seed of the training.
+    standardize : bool, default True
+        Give each feature unit variance first.
+
+    Examples
+    --------
+    >>> model = texloom.classifier("mlp", hidden_layer_sizes=[50])
+    >>> model.fit([[0], [1], [8], [9]], ["oak", "oak", "ash", "ash"]).predict([[7]]).tolist()
+    ['ash']
     """
 
     hidden_layer_sizes: Layers = (100,)
@@ -117,8 +167,25 @@ class MLP(Scaled):
 class SVM(Scaled):
     """A support vector machine for each pair of classes; the class with most wins is chosen.
 
-    `gamma`, the RBF kernel's, is by default 1 / (features × their variance). The probabilities
-    follow each class's margin in its worst contest: they rank classes, and are not calibrated.
+    The probabilities follow each class's margin in its worst contest: they rank classes, and are
+    not calibrated.
+
+    Parameters
+    ----------
+    C : float, default 1.0
+        The penalty on training errors.
+    kernel : {"rbf", "linear"}, default "rbf"
+        The kernel.
+    gamma : "scale" or float, default "scale"
+        The RBF kernel's coefficient. "scale" is 1 / (features × their variance).
+    standardize : bool, default True
+        Give each feature unit variance first.
+
+    Examples
+    --------
+    >>> model = texloom.classifier("svm", C=10)
+    >>> model.fit([[0], [1], [8], [9]], ["oak", "oak", "ash", "ash"]).predict([[7]]).tolist()
+    ['ash']
     """
 
     C: Positive = 1.0

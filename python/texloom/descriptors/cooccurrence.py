@@ -75,12 +75,18 @@ class GLCM(_Cooccurrence):
 
     Parameters
     ----------
-    levels
+    levels : int, default 8
         The matrix's side, 2 to 256. All the matrices together may have 262,144 cells.
-    distances
+    distances : int or list of int, default [1]
         Up to 64 distances, each of 1 to 1,024 pixels.
-    average
+    average : bool, default True
         Whether to give the mean of the four directions' matrices, or each of them.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("glcm", levels=4)
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (16,)
     """
 
     levels: LevelCount = 8
@@ -114,8 +120,8 @@ class Haralick(_Cooccurrence, SlidingDescriptor):
     7. sum variance, var (i + j)
     8. sum entropy, H(i + j)
     9. entropy, H(i, j)
-    10. difference variance, var |i − j|
-    11. difference entropy, H(|i − j|)
+    10. difference variance, var ``|i − j|``
+    11. difference entropy, ``H(|i − j|)``
     12. information correlation 1, −I / H(i), where I = 2 H(i) − H(i, j)
     13. information correlation 2, √(1 − exp(−2I))
 
@@ -128,12 +134,18 @@ class Haralick(_Cooccurrence, SlidingDescriptor):
 
     Parameters
     ----------
-    levels
+    levels : int, default 256
         The grey levels that are told apart, 2 to 256. Fewer suit small images and windows.
-    distances
+    distances : int or list of int, default [1]
         Up to 64 distances, each of 1 to 1,024 pixels. Each has features of its own.
-    average
+    average : bool, default True
         Whether to give each feature's mean over the four directions, or all four values.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("haralick", levels=32, distances=[1, 2])
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (26,)
     """
 
     levels: LevelCount = 256

@@ -1,5 +1,7 @@
 """Drawing what a descriptor sees."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 
@@ -27,10 +29,28 @@ _MOST_LEGEND_ENTRIES = 10
 
 
 def draw(image: Source, descriptor: Descriptor) -> Figure:
-    """A matplotlib figure of the image, as prepared, and of what the descriptor finds in it.
+    """Draw an image, as prepared, beside what a descriptor finds in it.
 
-    An unfitted descriptor is fitted, as a copy, on this image alone. One that has no picture of
-    its own shows its features. With ``channels="each"``, the first layer stands for all.
+    A descriptor that has no picture of its own shows its features. With ``channels="each"``, the
+    first layer stands for all.
+
+    Parameters
+    ----------
+    image : path or array
+        The image.
+    descriptor : Descriptor
+        If it is not fitted, a copy is fitted on this image alone.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Save it with its ``savefig``.
+
+    Examples
+    --------
+    >>> figure = texloom.draw(texloom.synthetic.texture("bark"), texloom.descriptor("lbp"))
+    >>> figure.axes[0].get_title()
+    'image'
     """
     if not hasattr(descriptor, "calibration_"):
         descriptor = clone(descriptor).fit([image])

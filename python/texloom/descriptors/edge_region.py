@@ -1,5 +1,7 @@
 """Edge and region statistics, with a distance of their own."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -44,8 +46,14 @@ class EdgeRegion(GrayDescriptor, KernelDescriptor):
 
     Parameters
     ----------
-    threshold
+    threshold : float, default 8
         The mean absolute deviation, in levels from 0 to 128, below which a window is blank.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("edge_region")
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (35,)
     """
 
     threshold: Annotated[float, Field(ge=0, le=128)] = 8

@@ -39,6 +39,12 @@ class ColorStats(_FirstOrder):
     This is the colour baseline of Scabini, Condori, Gonçalves and Bruno, "Multilayer Complex
     Network Descriptors for Color-Texture Characterization". They name the statistics and do not
     define the moments, so the definition is inferred.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("color_stats")
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (15,)
     """
 
     statistics: ClassVar = ("mean", "variance", "entropy", "third_moment", "fourth_moment")
@@ -55,6 +61,12 @@ class HistogramStats(_FirstOrder):
 
     This is the baseline with which Favorskaya and Zhukovskaya compare their multiscale networks.
     The scaling of the moments and the base of the logarithm are inferred.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("histogram_stats", bands=0)
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (6,)
     """
 
     statistics: ClassVar = (

@@ -1,5 +1,7 @@
 """Pham's fuzzy metric entropy."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Annotated
 
@@ -42,13 +44,19 @@ class FuzzyEntropy(GrayDescriptor, KernelDescriptor):
 
     Parameters
     ----------
-    clusters
+    clusters : int, default 2
         The number of fuzzy clusters, 2 to 256.
-    length
+    length : int, default 12
         The pixels in a run, up to 4,096. The image's side gives the paper's whole lines.
-    tail
+    tail : int, optional
         How many of the curve's last points are averaged; less than `length`. By default 10, or
         all of a shorter curve.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("fuzzy_entropy", clusters=3)
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (6,)
     """
 
     clusters: Annotated[int, Field(ge=2, le=256)] = 2

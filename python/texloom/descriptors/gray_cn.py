@@ -36,12 +36,18 @@ class GrayCN(GrayDescriptor, KernelDescriptor):
 
     Parameters
     ----------
-    radius
+    radius : float, default 3
         r, in pixels, from 1 to 9.
-    thresholds
+    thresholds : list of float, optional
         Up to 256 values of t, from 0 to 1. By default 0.005, 0.020, ... 0.530.
-    signed
+    signed : bool, default True
         Whether Δ keeps its sign. If not, flips and quarter turns leave the features unchanged.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("gray_cn", thresholds=[0.1, 0.2])
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (6,)
     """
 
     radius: Annotated[float, Field(ge=1, le=9)] = 3

@@ -38,16 +38,22 @@ class HOG(GrayDescriptor, KernelDescriptor):
 
     Parameters
     ----------
-    orientations
+    orientations : int, default 9
         The number of bins, up to 64.
-    cell
+    cell : int, default 8
         A cell's side in pixels, up to 256.
-    block
+    block : int, default 2
         A block's side in cells, up to 8.
-    pooling
+    pooling : {"mean", "concatenate"}, default "mean"
         "mean" averages the blocks, so that images of any size compare. "concatenate" joins them
         row by row, up to 2²⁴ features; `fit` then learns their number from the first image, and
         every image must have as many.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("hog")
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (36,)
     """
 
     orientations: Annotated[int, Field(ge=1, le=64)] = 9

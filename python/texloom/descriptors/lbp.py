@@ -1,5 +1,7 @@
 """Local binary patterns."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
@@ -48,14 +50,20 @@ class LBP(GrayDescriptor, SlidingDescriptor):
 
     Parameters
     ----------
-    points
+    points : int or list of int, default 8
         P, from 2 to 32, or a list with one for each radius.
-    radius
+    radius : float or list of float, default 1
         R, up to 128 pixels, or a list of up to 32. The circles' histograms are joined.
-    mapping
+    mapping : {"riu2", "u2", "plain"}, default "riu2"
         "riu2" is rotation-invariant: uniform codes by their number of ones, and one bin for the
         rest, P + 2 in all. "u2" has a bin for each uniform code and one for the rest, P(P − 1) + 3
         in all. "plain" has a bin for each of the 2ᴾ codes, and takes up to 16 points.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("lbp", points=[8, 16], radius=[1, 2])
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (28,)
     """
 
     points: Points | Annotated[Sequence[Points], Field(min_length=1, max_length=32)] = 8

@@ -29,7 +29,7 @@ class MRSAR(GrayDescriptor, KernelDescriptor):
     features a distance.
 
     The method is Mao and Jain's, and a baseline of Kuan and Lewis. The definition is inferred: it
-    was written without their paper at hand.
+    has not been checked against their paper.
 
     Windows start d pixels from the top and left, and lie where every pixel has all its
     neighbours. A pixel is left out if it or one of those eight is masked. Windows are weighted by
@@ -40,12 +40,18 @@ class MRSAR(GrayDescriptor, KernelDescriptor):
 
     Parameters
     ----------
-    distances
+    distances : int or list of int, default [2, 3, 4]
         From a pixel to its neighbours, each up to 64.
-    window
+    window : int, default 21
         The side of a window, 3 to 63.
-    step
+    step : int, default 2
         From one window to the next, down and across; at most `window`.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("mrsar")
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (15,)
     """
 
     distances: Several[Annotated[int, Field(ge=1, le=64)]] = (2, 3, 4)

@@ -1,5 +1,7 @@
 """The multilayer complex network descriptor."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -75,25 +77,31 @@ class MultilayerCN(KernelDescriptor):
 
     Parameters
     ----------
-    radii
+    radii : list of float, default [1, 2, 3, 4, 5, 6]
         From 1 to 32, whole or not. A vertex may have at most 4,096 neighbours (radius 20 for three
         channels, 36 channels at radius 6), and the vertices of a pixel 150,000 together.
-    thresholds
+    thresholds : int or list of float, default 10
         How many to learn, up to 256; or a list of them, from 0 to below 1, which needs no `fit`.
         Learned ones are evenly spaced, at least 1/256 apart, from the commonest weight of N's
         edges at r = 1 to `upper_limit`.
-    upper_limit
+    upper_limit : {"coverage", "mean_degree"}, default "coverage"
         "coverage" is the weight that 90% of those edges do not exceed. "mean_degree" is the one
         that leaves a mean degree of 1 (the paper's Equation 6).
-    networks
+    networks : list of str, default ["N", "W", "B"]
         Any of "N", "W" and "B". Only their edges and triangles are computed.
-    per_layer
+    per_layer : bool, default False
         Whether to keep the statistics of each channel's vertices apart, which the paper does not.
 
     Attributes
     ----------
     thresholds_
         The thresholds in use. A feature's name counts them from 1.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("multilayer_cn", radii=2, thresholds=[0.1])
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (24,)
     """
 
     radii: Annotated[Several[Radius], Field(max_length=MAX_RADII)] = _PAPER_RADII
@@ -140,7 +148,7 @@ class MultilayerCN(KernelDescriptor):
 
     def adjacency(
         self, image: Source, radius: float, threshold: float, network: Network = "N"
-    ) -> "csr_array":
+    ) -> csr_array:
         """One network as a symmetric matrix of weights. It needs no `fit`.
 
         Vertex ``(y * width + x) * layers + layer`` has that row, which is empty if it is masked.

@@ -42,18 +42,24 @@ class MultiscaleCN(KernelDescriptor):
 
     Parameters
     ----------
-    windows
+    windows : list of int, default [31, 15, 7]
         Up to 16 sides of windows, from 2 to 127 pixels.
-    step
+    step : int, optional
         The pixels from one window to the next; by default, its side.
-    radius
+    radius : float, default 3
         r, in pixels, from 1 to 9.
-    quantile
+    quantile : float or list of float, default 0.5
         The share of the training edges that t keeps: one for all sizes, or one for each.
-    thresholds
+    thresholds : float or list of float, optional
         Values of t to use instead of learning them: one for all sizes, or one for each.
-    multilayer
+    multilayer : bool, default False
         Whether edges also point to the other layers, the same pixel's included. Up to 32 layers.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("multiscale_cn", thresholds=0.01)
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (36,)
     """
 
     windows: Several[Annotated[int, Field(ge=2, le=127)]] = (31, 15, 7)

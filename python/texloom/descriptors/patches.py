@@ -30,10 +30,16 @@ class Patches(GrayDescriptor):
 
     Parameters
     ----------
-    size
+    size : int, default 32
         A patch's side in pixels.
-    grid
+    grid : int, default 1
         The number of patches along each side. `size` × `grid` may be up to 512.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("patches", size=8, grid=2)
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (256,)
     """
 
     size: Annotated[int, Field(ge=1, le=MAX_SIDE)] = 32

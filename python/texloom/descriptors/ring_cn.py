@@ -39,13 +39,16 @@ class RingCN(SlidingDescriptor):
     A value v has the level 512 ln(1 + v/4), so differences of levels are ratios and hardly change
     with exposure. A pixel's brightness is the level of its bands' mean. For each radius r it is
     smoothed over at most r/2, and each pixel is compared with eight points at distance r. With s
-    the sum of the eight |Δ|, an edge leads from darker to brighter where |Δ| > ⌊s/16⌋ + 2. Four
-    histograms follow: out- by in-degree; the strength s; relief, which is the balance of brighter
-    and darker points by the pixel's height over its surround; and the direction of the slope. The
-    features are the roots of their shares, the mean and deviation of the strength's bin, and three
-    harmonics of direction. Before them come a histogram of brightness and each band's tint. If
-    there are several bands, the first four rings also link pixels within each band and between
-    neighbouring bands, at fixed thresholds; each such network gives seven statistics of degree.
+    the sum of the eight absolute differences, an edge leads from darker to brighter where the
+    difference exceeds ⌊s/16⌋ + 2.
+
+    Four histograms follow: out- by in-degree; the strength s; relief, which is the balance of
+    brighter and darker points by the pixel's height over its surround; and the direction of the
+    slope. The features are the roots of their shares, the mean and deviation of the strength's bin,
+    and three harmonics of direction. Before them come a histogram of brightness and each band's
+    tint. If there are several bands, the first four rings also link pixels within each band and
+    between neighbouring bands, at fixed thresholds; each such network gives seven statistics of
+    degree.
 
     That is 324 features for a grey image and 561 for RGB; each further band adds 79. Flips and
     quarter turns change none of them. The method is texloom's own: its page in the docs,
@@ -58,9 +61,15 @@ class RingCN(SlidingDescriptor):
 
     Parameters
     ----------
-    radii
+    radii : list of int, default [1, 2, 4, 7]
         The rings' radii in pixels, from 1 to 32. Add wider ones for coarse textures in large
         images. Each gives 77 features of brightness.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("ring_cn")
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (561,)
     """
 
     radii: Several[Annotated[int, Field(ge=1, le=32)]] = (1, 2, 4, 7)

@@ -1,5 +1,7 @@
 """Chen, Nixon and Thomas's statistical geometrical features."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -28,7 +30,7 @@ class SGF(GrayDescriptor, KernelDescriptor):
     ``√(Σ (α − c)² g / Σ g)``: 16 features.
 
     The method is Chen, Nixon and Thomas's, and a baseline of Kuan and Lewis. The definition is
-    inferred: it was written without their paper at hand.
+    inferred: it has not been checked against their paper.
 
     Regions end at the image's border, and a masked pixel belongs to none. Irregularity is 0 at a
     threshold that leaves no region, and a curve that is 0 throughout gives four zeros. A flat
@@ -39,9 +41,15 @@ class SGF(GrayDescriptor, KernelDescriptor):
 
     Parameters
     ----------
-    counts
+    counts : {"per_pixel", "total"}, default "per_pixel"
         "per_pixel" divides the numbers of regions by the number of unmasked pixels, so that
         images and masks of different sizes compare. "total" leaves them as counted.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("sgf")
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (16,)
     """
 
     counts: Literal["per_pixel", "total"] = "per_pixel"

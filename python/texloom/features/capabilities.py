@@ -23,18 +23,45 @@ class _Capability(type(Protocol)):  # type: ignore[misc]
 
 @runtime_checkable
 class HasDistance(Protocol, metaclass=_Capability):
+    """A descriptor with a distance of its own, which `knn`, retrieval and search then use.
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("edge_region")
+    >>> rows = descriptor.transform([texloom.synthetic.texture(name) for name in ("bark", "sand")])
+    >>> descriptor.distance(rows, rows).shape
+    (2, 2)
+    """
+
     def distance(self, first: Floats, second: Floats) -> Floats:
         """The distance from each row of `first` to each row of `second`, as a matrix."""
 
 
 @runtime_checkable
 class HasPicture(Protocol, metaclass=_Capability):
+    """A descriptor that can show what it sees, in `texloom.draw` and ``texloom show``.
+
+    Examples
+    --------
+    >>> isinstance(texloom.descriptor("lbp"), texloom.descriptors.capabilities.HasPicture)
+    True
+    """
+
     def panels(self, image: Image) -> Mapping[str, Panel]:
         """What the descriptor sees in a prepared image, by title."""
 
 
 @runtime_checkable
 class Mergeable(Protocol, metaclass=_Capability):
+    """A descriptor whose settings can be computed together, as in an experiment's grid.
+
+    Examples
+    --------
+    >>> first, second = (texloom.descriptor("multilayer_cn", radii=radius) for radius in (1, 2))
+    >>> len(first.merged_with(second).radii)
+    2
+    """
+
     def merged_with(self, other: Self) -> Self | None:
         """An unfitted setting whose features include those of both, if there is one.
 
@@ -44,6 +71,14 @@ class Mergeable(Protocol, metaclass=_Capability):
 
 @runtime_checkable
 class Slides(Protocol, metaclass=_Capability):
+    """A descriptor that can update its counts as a sliding window moves, which makes maps fast.
+
+    Examples
+    --------
+    >>> isinstance(texloom.descriptor("haralick"), texloom.descriptors.capabilities.Slides)
+    True
+    """
+
     def slide(self, image: Image, rows: Integers, columns: Integers, features: Integers) -> Array:
         """What `measure` gives for each of a grid of windows, more cheaply than by cropping them.
 
@@ -55,12 +90,29 @@ class Slides(Protocol, metaclass=_Capability):
 
 @runtime_checkable
 class HasMembers(Protocol, metaclass=_Capability):
+    """A descriptor that joins the rows of others, so that a map can slide each one that can.
+
+    Examples
+    --------
+    >>> joined = texloom.descriptor("concat", descriptors=["haralick", "lbp"])
+    >>> len(joined.fit([texloom.synthetic.texture("bark")]).members_)
+    2
+    """
+
     members_: list[Any]
     """Fitted descriptors, which take this one's prepared images, and whose rows it joins."""
 
 
 @runtime_checkable
 class HasIndexColumns(HasDistance, Protocol, metaclass=_Capability):
+    """A descriptor with a distance, whose large indexes can be searched in two stages.
+
+    Examples
+    --------
+    >>> len(texloom.descriptor("edge_region").index_columns)
+    10
+    """
+
     @property
     def index_columns(self) -> Integers:
         """A few features, whose Euclidean distance finds candidates for `distance` to rank."""

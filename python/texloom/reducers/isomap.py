@@ -23,12 +23,18 @@ class Isomap(Manifold):
 
     Parameters
     ----------
-    n_components
+    n_components : "auto" or int, default "auto"
         "auto" takes the fewest that hold 95% of the positive spectrum.
-    n_neighbors
+    n_neighbors : "auto" or int, default "auto"
         "auto" is the square root of the number of training rows.
-    standardize
+    standardize : bool, default True
         Give each feature unit variance first.
+
+    Examples
+    --------
+    >>> features = np.random.default_rng(0).normal(size=(40, 5))
+    >>> texloom.reducer("isomap", n_components=2).fit_transform(features).shape
+    (40, 2)
     """
 
     def _embed(self, view: View, neighbours: Integers, distances: Floats) -> Floats:

@@ -19,14 +19,20 @@ class LaplacianEigenmaps(Manifold):
 
     Parameters
     ----------
-    n_components
+    n_components : "auto" or int, default "auto"
         Its spectrum holds no variance, so "auto" takes as many as `pca` would.
-    n_neighbors
+    n_neighbors : "auto" or int, default "auto"
         "auto" is the square root of the number of training rows.
-    sigma
+    sigma : "auto" or float, default "auto"
         The kernel's width. "auto" is the root mean square distance to the farthest neighbour.
-    standardize
+    standardize : bool, default True
         Give each feature unit variance first.
+
+    Examples
+    --------
+    >>> features = np.random.default_rng(0).normal(size=(40, 5))
+    >>> texloom.reducer("laplacian_eigenmaps", n_components=2).fit_transform(features).shape
+    (40, 2)
     """
 
     sigma: Literal["auto"] | Annotated[float, Field(ge=1e-100, le=1e100)] = "auto"

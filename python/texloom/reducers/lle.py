@@ -19,14 +19,20 @@ class LLE(Manifold):
 
     Parameters
     ----------
-    n_components
+    n_components : "auto" or int, default "auto"
         Its spectrum holds no variance, so "auto" takes as many as `pca` would.
-    n_neighbors
+    n_neighbors : "auto" or int, default "auto"
         "auto" is the square root of the number of training rows.
-    reg
+    reg : float, default 0.001
         The share of its trace that is added to the diagonal of a neighbourhood's Gram matrix.
-    standardize
+    standardize : bool, default True
         Give each feature unit variance first.
+
+    Examples
+    --------
+    >>> features = np.random.default_rng(0).normal(size=(40, 5))
+    >>> texloom.reducer("lle", n_components=2).fit_transform(features).shape
+    (40, 2)
     """
 
     reg: Annotated[float, Field(ge=1e-12, le=1e3)] = 1e-3

@@ -10,7 +10,14 @@ from texloom.base.estimator import TableEstimator
 
 
 class NoReduction(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
-    """Passes the features on as they are."""
+    """Passes the features on as they are.
+
+    Examples
+    --------
+    >>> features = np.random.default_rng(0).normal(size=(40, 5))
+    >>> texloom.reducer("none").fit_transform(features).shape
+    (40, 5)
+    """
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         self._training_rows(X)

@@ -18,10 +18,16 @@ class PCA(Spectral):
 
     Parameters
     ----------
-    n_components
+    n_components : "auto" or int, default "auto"
         "auto" takes the fewest that hold 95% of the variance.
-    standardize
+    standardize : bool, default True
         Give each feature unit variance first. Without it, features in large units decide.
+
+    Examples
+    --------
+    >>> features = np.random.default_rng(0).normal(size=(40, 5))
+    >>> texloom.reducer("pca", n_components=2).fit_transform(features).shape
+    (40, 2)
     """
 
     def learn(self, view: View) -> Floats:
