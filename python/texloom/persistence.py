@@ -4,6 +4,8 @@ Loading never unpickles, and never imports a module that the file names: a compo
 name among the installed plugins.
 """
 
+from __future__ import annotations
+
 import io
 import json
 import zipfile
@@ -154,7 +156,22 @@ def unpack_descriptor(tree: Mapping[str, Any]) -> Descriptor:
 
 
 def save_calibration(descriptor: Descriptor, path: PathLike, *, force: bool = False) -> None:
-    """Save a fitted descriptor: its name, its parameters and what it learned."""
+    """Save a fitted descriptor: its name, its parameters and what it learned.
+
+    Parameters
+    ----------
+    descriptor : Descriptor
+        A fitted descriptor, such as a table's.
+    path : path
+        The file to write.
+    force : bool, default False
+        Replace the file even if it is not an earlier calibration.
+
+    Examples
+    --------
+    >>> glcm = texloom.descriptor("glcm").fit([texloom.synthetic.texture("bark")])
+    >>> texloom.tables.save_calibration(glcm, "glcm.calibration")
+    """
     write(
         path,
         "calibration",
@@ -165,5 +182,23 @@ def save_calibration(descriptor: Descriptor, path: PathLike, *, force: bool = Fa
 
 
 def load_calibration(path: PathLike) -> Descriptor:
-    """The fitted descriptor that `save_calibration` was given."""
+    """Load a fitted descriptor, to make a table that can be compared with an earlier one.
+
+    Parameters
+    ----------
+    path : path
+        A file from `save_calibration` or ``texloom extract --save-calibration``.
+
+    Returns
+    -------
+    Descriptor
+        Fitted as it was saved.
+
+    Examples
+    --------
+    >>> glcm = texloom.descriptor("glcm", levels=4).fit([texloom.synthetic.texture("bark")])
+    >>> texloom.tables.save_calibration(glcm, "glcm.calibration")
+    >>> texloom.tables.load_calibration("glcm.calibration").levels
+    4
+    """
     return read(path, "calibration", CALIBRATION_VERSION, unpack_descriptor)

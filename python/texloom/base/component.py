@@ -43,6 +43,13 @@ class Component(BaseEstimator):
     Every subclass becomes a keyword-only dataclass, so it inherits its parents' parameters and
     needs no ``__init__``. The annotations, which may carry pydantic constraints, validate the
     parameters wherever they come from: Python, a spec or the command line.
+
+    Examples
+    --------
+    >>> class Threshold(texloom.Component):
+    ...     level: int = 128
+    >>> Threshold(level=10).get_params()
+    {'level': 10}
     """
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -51,6 +58,8 @@ class Component(BaseEstimator):
         for name in "__eq__", "__hash__", "__repr__":
             setattr(cls, name, getattr(cls, name))
         dataclasses.dataclass(kw_only=True, eq=False, repr=False)(cls)
+        # Else help() would spell out every pydantic constraint. The docstrings give the types.
+        cls.__init__.__annotations__ = {}
         for field in dataclasses.fields(cls):
             if why := _why_reserved(cls, field.name):
                 message = f"{cls.__name__} cannot have a parameter {field.name!r}, as {why}"

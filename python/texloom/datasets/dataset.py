@@ -1,5 +1,7 @@
 """A folder of images as labelled samples, in groups that a fair test keeps whole."""
 
+from __future__ import annotations
+
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -28,7 +30,17 @@ from texloom.parallel.ordered import thread_count
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Samples that can all be read, each with a label and a group."""
+    """Samples that can all be read, each with a label and a group.
+
+    `load_dataset` makes one. A sample is an image or a tile.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> dataset = texloom.datasets.load_dataset("photos")
+    >>> texloom.descriptor("lbp").fit_transform(dataset.images()).shape
+    (48, 10)
+    """
 
     root: Path
     files: list[str]
@@ -87,11 +99,44 @@ def load_dataset(
     n_jobs: int | None = None,
     progress: Progress = silent,
 ) -> Dataset:
-    """Label, read and group the images under `path`, or the rows of a table of features.
+    """Label, read and group the images in a folder, or the rows of a table of features.
 
-    `labels` and `groups` are ``"folder"``, a pattern on the file's name, a CSV file, or lists of
-    files by value. `classes` keeps only those. A file that cannot be read or has no label, and a
-    label without a file, go to `on_error` and into `Dataset.skipped`.
+    Duplicates and near-duplicates are put in one group.
+
+    Parameters
+    ----------
+    path : path
+        The folder, searched at any depth, or the table.
+    labels : str or dict, optional
+        "folder" (the default), a pattern on the file's name, a CSV file, or the files by class.
+    groups : str or dict, optional
+        In the same forms: the specimen, patient or photograph that each image shows.
+    classes : list of str, optional
+        Keep only these classes.
+    masks : path, optional
+        A folder with a mask for each image.
+    resize : int or (int, int), optional
+        The shorter side, or the width and height.
+    tiles : int, optional
+        Cut each image into squares of this side.
+    on_error : callable, optional
+        Is called with the `ImageError` of each file that cannot be read or has no label, and of
+        each label without a file. They are in `Dataset.skipped` either way.
+    n_jobs : int, optional
+        Cores to use; by default all. The result does not depend on it.
+    progress : callable, optional
+        Is told how far each stage of the work has come.
+
+    Returns
+    -------
+    Dataset
+        The samples that can be read.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> len(texloom.datasets.load_dataset("photos", classes=["bark", "sand"]).labels)
+    24
     """
     root, skipped = Path(path), dict[str, str]()
 

@@ -1,5 +1,7 @@
 """A run's results as files."""
 
+from __future__ import annotations
+
 import dataclasses
 import json
 from collections.abc import Iterator
@@ -20,7 +22,25 @@ FORMAT = 1
 
 
 def summary(results: Results) -> dict[str, Any]:
-    """The content of results.json."""
+    """Give a run's scores, intervals and significance tests as plain values.
+
+    Parameters
+    ----------
+    results : Results
+        What `texloom.run` returned.
+
+    Returns
+    -------
+    dict
+        The content of results.json.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> results = texloom.run({"dataset": "photos", "descriptors": "lbp"})
+    >>> texloom.experiment.summary(results)["results"][0]["features"]
+    10
+    """
     return {
         "format": FORMAT,
         "title": results.title,
@@ -36,6 +56,21 @@ def write_outputs(results: Results, folder: PathLike, *, force: bool = False) ->
     """Write results.json, results.csv, predictions.csv and the report: all of them, or none.
 
     `force` replaces files of those names that are not an earlier run's.
+
+    Parameters
+    ----------
+    results : Results
+        What `texloom.run` returned.
+    folder : path
+        Where to write. It is made if need be.
+    force : bool, default False
+        Replace files even if an earlier run did not write them.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> results = texloom.run({"dataset": "photos", "descriptors": "lbp"})
+    >>> texloom.experiment.write_outputs(results, "results")
     """
     check_folder(folder, force=force)
     with together():

@@ -1,17 +1,28 @@
 """What a run returns: plain data, from which every output file is made."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from texloom._utils import notebook
 from texloom._utils.arrays import Array, Floats, Integers
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Data:
-    """A data set as it was scored. A sample is an image or a tile; skipped ones are not listed."""
+    """A data set as it was scored. A sample is an image or a tile; skipped ones are not listed.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> (data,) = texloom.run({"dataset": "photos", "descriptors": "lbp"}).datasets
+    >>> data.name, len(data.names), data.skipped
+    ('photos', 48, {})
+    """
 
     name: str
     protocol: str
@@ -21,7 +32,7 @@ class Data:
     labels: Array = field(repr=False)
     """A string for each sample."""
     groups: Integers = field(repr=False)
-    """A number for each sample. Samples that share one were never parted by a fold."""
+    """A number for each sample. Samples that share one always stay in the same fold."""
     load: Callable[[int], Array] | None = field(default=None, repr=False)
     """A sample's raw pixels, as `read_image` gives them; `None` for a set without images."""
     skipped: dict[str, str] = field(default_factory=dict)
@@ -36,7 +47,15 @@ class Data:
 
 @dataclass(frozen=True, kw_only=True)
 class Setting:
-    """One descriptor, reducer or classifier of a result."""
+    """One descriptor, reducer or classifier of a result.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> (result,) = texloom.run({"dataset": "photos", "descriptors": "lbp"}).results
+    >>> result.descriptor.name, result.descriptor.parameters["points"]
+    ('lbp', 8)
+    """
 
     name: str
     parameters: dict[str, Any] = field(default_factory=dict)
@@ -51,10 +70,18 @@ class Setting:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fold:
-    """One split's outcome. Under leave-one-out, each group has one."""
+    """One split's outcome. Under leave-one-out, each group has one.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> spec = {"dataset": "photos", "descriptors": "lbp", "protocol": {"k_fold": {"folds": 2}}}
+    >>> [len(fold.test) for fold in texloom.run(spec).results[0].folds]
+    [24, 24]
+    """
 
     test: Integers
-    """The places, in `Data.names`, of the tested samples or the queries."""
+    """The indices, in `Data.names`, of the tested samples or the queries."""
     predicted: Array
     """A label for each; in retrieval, that of the nearest indexed sample."""
     train_size: int
@@ -68,7 +95,15 @@ class Fold:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Result:
-    """One descriptor, reducer and classifier on one data set."""
+    """One descriptor, reducer and classifier on one data set.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> (result,) = texloom.run({"dataset": "photos", "descriptors": "lbp"}).results
+    >>> result.label, result.accuracy > 0.8
+    ('lbp + lda', True)
+    """
 
     data: Data = field(repr=False)
     descriptor: Setting
@@ -108,7 +143,7 @@ class Result:
 
     @property
     def tested(self) -> Integers:
-        """The places of the tested samples, fold after fold; repeats test some again."""
+        """The indices of the tested samples, fold after fold; repeats test some again."""
         return np.concatenate([fold.test for fold in self.folds])
 
     @property
@@ -139,7 +174,15 @@ class Result:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Results:
-    """A whole run."""
+    """What `texloom.run` returns. A notebook shows it as a table.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> results = texloom.run({"dataset": "photos", "descriptors": ["color_stats", "lbp"]})
+    >>> max(results.results, key=lambda result: result.score).label
+    'lbp + lda'
+    """
 
     results: list[Result]
     """In the spec's order: by data set, descriptor, reducer, then classifier."""
@@ -150,4 +193,18 @@ class Results:
     title: str = "Experiment"
 
     def of(self, data: Data) -> list[Result]:
+        """The results on one of `datasets`."""
         return [result for result in self.results if result.data is data]
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            notebook.table(
+                ["Method", "Score", "Features", "Error"],
+                (
+                    [one.label, one.score, one.feature_count, one.error]
+                    for one in sorted(self.of(data), key=lambda one: -(one.score or 0))
+                ),
+                f"{data.name}: {len(data.names):,} images, {data.protocol}",
+            )
+            for data in self.datasets
+        )

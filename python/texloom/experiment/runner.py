@@ -1,5 +1,7 @@
 """Running an experiment."""
 
+from __future__ import annotations
+
 import platform
 from collections.abc import Callable, Mapping
 from importlib import metadata
@@ -37,25 +39,39 @@ def run(
 ) -> Results:
     """Score every descriptor × reducer × classifier of a spec on each of its data sets.
 
-    Parameters
-    ----------
-    spec
-        A YAML file, or the same as a dictionary. A mistake in it raises before any work is done.
-    data
-        Replaces the data set's path. With several data sets, it is the folder that holds them.
-    output
-        A folder for results.json, the CSV files and the report. By default nothing is written.
-    force
-        Replace files of those names that are not an earlier run's.
-    n_jobs
-        Cores to use; by default all. The numbers do not depend on it.
-    cache
-        Whether to read and write the feature cache.
-    on_error
-        Told of each input that is skipped. They are in `Data.skipped` either way.
-
     A combination that fails has an `error` and no score, and the others finish. If all fail,
     the first one's reason is raised.
+
+    Parameters
+    ----------
+    spec : path or dict
+        A YAML file, or the same as a dictionary. A mistake in it raises before any work is done.
+    data : path, optional
+        Replaces the data set's path. With several data sets, it is the folder that holds them.
+    output : path, optional
+        A folder for results.json, the CSV files and the report. By default nothing is written.
+    force : bool, default False
+        Replace files in `output` even if an earlier run did not write them.
+    n_jobs : int, optional
+        Cores to use; by default all. The numbers do not depend on it.
+    cache : bool, default True
+        Whether to read and write the feature cache.
+    on_error : callable, optional
+        Told of each input that is skipped. They are in `Data.skipped` either way.
+    progress : callable, optional
+        Is told how far each stage of the work has come.
+
+    Returns
+    -------
+    texloom.experiment.Results
+        A result for each combination. A notebook shows them as a table.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> results = texloom.run({"dataset": "photos", "descriptors": ["lbp", "haralick"]})
+    >>> [result.label for result in results.results]
+    ['lbp + lda', 'haralick + lda']
     """
     checked = read_spec(spec, data)
     if n_jobs == 0 or (n_jobs or 0) > MAX_THREADS:

@@ -17,7 +17,20 @@ Schema = dict[str, Any]
 
 
 def json_schema() -> Schema:
-    """It knows each value's type and limits; `run` also checks that values go together."""
+    """Give the JSON Schema of specs, for an editor. It covers the installed plugins.
+
+    It knows each value's type and limits; `run` also checks that values go together.
+
+    Returns
+    -------
+    dict
+        What ``texloom schema`` prints.
+
+    Examples
+    --------
+    >>> "descriptors" in texloom.experiment.json_schema()["properties"]
+    True
+    """
     dataset = DatasetSection.model_json_schema()
     dataset["properties"]["protocol"] = _reference("protocol")
     protocols = {name: kind.model_json_schema() for name, kind in PROTOCOLS.items()}

@@ -1,5 +1,7 @@
 """Texture maps: a descriptor's features for the window round every pixel."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 
@@ -44,31 +46,46 @@ def texture_map(
     tile: int | None = None,
     progress: Progress = silent,
 ) -> Array:
-    """What a descriptor gives for the window round each pixel: height × width × features, float32.
+    """Measure features in a sliding window round each pixel.
 
     Windows are cropped at the image's edges, and masked pixels are left out of them. A window
     that is then too small for the descriptor, or has nothing to measure, is NaN.
 
     Parameters
     ----------
-    image
-        A path or an array.
-    descriptor
+    image : path or array
+        A picture, or any raster that GDAL reads.
+    descriptor : str, Descriptor or list, optional
         A name, a descriptor, or a list to join. Unless it is fitted, a copy is fitted on the whole
         image, so that all windows share one calibration.
-    window
+    window : int, default 7
         The side in pixels, up to 1,024.
-    step
+    step : int, default 1
         The map has a value for each block of `step` × `step` pixels, on which its window is
         centred. A window that cannot be centred exactly stands half a pixel up and to the left.
-    features
-        Names, whole words of names, patterns with ``*``, or places. By default all, in the order
+    features : str or list, optional
+        Names, whole words of names, patterns with ``*``, or indices. By default all, in the order
         of `get_feature_names_out`.
-    part
+    part : (int, int, int, int), optional
         Map only this rectangle: left, top, width and height. Windows reach past its edges, and
         the calibration is still the whole image's.
-    n_jobs, tile
-        Threads, and the side of the pieces that they map. Neither changes any value.
+    n_jobs : int, optional
+        Threads; by default one for each core. It changes no value.
+    tile : int, optional
+        The side of the pieces that the threads map. It changes no value.
+    progress : callable, optional
+        Is told how far each stage of the work has come.
+
+    Returns
+    -------
+    ndarray of shape (height, width, features)
+        The map, as float32. With a `step`, its height and width are divided by that, rounded up.
+
+    Examples
+    --------
+    >>> image, _ = texloom.synthetic.mosaic(side=64)
+    >>> texloom.texture_map(image, "haralick", window=7, features="contrast").shape
+    (64, 64, 1)
     """
     if tile is not None:
         check_length("tile", tile, MAX_TILE)
@@ -104,10 +121,43 @@ def write_map(
     progress: Progress = silent,
     announce: Callable[[str], object] | None = None,
 ) -> list[str]:
-    """Stream a `texture_map` into a GeoTIFF, in bounded memory, and return its bands' names.
+    """Write a `texture_map` to a GeoTIFF, a tile at a time, in bounded memory.
 
-    `announce` is told the map's size before the work starts. `force` replaces a file that is not
-    an earlier map.
+    Parameters
+    ----------
+    image : path or array
+        A picture, or any raster that GDAL reads. Its coordinates are kept.
+    output : path
+        The GeoTIFF to write, with a band for each feature.
+    descriptor : str, Descriptor or list, optional
+        As in `texture_map`.
+    window : int, default 7
+        As in `texture_map`.
+    step : int, default 1
+        As in `texture_map`.
+    features : str or list, optional
+        As in `texture_map`.
+    part : (int, int, int, int), optional
+        As in `texture_map`.
+    force : bool, default False
+        Replace `output` even if it is not an earlier map.
+    n_jobs : int, optional
+        Cores to use; by default all. The result does not depend on it.
+    progress : callable, optional
+        Is told how far each stage of the work has come.
+    announce : callable, optional
+        Is called with a message that gives the map's size, before the work starts.
+
+    Returns
+    -------
+    list of str
+        The bands' names.
+
+    Examples
+    --------
+    >>> image, _ = texloom.synthetic.mosaic(side=64)
+    >>> texloom.maps.write_map(image, "contrast.tif", "haralick", 7, features="contrast")
+    ['contrast_d1']
     """
     geotiff.check_output(output)
     with open_raster(image) as raster, together():

@@ -1,5 +1,7 @@
 """Copying links between indexes: as a backup, or out of a damaged file."""
 
+from __future__ import annotations
+
 import sqlite3
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -22,10 +24,28 @@ _Whole = tuple[Link, bytes, bytes | None]
 def copy_links(
     source: PathLike, target: PathLike, on_damage: Callable[[str], object] = warnings.warn
 ) -> int:
-    """Add to the index `target` the links of `source` that it lacks, and return how many.
+    """Copy links from one index to another, as a backup or a rescue.
 
-    If there is no `target`, it is made as an index of no images. `source` may be damaged: all that
-    can be read of its links is copied, and `on_damage` is told of the rest.
+    Parameters
+    ----------
+    source : path
+        An index. If it is damaged, all that can be read of its links is copied.
+    target : path
+        It gains the links that it lacks. If it does not exist, it becomes an index of no images.
+    on_damage : callable, optional
+        Is called with a message for each loss. By default that is a warning.
+
+    Returns
+    -------
+    int
+        How many links were copied.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> link = texloom.build_index("new", "new.index", "lbp").links.add("new/bark.png", text="Oak")
+    >>> texloom.search.copy_links("new.index", "backup.index")
+    1
     """
     source, target, copied = Path(source), Path(target), 0
     try:

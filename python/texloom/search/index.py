@@ -1,5 +1,7 @@
 """An index, as users hold it."""
 
+from __future__ import annotations
+
 import os
 import threading
 from collections.abc import Sequence
@@ -7,12 +9,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
 
+from texloom._utils import notebook
 from texloom._utils.files import PathLike
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError, unknown_name
 from texloom.features import Extractor
 from texloom.images.boxes import Box
 from texloom.images.image_set import Source
+from texloom.images.read import read_image
+from texloom.images.thumbnail import preview
 from texloom.search import items
 from texloom.search.database import Damaged, Database, transaction
 from texloom.search.links import Links
@@ -30,6 +35,23 @@ _WHERE = (
 
 @dataclass(frozen=True)
 class Match:
+    """An image or tile that `Index.search` found.
+
+    Attributes
+    ----------
+    path : Path
+        The image's file.
+    distance : float
+        In the learned metric, 0 for the same pixels and about 1 for unrelated textures.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> (match,) = texloom.build_index("new", "new.index", "lbp").search("new/bark.png", k=1)
+    >>> match.path.name, match.box
+    ('bark.png', None)
+    """
+
     path: Path
     distance: float
     box: Box | None = None
@@ -38,9 +60,37 @@ class Match:
     """The image's key in `Index.files`."""
 
 
+class Matches(list[Match]):
+    """A list that a notebook shows as pictures."""
+
+    def _repr_html_(self) -> str:
+        return notebook.gallery((_thumbnail(m), f"{m.path.name}: {m.distance:.3g}") for m in self)
+
+
+def _thumbnail(match: Match) -> bytes | None:
+    """`None` if the file has gone or shrunk since it was indexed."""
+    try:
+        pixels = read_image(match.path)
+        return preview(match.box.cut(pixels) if match.box else pixels, side=128)
+    except TexloomError:
+        return None
+
+
 @dataclass(frozen=True)
 class Changes:
-    """What a run of `build_index` did, in images."""
+    """What a run of `build_index` did, in images.
+
+    Attributes
+    ----------
+    added, updated, moved, removed, skipped : int
+        How many images were new, edited, renamed, gone, or unreadable.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> texloom.build_index("new", "new.index", "lbp").changes.added
+    3
+    """
 
     added: int
     updated: int
@@ -57,6 +107,23 @@ class Index:
     """A collection that can be searched by texture, and its `links`.
 
     It holds no file open, may be shared by threads, and follows what other processes write.
+
+    Parameters
+    ----------
+    path : path
+        A file that `build_index` or ``texloom index`` made.
+
+    Attributes
+    ----------
+    links : texloom.search.Links
+        The texts, addresses and images that are linked to textures.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> index = texloom.build_index("new", "new.index", "lbp")
+    >>> len(index), index.tiles
+    (3, None)
     """
 
     changes: Changes | None = None
@@ -104,18 +171,34 @@ class Index:
         distinct: bool = False,
         method: Method = "auto",
     ) -> list[Match]:
-        """The `k` images or tiles that are most like an image, the nearest first.
+        """Find the images or tiles that are most like an image.
 
         Parameters
         ----------
-        box
+        image : path or array
+            The query.
+        k : int, default 15
+            How many to find, up to 10,000.
+        box : (int, int, int, int), optional
             Search by this rectangle of the image: x, y, width, height.
-        distinct
+        distinct : bool, default False
             Give only the nearest tile of each image.
-        method
+        method : {"auto", "exact", "two-stage"}, default "auto"
             "exact" compares the query with every item. "two-stage" compares it with the candidates
             of a spatial index. "auto" is exact up to 100,000 items, and always for a descriptor's
             own distance.
+
+        Returns
+        -------
+        list of Match
+            The nearest first. A notebook shows them as pictures.
+
+        Examples
+        --------
+        >>> texloom.synthetic.write_samples()
+        >>> index = texloom.build_index("photos", "photos.index", "lbp")
+        >>> index.search("new/sand.png", k=1)[0].path.parent.name
+        'sand'
         """
         if not (hasattr(k, "__index__") and 1 <= k <= MAX_MATCHES):
             raise TexloomError(f"k={k!r:.20}: ask for 1 to {MAX_MATCHES:,} matches")
@@ -126,7 +209,7 @@ class Index:
             home, neighbours = self._load(database)
             query, found = neighbours.space.vector_of(patch), neighbours.items
             places, distances = neighbours.nearest(query, k, method, distinct)
-            matches = []
+            matches = Matches()
             for place, distance in zip(places.tolist(), distances.tolist(), strict=True):
                 row = database.execute(_WHERE, [int(found.ids[place])]).fetchone()
                 if row is None or not isinstance(row[0], bytes):
@@ -158,5 +241,23 @@ class Index:
 
 
 def open_index(path: PathLike) -> Index:
-    """An index that `build_index` or ``texloom index`` made."""
+    """Open an index to search it.
+
+    Parameters
+    ----------
+    path : path
+        A file that `build_index` or ``texloom index`` made.
+
+    Returns
+    -------
+    Index
+        The collection and its links.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> _ = texloom.build_index("new", "new.index", "lbp")
+    >>> len(texloom.open_index("new.index"))
+    3
+    """
     return Index(path)

@@ -22,6 +22,16 @@ _SHOWN = "id, created, title, kind, target, source, x, y, width, height"
 
 @dataclass(frozen=True)
 class Link:
+    """A text, web address or image that is attached to a texture.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> link = texloom.build_index("new", "new.index", "lbp").links.add("new/bark.png", text="Oak")
+    >>> link.kind, link.target
+    ('text', 'Oak')
+    """
+
     id: int
     created: str
     """In UTC, as ISO 8601."""

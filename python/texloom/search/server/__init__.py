@@ -1,5 +1,7 @@
 """The page for browsing, searching and linking an index. It needs the extra ``serve``."""
 
+from __future__ import annotations
+
 import importlib.util
 import logging
 import socket
@@ -19,7 +21,21 @@ LOOPBACK = "127.0.0.1"
 def serve(
     index: Index | PathLike, port: int = 8765, ready: Callable[[str], object] = print
 ) -> None:
-    """Serve on this computer only, until interrupted. `ready` is given the page's address."""
+    """Serve the search page to this computer only, until interrupted.
+
+    Parameters
+    ----------
+    index : Index or path
+        The collection to search.
+    port : int, default 8765
+        The port on 127.0.0.1; 0 takes a free one.
+    ready : callable, optional
+        Is called with the page's address once it can be opened. By default that is printed.
+
+    Examples
+    --------
+    >>> texloom.search.serve("photos.index")  # doctest: +SKIP
+    """
     with listening(index if isinstance(index, Index) else Index(index), port) as server:
         ready(f"http://{LOOPBACK}:{server.effective_port}/")
         server.run()
