@@ -21,6 +21,7 @@ from texloom.features.capabilities import (
     Mergeable,
     Slides,
 )
+from texloom.images.raw_values import RawValues
 from texloom.images.stack import Image, Stack
 
 
@@ -127,7 +128,7 @@ def _saved_state(case: _Case) -> None:
 
 def _types(case: _Case) -> None:
     forms: dict[str, Callable[[Array], Array]] = {"int64": lambda image: image.astype(np.int64)}
-    if case.fitted.value_range is None:
+    if case.fitted.value_range is None and not isinstance(case.fitted.calibration_, RawValues):
         forms["16-bit × 257"] = lambda image: (image * np.uint16(257)).astype(">u2")
         forms["float32 / 255"] = lambda image: image / np.float32(255)
     for name, convert in forms.items():

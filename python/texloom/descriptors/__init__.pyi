@@ -13,5 +13,6 @@ from .mrsar import MRSAR as MRSAR
 from .multilayer_cn import MultilayerCN as MultilayerCN
 from .multiscale_cn import MultiscaleCN as MultiscaleCN
 from .patches import Patches as Patches
+from .radiomics import Radiomics as Radiomics
 from .ring_cn import RingCN as RingCN
 from .sgf import SGF as SGF

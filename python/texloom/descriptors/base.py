@@ -20,6 +20,7 @@ from texloom.features import Extractor
 from texloom.images.calibration import Calibration, ColorSpace
 from texloom.images.image_set import Images, ImageSet, Source
 from texloom.images.stack import Image, Stack
+from texloom.images.volume import Volume
 from texloom.parallel.ordered import in_order, thread_count
 
 
@@ -175,7 +176,7 @@ class Descriptor(TransformerMixin, Component):
 
         `None` if there is anything to report: only the long way names images.
         """
-        if type(image) is not np.ndarray:
+        if not (type(image) is np.ndarray or isinstance(image, Volume)):
             return None
         kept = vars(self).get("_kept")
         if kept is None or not kept.stands_for(self):

@@ -16,6 +16,7 @@ from texloom.descriptors.capabilities import HasPicture, Panel
 from texloom.errors import ParameterError, TexloomError, unknown_name
 from texloom.features import Extractor
 from texloom.images.calibration import Calibration
+from texloom.images.raw_values import RawValues
 from texloom.images.stack import Image, Stack
 from texloom.plugins.resolve import name_of, resolve
 
@@ -69,6 +70,9 @@ class Concat(Descriptor):
 
     def check(self) -> None:
         super().check()
+        if any(isinstance(member.input_calibration(), RawValues) for member in self.descriptors):
+            message = "radiomics takes raw values, so it cannot be joined; give it its own table"
+            raise ParameterError(message, "descriptors")
         if any(member.value_range is not None for member in self.descriptors):
             message = "set value_range on the concat, not on its members: they share one"
             raise ParameterError(message, "descriptors")

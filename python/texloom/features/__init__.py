@@ -8,6 +8,7 @@ Batching, masks, skipping, the cache, progress and Dask are written here once, f
 """
 
 from texloom.features.extractor import Batch, Extractor, fit
-from texloom.features.regions import Boxes, Objects, Regions, Tiles
+from texloom.features.objects import Objects
+from texloom.features.regions import Boxes, Regions, Tiles
 
 __all__ = ["Batch", "Boxes", "Extractor", "Objects", "Regions", "Tiles", "fit"]

@@ -12,6 +12,7 @@ from texloom.features.extractor import Extractor
 from texloom.images.calibration import AllMasked, Calibration, Mismatch
 from texloom.images.image_set import ImageSet
 from texloom.images.stack import Stack
+from texloom.images.volume import Volume
 
 if TYPE_CHECKING:
     from texloom.descriptors.base import Descriptor
@@ -101,10 +102,10 @@ class Collection(ImageSet):
     def _on_sample(
         self, count: int, sizes: list[int], fit: Callable[[ImageSet], T]
     ) -> tuple[T, set[int]]:
-        def load(index: int) -> Array:
-            pixels = self.load(index)
-            sizes.append(pixels.nbytes)
-            return pixels
+        def load(index: int) -> Array | Volume:
+            source = self.load_source(index)
+            sizes.append(source.nbytes)
+            return source
 
         # At random, since a stride could fall in step with names such as _red, _green, _blue.
         order = np.random.default_rng(0).permutation(len(self))
@@ -131,7 +132,7 @@ class _Sample(ImageSet):
     """Some of a collection. An image that is only the odd one out here is judged again later."""
 
     def __init__(
-        self, loaders: list[Callable[[], Array]], places: Sequence[int], whole: Collection
+        self, loaders: list[Callable[[], Array | Volume]], places: Sequence[int], whole: Collection
     ) -> None:
         super().__init__(loaders, on_error=lambda _: None, memory=0)
         self.odd: set[int] = set()

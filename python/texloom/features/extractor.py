@@ -14,16 +14,18 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from texloom._utils.arrays import Floats
+from texloom._utils.arrays import Array, Floats
 from texloom._utils.progress import Progress, silent
 from texloom.errors import ImageError, RangeWarning, TexloomError
 from texloom.features.cache import Cache, open_cache
 from texloom.features.capabilities import HasMembers
 from texloom.features.distributed import spread
-from texloom.features.regions import Regions
+from texloom.features.objects import Objects, crop_levels
+from texloom.features.regions import Crops, Regions
 from texloom.images.boxes import Box
 from texloom.images.calibration import Calibration
 from texloom.images.image_set import Images, ImageSet, Source
+from texloom.images.raw_values import RawValues
 from texloom.images.stack import Image, Stack
 from texloom.parallel.ordered import stop_if_abandoned
 
@@ -49,6 +51,8 @@ class Batch(NamedTuple):
     """What the rows took to compute, now or when they were cached."""
     objects: list[int] | None = None
     """Each row's number in its label image."""
+    properties: dict[str, Array] | None = None
+    """Columns with each object's size, centroid and raw intensity."""
 
 
 def fit(descriptor: G, images: Images) -> Extractor[G]:
@@ -74,7 +78,7 @@ class Extractor(Generic[D]):
         ready = descriptor.validated()
         if not hasattr(ready, "calibration_"):
             if ready.needs_fit:
-                raise _not_fitted(f"{type(ready).__name__} learns from images")
+                raise not_fitted(f"{type(ready).__name__} learns from images")
             ready.calibration_ = ready.input_calibration()
             ready.calibrate(())
         return Extractor(ready)
@@ -87,7 +91,7 @@ class Extractor(Generic[D]):
     def names(self) -> list[str]:
         """Of the columns of its rows."""
         if (layers := self.calibration.layer_names()) is None:
-            raise _not_fitted("the features depend on the images' bands")
+            raise not_fitted("the features depend on the images' bands")
         return self.names_for(layers)
 
     def describe(
@@ -137,8 +141,10 @@ class Extractor(Generic[D]):
     # The steps of `describe`, for the descriptors that wrap others and for sliding windows.
 
     def prepare(self, stack: Stack, *, whole: bool = True) -> Stack:
-        """Raw images as 8-bit layers and a mask. `whole` is false if they are to be cut up."""
+        """Raw images as the descriptor takes them. `whole` is false if they are to be cut up."""
         descriptor = self.descriptor
+        if isinstance(raw := descriptor.calibration_, RawValues):
+            return raw.region(raw.prepare(stack)) if whole else raw.prepare(stack)
         self._require_size(stack)
         prepared = descriptor.calibration_.prepare(stack, descriptor.threads)
         if prepared.valid is not None and not descriptor.supports_masks:
@@ -150,7 +156,7 @@ class Extractor(Generic[D]):
 
     def prepare_image(self, image: Source) -> Image:
         """One path or array, prepared."""
-        return next(iter(next(self._prepared(ImageSet.alone(image)))))
+        return next(iter(next(self._prepared(ImageSet.alone(image)))[1]))
 
     def as_measured(self, stacks: Iterable[Stack]) -> list[Stack]:
         """Prepared images as `calibrate` and `measure_all` get them."""
@@ -197,22 +203,39 @@ class Extractor(Generic[D]):
     def _describe(
         self, images: ImageSet, regions: Regions | None, *, cache: bool, warn: bool
     ) -> Iterator[Batch]:
-        stacks = self._prepared(images, whole=regions is None, warn=warn)
+        pairs = self._prepared(images, regions, warn=warn)
         with open_cache(self.descriptor) if cache else nullcontext() as opened:
             if regions is None:
-                yield from (_finite(batch, images) for batch in self.measure(stacks, opened))
+                batches = self.measure((stack for _, stack in pairs), opened)
+                yield from (_finite(batch, images) for batch in batches)
                 return
-            for index, image in (one for s in stacks for one in zip(s.indices, s, strict=True)):
-                yield from self._describe_regions(images, index, image, regions, opened)
+            for raw, stack in pairs:
+                for position, index in enumerate(stack.indices):
+                    try:
+                        crops = self._cut(regions, raw, stack, position)
+                        yield from self._describe_regions(images, index, crops, regions, opened)
+                    except ImageError as error:
+                        # One that has a name was raised by the set itself.
+                        if error.image:
+                            raise
+                        images.reject([index], error)
+
+    def _cut(self, regions: Regions, raw: Stack | None, prepared: Stack, position: int) -> Crops:
+        index = prepared.indices[position]
+        if raw is None or not isinstance(regions, Objects):
+            if isinstance(self.calibration, RawValues) and self.calibration.spacing:
+                raise TexloomError("spacing resamples whole images and objects, and not tiles")
+            return regions.cut(prepared.image(position), index)
+        if isinstance(self.calibration, RawValues):
+            crop = functools.partial(self.calibration.crop, prepared.as_volume(position))
+        else:
+            crop = functools.partial(crop_levels, prepared.image(position))
+        return regions.cut_objects(raw.as_volume(position), index, crop)
 
     def _describe_regions(
-        self, images: ImageSet, index: int, image: Image, regions: Regions, cache: Cache | None
+        self, images: ImageSet, index: int, crops: Crops, regions: Regions, cache: Cache | None
     ) -> Iterator[Batch]:
-        try:
-            boxes, stacks, objects = regions.cut(image, index)
-        except ImageError as error:
-            images.reject([index], error)
-            return
+        boxes, stacks, objects, properties = crops
         is_measured = np.zeros(len(boxes), bool)
         for batch in self.measure(stacks, cache, are_crops=True):
             finite = np.isfinite(batch.rows)
@@ -220,7 +243,8 @@ class Extractor(Generic[D]):
             some = list(itertools.compress(batch.indices, kept))
             is_measured[some] = True
             own, numbers = [boxes[k] for k in some], objects and [objects[k] for k in some]
-            yield Batch([index] * len(some), own, batch.rows[kept], batch.seconds, numbers)
+            columns = properties(some, batch.indices[-1]) if properties else None
+            yield Batch([index] * len(some), own, batch.rows[kept], batch.seconds, numbers, columns)
         if objects:
             reason = "nothing to measure: it is too small or too thin for the descriptor"
             for number in itertools.compress(objects, ~is_measured):
@@ -230,11 +254,16 @@ class Extractor(Generic[D]):
             images.reject([index], ImageError(reason))
 
     def _prepared(
-        self, images: ImageSet, *, whole: bool = True, warn: bool = True
-    ) -> Iterator[Stack]:
+        self, images: ImageSet, regions: Regions | None = None, *, warn: bool = True
+    ) -> Iterator[tuple[Stack | None, Stack]]:
+        """Each prepared stack, after its raw one if objects are to be measured in that."""
+
+        def prepare(raw: Stack) -> tuple[Stack | None, Stack]:
+            kept = raw if isinstance(regions, Objects) else None
+            return kept, self.prepare(raw, whole=regions is None)
+
         layers = None
-        prepare = self.prepare if whole else functools.partial(self.prepare, whole=False)
-        for stack in images.map(prepare, self.descriptor.threads):
+        for raw, stack in images.map(prepare, self.descriptor.threads):
             if stack.layers != (layers := layers or stack.layers):
                 raise TexloomError(
                     f"{images.name(stack.indices[0])} has {stack.layers} bands, and earlier images "
@@ -243,7 +272,7 @@ class Extractor(Generic[D]):
             for index in stack.clipped if warn else ():
                 message = "most of its values lie outside the value range, and were clipped"
                 warnings.warn(f"{images.name(index)}: {message}", RangeWarning, stacklevel=2)
-            yield stack
+            yield raw, stack
 
     def _batches(self, stacks: Iterable[Stack]) -> Iterator[list[Stack]]:
         """Enough images at a time to keep every thread busy."""
@@ -283,12 +312,12 @@ class _Training:
     images: ImageSet
 
     def __iter__(self) -> Iterator[list[Stack]]:
-        stacks = self.extractor._prepared(self.images, warn=False)
+        stacks = (stack for _, stack in self.extractor._prepared(self.images, warn=False))
         return map(self.extractor.as_measured, self.extractor._batches(stacks))
 
 
 def _whole_boxes(stack: Stack) -> list[Box]:
-    return [Box.whole(stack.pixels.shape[1:])] * len(stack)
+    return [Box.whole(stack.pixels.shape[-3:])] * len(stack)
 
 
 def _finite(batch: Batch, images: ImageSet) -> Batch:
@@ -302,7 +331,7 @@ def _finite(batch: Batch, images: ImageSet) -> Batch:
     return Batch(indices, boxes, batch.rows[finite], batch.seconds)  # type: ignore[arg-type]
 
 
-def _not_fitted(reason: str) -> Exception:
+def not_fitted(reason: str) -> Exception:
     from sklearn.exceptions import NotFittedError
 
     return NotFittedError(f"{reason}: call fit first")

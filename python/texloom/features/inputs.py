@@ -13,7 +13,8 @@ from texloom.features.collection import Collection
 from texloom.images.find import find_image_names
 from texloom.images.loaders import FileLoader
 from texloom.images.names import Finder, find_masks
-from texloom.images.read import read_image
+from texloom.images.sources import read_masked
+from texloom.images.volume import Volume
 
 Places = PathLike | Iterable[PathLike]
 """Folders, patterns and files."""
@@ -61,24 +62,19 @@ class Inputs:
         return [*self.files, *self.companions]
 
     def images(
-        self, on_error: OnError = None, apply: Callable[[Array, Path], Array] | None = None
+        self, on_error: OnError = None, read: Callable[[str, Path], Array | Volume] = read_masked
     ) -> Collection:
-        """`apply` joins an image with its companion, by default as a mask."""
+        """`read` reads an image with its companion, by default as a mask."""
         if not self.companions:
             return Collection(self.files, on_error=on_error)
-        from texloom.images.pixels import with_mask
-
-        pairs = zip(self.files, self.companions, strict=True)
-        loaders = [FileLoader(_joined, *pair, apply or with_mask) for pair in pairs]
+        loaders = [
+            FileLoader(read, *pair) for pair in zip(self.files, self.companions, strict=True)
+        ]
         return Collection(loaders, names=self.files, on_error=on_error)
 
 
 def listed_places(places: Places) -> list[PathLike]:
     return [places] if isinstance(places, str | os.PathLike) else list(places)
-
-
-def _joined(file: PathLike, companion: Path, apply: Callable[[Array, Path], Array]) -> Array:
-    return apply(read_image(file), companion)
 
 
 def raise_error(error: ImageError) -> None:

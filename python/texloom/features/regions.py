@@ -1,16 +1,14 @@
-"""The parts of an image that get a row each: boxes, tiles, or the objects of a label image."""
+"""The parts of an image that get a row each: boxes and tiles, or any other regions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from texloom._utils.arrays import Array, Mask
 from texloom.images.boxes import Box, Edge, tiles_of
-from texloom.images.labels import read_labels
 from texloom.images.stack import Image, Stack
 
 _LEAST_VALID_SHARE = 0.5
@@ -25,6 +23,8 @@ class Crops(NamedTuple):
     """Their prepared pixels, cut as they are asked for. A stack's indices count in `boxes`."""
     objects: list[int] | None = None
     """The number of each in its label image."""
+    properties: Callable[[Sequence[int], int], dict[str, Array]] | None = None
+    """Gives columns that describe some objects, of those up to a last that has been cut."""
 
 
 class Regions:
@@ -67,46 +67,6 @@ class Tiles(Regions):
 
     def cut(self, image: Image, index: int) -> Crops:
         return _rectangles(image, self.boxes(image.pixels.shape, image.valid))
-
-
-@dataclass(frozen=True)
-class Objects(Regions):
-    """Each object of a label image, as its bounding box with the other pixels left out."""
-
-    labels: Sequence[Path | Array] | Mapping[int, Path | Array]
-    """A label image, or its file, for each image."""
-
-    keeps_partial_rows: ClassVar[bool] = True
-
-    def of_images(self, indices: Sequence[int]) -> Self:
-        return type(self)({index: self.labels[index] for index in indices})
-
-    def cut(self, image: Image, index: int) -> Crops:
-        from scipy import ndimage
-
-        given = self.labels[index]
-        labels = read_labels(given) if isinstance(given, Path) else given
-        numbers: Sequence[int] = range(int(labels.max()) + 1)
-        # `find_objects` takes memory for every number up to the largest.
-        if len(numbers) > 1 << 16:
-            present = np.union1d(labels[labels > 0], np.zeros(1, labels.dtype))
-            numbers, labels = present.tolist(), np.searchsorted(present, labels)
-        found = {code: at for code, at in enumerate(ndimage.find_objects(labels), start=1) if at}
-
-        def stacks() -> Iterator[Stack]:
-            for position, (code, at) in enumerate(found.items()):
-                valid = labels[at] == code
-                if image.valid is not None:
-                    valid &= image.valid[at]
-                pixels = np.ascontiguousarray(image.pixels[at] * valid[..., None])[None]
-                pixels.flags.writeable = False
-                mask = None if valid.all() else np.ascontiguousarray(valid)[None]
-                yield Stack(pixels, mask, (position,))
-
-        boxes = [
-            Box(x.start, y.start, x.stop - x.start, y.stop - y.start) for y, x in found.values()
-        ]
-        return Crops(boxes, stacks(), [numbers[code] for code in found])
 
 
 def _rectangles(image: Image, boxes: list[Box]) -> Crops:

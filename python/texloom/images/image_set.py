@@ -17,11 +17,12 @@ from texloom.errors import ImageError, TexloomError
 from texloom.images.loaders import FileLoader
 from texloom.images.read import from_pillow, read_image
 from texloom.images.stack import Stack
+from texloom.images.volume import Volume
 from texloom.parallel.ordered import in_order
 
 T = TypeVar("T")
-Source = PathLike | Array | PIL.Image.Image | Callable[[], Array]
-"""An image, its file, or a function that loads it."""
+Source = PathLike | Array | PIL.Image.Image | Volume | Callable[[], Array | Volume]
+"""An image or volume, its file, or a function that loads it."""
 
 _STACK_BYTES = 1 << 20
 _READ_AHEAD_BYTES = 256 << 20
@@ -98,7 +99,7 @@ class ImageSet:
         source = self._loaders[index] if self._loaders else self.sources[index]
         if isinstance(source, str | os.PathLike):
             return Path(source)
-        return source if isinstance(source, FileLoader | np.ndarray) else None
+        return source if isinstance(source, FileLoader | np.ndarray | Volume) else None
 
     def through(self, change: Callable[[Array], Array]) -> Self:
         """The same images, changed as they are read. What one set skips, so does the other."""
@@ -115,6 +116,10 @@ class ImageSet:
     def load(self, index: int) -> Array:
         """One image's raw pixels, as height × width × bands."""
         return self._stack(range(index, index + 1)).pixels[0]
+
+    def load_source(self, index: int) -> Array | Volume:
+        """As `load`, but a volume is not refused."""
+        return self._stack(range(index, index + 1)).source()
 
     def forget(self) -> None:
         """Remember no more decoded files, since the next pass is the last."""
@@ -151,7 +156,7 @@ class ImageSet:
             for run in runs:
                 try:
                     stack = self._stack(run)
-                    largest = max(largest, stack.pixels.nbytes)
+                    largest = max(largest, stack.nbytes)
                     outcomes.append((run, work(stack)))
                 except ImageError as error:
                     outcomes.append((run, error))
@@ -203,10 +208,10 @@ class ImageSet:
             pixels = np.asanyarray(self.sources[run.start : run.stop])
             return Stack(pixels.reshape(len(run), *stack.pixels.shape[1:]), indices=run)
         # A lone image is in memory for most of each pass anyway.
-        fits = stack.pixels.nbytes <= self._room or (len(self) == 1 and self._room > 0)
-        if fits and not isinstance(source, np.ndarray):
+        fits = stack.nbytes <= self._room or (len(self) == 1 and self._room > 0)
+        if fits and not isinstance(source, np.ndarray | Volume):
             # The allowance for the objects themselves matters when the files are tiny.
-            self._room -= stack.pixels.nbytes + 1000
+            self._room -= stack.nbytes + 1000
             self._decoded[run.start] = stack
         return stack
 
@@ -216,7 +221,7 @@ Images = Iterable[Source] | Array | ImageSet
 
 
 def _sources(images: Any) -> Sequence[Any] | Array:
-    if isinstance(images, str | os.PathLike | PIL.Image.Image):
+    if isinstance(images, str | os.PathLike | PIL.Image.Image | Volume):
         raise TexloomError(
             "expected a list of images: for one image, pass [image] or call describe(image); "
             "for a folder, pass texloom.find_images(folder)"
@@ -244,7 +249,7 @@ def _is_column(images: Any) -> bool:
     return getattr(images, "shape", ())[1:] == (1,)
 
 
-def _load(source: Source) -> Array:
+def _load(source: Source) -> Array | Volume:
     if isinstance(source, np.ndarray):
         return np.asarray(source) if isinstance(source, np.matrix) else source
     if isinstance(source, str | os.PathLike):
@@ -253,6 +258,8 @@ def _load(source: Source) -> Array:
         return from_pillow(source)
     if callable(source):
         return source()
+    if isinstance(source, Volume):
+        return source
     try:
         return np.asarray(source)
     except ValueError as error:

@@ -9,6 +9,7 @@ import numpy as np
 from texloom._utils.arrays import Array, Levels, Mask
 from texloom._utils.limits import MAX_BANDS
 from texloom.errors import ImageError
+from texloom.images.volume import Volume
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +44,10 @@ class Stack:
     """The indices of the images that lay mostly outside the value range."""
 
     @classmethod
-    def of(cls, image: Array, index: int = 0) -> Self:
-        """A raw stack of one height × width, or height × width × bands, array."""
+    def of(cls, image: Array | Volume, index: int = 0) -> "Stack":
+        """A raw stack of one height × width (× bands) array, or of one volume."""
+        if isinstance(image, Volume):
+            return VolumeStack(image, (index,))
         if image.ndim not in (2, 3) or not image.size:
             raise ImageError(f"its shape is {image.shape}, not height × width (× bands)")
         if image.dtype.kind not in "buif":
@@ -60,13 +63,33 @@ class Stack:
         return len(self.pixels)
 
     def __iter__(self) -> Iterator[Image]:
-        for position, pixels in enumerate(self.pixels):
-            valid = None if self.valid is None else self.valid[position]
-            yield Image(pixels, None if valid is None or valid.all() else valid)
+        return map(self.image, range(len(self)))
+
+    def image(self, position: int) -> Image:
+        valid = None if self.valid is None else self.valid[position]
+        return Image(self.pixels[position], None if valid is None or valid.all() else valid)
 
     @property
     def layers(self) -> int:
-        return self.pixels.shape[3]
+        return self.pixels.shape[-1]
+
+    @property
+    def nbytes(self) -> int:
+        return self.pixels.nbytes
+
+    def source(self) -> Array | Volume:
+        """The first image, as `of` takes it."""
+        return np.asanyarray(self.pixels[0])
+
+    def channel_names(self) -> list[str]:
+        """Of a raw stack."""
+        numbered = [f"band{band}" for band in range(self.layers)]
+        return {1: ["gray"], 3: ["red", "green", "blue"]}.get(self.layers, numbered)
+
+    def as_volume(self, position: int) -> Volume:
+        """One of the images, with all its values, as a volume of one slice."""
+        valid = None if self.valid is None else self.valid[position, None]
+        return Volume(self.pixels[position, None], mask=valid, channels=self.channel_names())
 
     def split_layers(self) -> Self:
         """Each layer of each image as an image of its own."""
@@ -80,3 +103,44 @@ class Stack:
             valid=None if self.valid is None else self.valid.repeat(self.layers, axis=0),
             indices=np.repeat(self.indices, self.layers).tolist(),
         )
+
+
+class VolumeStack(Stack):
+    """One raw volume. Whatever asks for its `pixels` works in 2-D, and is told so."""
+
+    def __init__(self, volume: Volume, indices: Sequence[int]) -> None:
+        self.volume, self.valid, self.indices, self.clipped = volume, None, indices, ()
+
+    @property
+    def pixels(self) -> Array:  # type: ignore[override]
+        volume = self.volume
+        if volume.shape[0] > 1:
+            raise ImageError(
+                f"it is a volume of {volume.shape[0]} slices, and this works on 2-D images; "
+                "describe it whole with the radiomics descriptor (-d radiomics), "
+                "or save its slices as images"
+            )
+        pixels = volume.array.reshape(*volume.shape, -1)
+        if volume.mask is None:
+            return pixels
+        return np.ma.MaskedArray(pixels, (volume.mask == 0)[..., None].repeat(self.layers, axis=3))
+
+    def __len__(self) -> int:
+        return 1
+
+    @property
+    def layers(self) -> int:
+        return len(self.channel_names())
+
+    @property
+    def nbytes(self) -> int:
+        return self.volume.nbytes
+
+    def source(self) -> Volume:
+        return self.volume
+
+    def channel_names(self) -> list[str]:
+        return self.volume.channel_names()
+
+    def as_volume(self, position: int) -> Volume:
+        return self.volume

@@ -14,7 +14,7 @@ from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
 from texloom.features import Extractor, Objects
 from texloom.features.inputs import Inputs, OnError, Places
-from texloom.images.labels import with_objects
+from texloom.images.sources import read_masked, read_with_objects
 from texloom.persistence import load_calibration as load_calibration
 from texloom.persistence import save_calibration as save_calibration
 from texloom.plugins.resolve import Describer, choose_descriptor, same_setting
@@ -77,7 +77,7 @@ def extract(
     inputs = Inputs.find(places, masks or objects, on_error)
     outputs = [(output, FEATURE_TABLE), (save_calibration, kinds.stored("calibration"))]
     check_outputs(outputs, [*inputs.everything, calibration], force=force)
-    images = inputs.images(on_error, None if objects is None else with_objects)
+    images = inputs.images(on_error, read_masked if objects is None else read_with_objects)
     regions = None if objects is None else Objects(inputs.companions)
 
     def make(extractor: Extractor[Descriptor]) -> Table:

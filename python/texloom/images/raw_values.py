@@ -1,0 +1,153 @@
+"""In place of a calibration, for descriptors that measure values in the data's own units."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from texloom._utils.arrays import Array, Mask
+from texloom.errors import ImageError
+from texloom.images.calibration import Calibration
+from texloom.images.image_set import ImageSet
+from texloom.images.stack import Stack, VolumeStack
+from texloom.images.volume import Interpolation, Slices, Volume, bounding_box, with_nan
+
+_COLOR = ("red", "green", "blue")
+_LUMA = np.array([299, 587, 114])
+
+
+class _Kind(NamedTuple):
+    """What decides the columns of a row."""
+
+    dimensions: int
+    channels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class RawValues(Calibration):
+    """Chooses layers and resamples regions, and leaves the values as they are.
+
+    A prepared stack has the data's own type, may hold NaN, and for a volume has an axis of slices
+    before its rows. Colour becomes its luma unless `each`, and other bands stay apart unless
+    `gray`, which takes their mean.
+    """
+
+    each: bool = False
+    spacing: Sequence[float] | None = None
+    """To resample to: one for every axis, two within the slices, or three."""
+    interpolation: Interpolation = "linear"
+    dimensions: int | None = None
+    """Of the training images: 3 if they have several slices."""
+    layers: Sequence[str] | None = None
+
+    def pack(self) -> dict[str, Any]:
+        return {"dimensions": self.dimensions, "layers": self.layers}
+
+    def restored(self, stored: Mapping[str, Any]) -> Self:
+        return replace(self, dimensions=stored["dimensions"], layers=stored["layers"])
+
+    def fit(self, images: ImageSet, threads: int) -> Self:
+        """Learn the commonest kind of image. A volume is slow to read, so the first decides."""
+        kinds = Counter[_Kind]()
+        for kind, count in images.map(lambda stack: (self._kind(stack), len(stack))):
+            if kind.dimensions == 3:
+                kinds = Counter([kind])
+                break
+            kinds[kind] += count
+        images.require_some()
+        dimensions, layers = kinds.most_common(1)[0][0]
+        return replace(self, dimensions=dimensions, layers=list(layers))
+
+    def layer_names(self) -> list[str] | None:
+        if self.layers is None:
+            return None if self.each else ["gray"]
+        return list(self.layers)
+
+    def require_grid(self, stack: Stack) -> None:
+        """Values of any depth compare."""
+
+    def prepare(self, stack: Stack, threads: int = 1) -> Stack:
+        """Whole images, with their layers chosen."""
+        self._require_kind(self._kind(stack))
+        names = stack.channel_names()
+        if isinstance(stack, VolumeStack):
+            volume = stack.volume
+            layers = self._layers(volume.array.reshape(*volume.shape, -1), names)
+            return VolumeStack(replace(volume, array=layers, channels=None), stack.indices)
+        layers = self._layers(with_nan(stack.pixels), names)
+        valid = stack.valid
+        if np.ma.is_masked(stack.pixels):
+            known = np.isfinite(layers).any(axis=-1)
+            valid = known if valid is None else known & valid
+        return Stack(layers, valid, stack.indices)
+
+    def region(self, prepared: Stack) -> Stack:
+        """What is measured of whole images: the box of the mask, resampled."""
+        if self.spacing is None and not isinstance(prepared, VolumeStack):
+            return prepared
+        volume = prepared.as_volume(0)
+        if volume.mask is None:
+            whole = tuple(slice(0, side) for side in volume.shape)
+            return self.crop(volume, whole, np.ones(volume.shape, bool), prepared.indices[0])
+        if (box := bounding_box(volume.mask)) is None:
+            raise ImageError("its mask is empty")
+        return self.crop(volume, box, volume.mask[box] != 0, prepared.indices[0])
+
+    def crop(self, volume: Volume, box: Slices, inside: Mask, index: int) -> Stack:
+        """One region of a prepared volume."""
+        if self.spacing is None:
+            values = volume.array[box]
+        else:
+            from texloom.images.volume_resampling import resampled
+
+            steps = self._steps(volume, self.spacing)
+            values, inside = resampled(volume.array, box, inside, steps, self.interpolation)
+        if volume.shape[0] == 1:
+            return Stack(values, inside, (index,))
+        return Stack(values[None], inside[None], (index,))
+
+    def _steps(self, volume: Volume, spacing: Sequence[float]) -> list[float]:
+        if volume.spacing is None:
+            raise ImageError(
+                "its own spacing is not known, so it cannot be resampled; "
+                "save it with a pixel size, or give a texloom.Volume one"
+            )
+        wanted = [*spacing] * 3 if len(spacing) == 1 else [*volume.spacing, *spacing][-3:]
+        if len(spacing) == 2 or volume.shape[0] == 1:
+            wanted[0] = volume.spacing[0]
+        return [new / old for new, old in zip(wanted, volume.spacing, strict=True)]
+
+    def _kind(self, stack: Stack) -> _Kind:
+        names = stack.channel_names()
+        if self.bands is not None and max(self.bands) >= len(names):
+            raise ImageError(
+                f"it has no band {max(self.bands)}: its {len(names)} are counted from 0"
+            )
+        chosen = tuple(names if self.bands is None else (names[band] for band in self.bands))
+        is_one = self.gray or (not self.each and (len(chosen) == 1 or chosen == _COLOR))
+        is_deep = isinstance(stack, VolumeStack) and stack.volume.shape[0] > 1
+        return _Kind(3 if is_deep else 2, ("gray",) if is_one else chosen)
+
+    def _require_kind(self, kind: _Kind) -> None:
+        if self.dimensions not in (None, kind.dimensions):
+            raise ImageError(f"it is {kind.dimensions}-D, and the others are {self.dimensions}-D")
+        expected = self.layer_names()
+        if expected is None or list(kind.channels) == expected:
+            return
+        if self.layers is None:
+            raise ImageError("its channels are measured apart: fit the descriptor first")
+        raise ImageError(
+            f"its channels are {', '.join(kind.channels)}, and the others' {', '.join(expected)}"
+        )
+
+    def _layers(self, values: Array, names: Sequence[str]) -> Array:
+        if self.bands is not None:
+            values, names = values[..., list(self.bands)], [names[band] for band in self.bands]
+        if tuple(names) == _COLOR and not self.each:
+            # Whole weights, so that a grey picture saved as colour keeps its values exactly.
+            return np.asarray(values.astype(np.float64) @ _LUMA / 1000)[..., None]
+        if self.gray and len(names) > 1:
+            return np.asarray(values.mean(axis=-1, dtype=np.float64, keepdims=True))
+        return values
