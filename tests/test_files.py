@@ -1,10 +1,11 @@
 import csv
+from pathlib import PurePosixPath, PureWindowsPath
 
 import numpy as np
 import pytest
 
 from texloom import TexloomError, persistence
-from texloom._utils.files import atomic, write_csv
+from texloom._utils.files import atomic, sqlite_uri, write_csv
 
 
 def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
@@ -21,6 +22,18 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
 def test_a_folder_is_not_replaced(tmp_path):
     with pytest.raises(TexloomError, match="not a regular file"), atomic(tmp_path):
         pass
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (PurePosixPath("/a b/c?#%"), "file:///a%20b/c%3F%23%25"),
+        (PureWindowsPath(r"C:\a\b"), "file:///C:/a/b"),
+        (PureWindowsPath(r"\\server\share\b"), "file:////server/share/b"),
+    ],
+)
+def test_a_database_address_never_names_a_host(path, uri):
+    assert sqlite_uri(path, "mode=rw") == f"{uri}?mode=rw"
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):

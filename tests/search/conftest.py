@@ -1,10 +1,9 @@
 import shutil
-import threading
-from contextlib import contextmanager
 
 import pytest
 
 from folders import labelled
+from pages import running
 from texloom.search import build_index
 
 
@@ -30,16 +29,4 @@ def serving():
     """Runs the real server on a free port of loopback."""
     from texloom.search.server import listening
 
-    @contextmanager
-    def serve(index):
-        with listening(index, 0) as server:
-            thread = threading.Thread(target=server.run)
-            thread.start()
-            try:
-                yield server
-            finally:
-                server.task_dispatcher.shutdown()
-                server.trigger.pull_trigger(lambda: [c.close() for c in list(server._map.values())])
-                thread.join()
-
-    return serve
+    return lambda index: running(listening(index, 0))

@@ -1,11 +1,10 @@
 """The page, in a real browser."""
 
-import shutil
-
 import numpy as np
 import pytest
 
 from folders import CLASSES, save
+from pages import chromium
 from texloom import synthetic
 from texloom.search import build_index
 
@@ -21,15 +20,8 @@ DROP = """([name, bytes]) => {
 
 @pytest.fixture
 def page():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        browser = driver.chromium.launch(executable_path=chromium, args=offline)
-        playwright.expect.set_options(timeout=30_000)
+    with chromium() as browser:
         yield browser.new_page()
-        browser.close()
 
 
 def test_browsing_searching_and_linking(page, serving, images, tmp_path):
@@ -45,7 +37,8 @@ def test_browsing_searching_and_linking(page, serving, images, tmp_path):
     page.on("request", lambda request: requests.append(request.url))
 
     with serving(index) as server:
-        page.goto(home := f"http://127.0.0.1:{server.effective_port}/")
+        home = f"http://127.0.0.1:{server.port}/"
+        page.goto(server.address)
         expect(page.locator("#collection .card")).to_have_count(13)
         expect(page.locator("#collection .card").first).to_have_text(f"{MARKUP}.png")
 
@@ -61,7 +54,7 @@ def test_browsing_searching_and_linking(page, serving, images, tmp_path):
         expect(page.locator("#query-hint")).to_contain_text("48 × 44 at 48, 0")
         expect(page.locator("#matches .card").first).to_contain_text("moss_")
 
-        targets = {"text": MARKUP, "url": f"{home}static/icon.svg", "image": None}
+        targets = {"text": MARKUP, "url": f"{home}shared/icon.svg", "image": None}
         for count, (kind, target) in enumerate(targets.items(), start=1):
             page.click("#author")
             page.fill("[name=title]", f"<b>{kind}")

@@ -116,7 +116,8 @@ def test_the_picture_of_a_deleted_target_can_be_saved(cli, index, images, tmp_pa
     target.unlink()
     assert "link picture" in cli("link", "list", index.path).stdout
     command = ("link", "picture", index.path, 1, "-o", tmp_path / "kept.jpg")
-    assert [cli(*command).returncode, cli(*command).returncode] == [0, 2]
+    save(tmp_path / "kept.jpg", fresh("sand"))
+    assert [cli(*command).returncode, cli(*command, "--force").returncode] == [2, 0]
     assert (tmp_path / "kept.jpg").read_bytes() == index.links.picture(1)
 
 

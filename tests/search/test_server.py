@@ -1,10 +1,12 @@
 import http.client
 import io
 import json
+import mimetypes
 import os
 import subprocess
 import sys
 from contextlib import closing
+from urllib.parse import quote
 
 import numpy as np
 import PIL.Image
@@ -16,7 +18,9 @@ from texloom import synthetic
 from texloom.errors import ImageError
 from texloom.images.thumbnail import preview
 from texloom.search.database import transaction
-from texloom.search.server import gallery, guards, uploads
+from texloom.search.server import gallery, uploads
+from texloom.search.server.app import create_app
+from texloom.web import guards
 
 LINK = {"image": "file-1", "kind": "text", "target": "words"}
 
@@ -32,9 +36,9 @@ def ask(server):
     """A request as the page makes it, but for `headers`; one that is `None` is left out."""
 
     def request(method, path, body=None, **headers):
-        headers = {"X_Texloom": "1", **headers}
+        headers = {"X_Texloom": "1", "Cookie": f"texloom-{server.port}={server.token}", **headers}
         sent = {name.replace("_", "-"): value for name, value in headers.items() if value}
-        with closing(http.client.HTTPConnection("127.0.0.1", server.effective_port)) as connection:
+        with closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
             connection.request(method, path, json.dumps(body) if type(body) is dict else body, sent)
             response = connection.getresponse()
             response.body = response.read()
@@ -46,8 +50,8 @@ def ask(server):
 
 
 def test_it_binds_to_loopback_and_says_when_the_port_is_taken(cli, index, server):
-    assert server.socket.getsockname()[0] == "127.0.0.1"
-    done = cli("serve", index.path, "--port", server.effective_port)
+    assert server.waitress.socket.getsockname()[0] == "127.0.0.1"
+    done = cli("serve", index.path, "--port", server.port)
     assert (done.returncode, "--port" in done.stderr) == (2, True)
 
 
@@ -67,7 +71,7 @@ def test_an_upload_is_searched_as_python_would(ask, index, tmp_path):
 
 
 def test_foreign_hosts_and_other_sites_are_refused(ask, index, server):
-    port = server.effective_port
+    port = server.port
     strangers = [
         *({"Host": host} for host in ("example.org", f"localhost.example.org:{port}")),
         {"Host": f"example.org:{port}", "Origin": f"http://example.org:{port}"},
@@ -84,6 +88,25 @@ def test_foreign_hosts_and_other_sites_are_refused(ask, index, server):
     assert ask("POST", "/api/links", LINK, **own, Sec_Fetch_Site="same-origin").status == 200
     assert ask("DELETE", "/api/links/1", X_Texloom=None).status == 403
     assert "script-src 'self';" in ask("GET", "/").getheader("Content-Security-Policy")
+
+
+def test_nothing_is_served_without_the_token(ask, index, server):
+    for cookie in (None, f"texloom-{server.port}=wrong", f"texloom-{server.port}=é"):
+        for path in ("/", "/?token=é", "/?token=", "/api/files", "/pictures/file-1", "/nowhere"):
+            assert ask("GET", quote(path, "/?="), Cookie=cookie).status == 403
+        assert ask("POST", "/api/links", LINK, Cookie=cookie).status == 403
+    assert not len(index.links)
+    cookie = ask("GET", f"/?token={server.token}", Cookie=None).getheader("Set-Cookie")
+    assert "HttpOnly" in cookie
+    assert ask("GET", "/pictures/file-1", Cookie=cookie.partition(";")[0]).status == 200
+
+
+def test_scripts_have_their_type_whatever_the_system_says(index):
+    mimetypes.add_type("text/plain", ".js")
+    app = create_app(index, index.path.parent)
+    token = app.config["TOKEN"]
+    with app.test_client().get(f"/shared/shared.js?token={token}") as response:
+        assert response.mimetype == "text/javascript"
 
 
 def test_only_indexed_files_are_served_and_only_as_pictures(ask, index, images):

@@ -9,7 +9,8 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from texloom.errors import TexloomError
 
@@ -135,6 +136,12 @@ def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
         with suppress(OSError):
             if os.path.samestat(os.stat(path), target):  # noqa: PTH116 (a Path costs more)
                 raise TexloomError(f"{output} is also an input; choose another output")
+
+
+def sqlite_uri(path: PurePath, query: str) -> str:
+    """For an absolute path. `Path.as_uri` names a network drive as a host, which SQLite refuses."""
+    text = path.as_posix()
+    return f"file://{'' if text.startswith('/') else '/'}{quote(os.fsencode(text), '/:')}?{query}"
 
 
 def require_parquet(path: PathLike) -> None:

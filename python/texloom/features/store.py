@@ -18,6 +18,8 @@ from typing import Any
 import platformdirs
 from xxhash import xxh3_64_digest, xxh3_128
 
+from texloom._utils.files import sqlite_uri
+
 MAX_BYTES = 10 << 30
 """Past this, the files that were used longest ago make room for a new one."""
 
@@ -57,7 +59,7 @@ def entries() -> list[Entry]:
     found = []
     for file, status in _files():
         name, parameters, count = "(damaged)", {}, 0
-        address = f"{file.resolve().as_uri()}?mode=rw"
+        address = sqlite_uri(file.resolve(), "mode=rw")
         with (
             suppress(sqlite3.Error, TypeError, ValueError),
             closing(sqlite3.connect(address, uri=True)) as database,

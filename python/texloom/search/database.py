@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from texloom._utils.files import sqlite_uri
 from texloom.errors import TexloomError
 
 APPLICATION_ID = int.from_bytes(b"txlm")
@@ -102,8 +103,8 @@ def _connect(file: Path, write: bool, create: bool) -> Database:
         # Even a reader makes side files, unless it is told that nothing is being written.
         mode = "immutable=1"
     database = sqlite3.connect(
-        f"{real.as_uri()}?{mode}",
-        _PATIENCE_SECONDS,
+        sqlite_uri(real, mode),
+        timeout=_PATIENCE_SECONDS,
         uri=True,
         isolation_level=None,
         factory=Database,

@@ -2,36 +2,27 @@
 
 import itertools
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-import pydantic
 from flask import Flask, Response, request
-from werkzeug.exceptions import HTTPException
 
-from texloom.errors import TexloomError
 from texloom.images.boxes import Box
 from texloom.images.thumbnail import FULL_SIDE
 from texloom.plugins import registry
 from texloom.search.index import Index
 from texloom.search.link_table import Link
 from texloom.search.links import is_web_address, worth_showing
-from texloom.search.server import guards
 from texloom.search.server.gallery import THUMBNAIL_SIDE, Gallery
+from texloom.web import guards
+from texloom.web.app import Json, Posted, new_app
 
 _FILES_A_PAGE = 60
 _LINKS_SHOWN = 12
 
-Json = dict[str, Any]
 
-
-class _Region(pydantic.BaseModel):
+class _Region(Posted):
     image: str
     box: Box | None = None
-
-    @classmethod
-    def posted(cls) -> Self:
-        request.max_content_length = guards.MAX_JSON_BYTES
-        return cls.model_validate_json(request.get_data())
 
 
 class _Query(_Region):
@@ -46,19 +37,10 @@ class _NewLink(_Region):
 
 
 def create_app(index: Index, uploads: Path) -> Flask:
-    app = Flask(__name__)
-    app.config["MAX_CONTENT_LENGTH"] = guards.MAX_UPLOAD_BYTES
-    app.before_request(guards.refuse_strangers)
-    app.after_request(guards.restrict)
-    for kind in (HTTPException, TexloomError, pydantic.ValidationError):
-        app.register_error_handler(kind, _failure)
+    app = new_app(__name__)
     gallery = Gallery(index, uploads)
     # An index that cannot be searched is refused now, and not in the browser.
     _about(index)
-
-    @app.get("/")
-    def page() -> Response:
-        return app.send_static_file("page.html")
 
     @app.get("/api/index")
     def about() -> Json:
@@ -154,12 +136,3 @@ def _shown(link: Link) -> Json:
         "kind": link.kind if safe else "text",
         "target": Path(link.target).name if link.kind == "image" else link.target,
     }
-
-
-def _failure(error: Exception) -> tuple[Json, int]:
-    if isinstance(error, HTTPException):
-        return {"error": error.description}, error.code or 500
-    if isinstance(error, pydantic.ValidationError):
-        first = error.errors()[0]
-        return {"error": f"{'.'.join(map(str, first['loc'])) or 'request'}: {first['msg']}"}, 400
-    return {"error": str(error)}, 400

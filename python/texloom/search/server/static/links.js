@@ -1,6 +1,7 @@
 // Showing, following and authoring links.
 
-import { $, ask, browse, card, chooseFile, element, notify, thumbnail, upload } from "./parts.js";
+import { $, ask, element, notify } from "/shared/shared.js";
+import { browse, card, chooseFile, thumbnail, upload } from "./parts.js";
 
 const KINDS = { text: "text", url: "web ↗", image: "image" };
 const form = $("authoring").querySelector("form");

@@ -1,13 +1,12 @@
 // The query, its rectangle, and the three tabs.
 
+import { $, ask, counted, element, notify } from "/shared/shared.js";
 import { author, offerTarget, remove, row, titleOf } from "./links.js";
-import { $, about, ask, browse, card, chooseFile, element, notify, upload } from "./parts.js";
+import { about, browse, card, chooseFile, upload } from "./parts.js";
 
 const MATCHES_A_PAGE = 30;
 const LEAST_DRAG = 6;
 let query, size, wanted, latest;
-
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 function showTab(name) {
   for (const tab of document.querySelectorAll("[data-tab]")) tab.ariaCurrent = tab.dataset.tab === name;

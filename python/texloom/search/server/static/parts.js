@@ -1,23 +1,6 @@
-// What the page's parts share. Text only ever enters the page as text nodes.
+// What the page's parts share.
 
-export const $ = (id) => document.getElementById(id);
-
-export function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-export async function ask(method, path, body) {
-  const request = { method, headers: { "X-Texloom": "1" } };
-  if (body) request.body = body instanceof Blob ? body : JSON.stringify(body);
-  const response = await fetch(`/api/${path}`, request).catch(() => {
-    throw new Error("The server does not answer. Is texloom serve still running?");
-  });
-  const answer = await response.json().catch(() => ({ error: response.statusText }));
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
-}
+import { $, ask, element } from "/shared/shared.js";
 
 export const about = await ask("GET", "index");
 
@@ -36,13 +19,6 @@ export function chooseFile(use) {
 }
 
 export const thumbnail = ({ image, box }) => `/pictures/${image}${box ? `?box=${box}` : ""}`;
-
-let fading;
-export function notify(message) {
-  Object.assign($("notice"), { textContent: message, hidden: false });
-  clearTimeout(fading);
-  fading = setTimeout(() => ($("notice").hidden = true), 2000 + 60 * message.length);
-}
 
 export function card(item, choose, ...details) {
   const onerror = ({ target }) => (target.alt = "Moved, deleted or changed: run texloom index");

@@ -1,12 +1,14 @@
 """Keeping the server to its own page.
 
 Other computers cannot reach loopback, but other sites can, through the user's browser: by sending
-it requests, or by pointing a name of theirs at 127.0.0.1.
+it requests, or by pointing a name of theirs at 127.0.0.1. Other accounts on this computer can
+reach it too, so every request needs the token that the server printed.
 """
 
 import re
+import secrets
 
-from flask import Response, abort, request
+from flask import Response, abort, current_app, request
 
 MAX_UPLOAD_BYTES = 100_000_000
 MAX_JSON_BYTES = 1_000_000
@@ -40,6 +42,25 @@ def refuse_strangers() -> None:
         abort(403, "this request needs the header X-Texloom")
 
 
+def require_token() -> None:
+    """The address carries the token, and the page's own requests carry it in a cookie."""
+    token = current_app.config["TOKEN"].encode()
+    offered = (request.args.get("token", ""), request.cookies.get(_cookie_name(), ""))
+    if not any(secrets.compare_digest(given.encode(), token) for given in offered):
+        abort(403, "Open the whole address that texloom printed, with its token.")
+
+
+def with_cookie(response: Response) -> Response:
+    token = current_app.config["TOKEN"]
+    response.set_cookie(_cookie_name(), token, httponly=True, samesite="Strict")
+    return response
+
+
 def restrict(response: Response) -> Response:
     response.headers.update(_HEADERS)
     return response
+
+
+def _cookie_name() -> str:
+    """A browser keeps one set of cookies for all of a host's ports."""
+    return f"texloom-{request.host.rpartition(':')[2]}"
