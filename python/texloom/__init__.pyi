@@ -27,8 +27,8 @@ from .images.read import read_image as read_image
 from .images.stack import Image as Image
 from .images.stack import Stack as Stack
 from .maps.mapping import texture_map as texture_map
+from .models.kinds import load_model as load_model
 from .models.model import Model as Model
-from .models.model import load_model as load_model
 from .models.training import train as train
 from .parallel.cluster import on_cluster as on_cluster
 from .plugins.hooks import hookimpl as hookimpl

@@ -10,8 +10,8 @@ import pytest
 
 from made_results import data_of, result_of, run_of, setting
 from texloom import TexloomError
+from texloom.evaluation.report import thumbnail
 from texloom.experiment.report import write_report
-from texloom.experiment.report.mistakes import thumbnail
 
 NAMES = ["<script>x()</script>", r"$\frac{$ & 50%_#", "_木\x01\udcff"]
 FIGURES = ["boxes", "confusion", "dimension", "embedding", "grid-1", "tree"]
@@ -125,7 +125,7 @@ def test_thumbnails_show_deep_images(kind, bands):
     ramp = np.broadcast_to(np.arange(1000, 1300, dtype=kind)[:, None, None], (300, 400, bands))
     url = thumbnail(np.ma.masked_equal(ramp, 1150))
     picture = np.array(PIL.Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))))
-    assert picture.shape == (128, 128, 3)
+    assert picture.shape[:2] == (128, 128)
     assert picture[0].max() < 10 < 245 < picture[-1].min()
 
 

@@ -11,7 +11,7 @@ import texloom
 from folders import labelled, save
 from texloom import Model, TexloomError, synthetic
 from texloom.datasets.near_duplicates import near_duplicates, sketches
-from texloom.models import validation
+from texloom.evaluation import folds
 
 PICTURES = [synthetic.texture("bark", seed, 48) for seed in range(24)]
 
@@ -100,8 +100,8 @@ def test_an_image_set_keeps_its_names_and_its_skips(tmp_path):
 
 
 def test_folds_of_a_very_large_set_learn_from_a_sample_and_test_every_row(monkeypatch):
-    monkeypatch.setattr(validation, "_LEAST_SAMPLE", 300)
-    monkeypatch.setattr(validation, "_SAMPLE_VALUES", 0)
+    monkeypatch.setattr(folds, "_LEAST_SAMPLE", 300)
+    monkeypatch.setattr(folds, "_SAMPLE_VALUES", 0)
     monkeypatch.setattr("texloom.evaluation.pipeline._ROWS_AT_ONCE", 500)
     labels = np.repeat([0, 1, 2], [3000, 996, 4])
     rows = np.random.default_rng(0).normal(size=(4000, 10)) + 9 * labels[:, None]

@@ -160,7 +160,8 @@ def test_the_winner_of_an_experiment(images, tmp_path, cli):
     assert "optimistic" not in done.stdout
     assert texloom.load_model(tmp_path / "m").classes.tolist() == ["bark", "straw"]
     assert (
-        "is not a model" in cli("train", "--from", tmp_path, "-o", tmp_path / "results.json").stderr
+        "not a texloom model"
+        in cli("train", "--from", tmp_path, "-o", tmp_path / "results.json").stderr
     )
 
 

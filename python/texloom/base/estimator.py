@@ -84,19 +84,6 @@ class Refitted(Component):
         return getattr(self._fitted, name)
 
 
-def scaling(rows: Floats, standardize: bool = True) -> tuple[Floats, Floats]:
-    """`centre` and `scale`, such that ``(rows - centre) * scale`` has unit variance.
-
-    A feature that is constant, but for rounding, gets the scale 0: nothing was learned about it,
-    so it can have no say about a new row. Without `standardize`, the pair changes nothing.
-    """
-    if not standardize:
-        return np.zeros(rows.shape[1]), np.ones(rows.shape[1])
-    centre, spread = rows.mean(axis=0), rows.std(axis=0)
-    varies = spread > 1e-11 * np.abs(centre)
-    return centre, np.divide(1, spread, out=np.zeros_like(spread), where=varies)
-
-
 def nearest(distances: Floats, count: int) -> tuple[Integers, Floats]:
     """The columns of each row's least distances, in order, and those distances."""
     if count == 1:

@@ -8,7 +8,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
 from texloom._utils.arrays import Array, Floats, Integers, in_blocks
-from texloom.base.estimator import TableEstimator, scaling
+from texloom.base.estimator import TableEstimator
+from texloom.base.scaling import scaling
 from texloom.errors import TexloomError
 
 
@@ -67,13 +68,6 @@ def group_codes(groups: ArrayLike | None, count: int) -> Integers:
     if not codes.any():
         raise TexloomError("leave-one-out needs two or more images, in different groups")
     return codes
-
-
-def class_means(rows: Floats, codes: Integers) -> Floats:
-    """A row for each class. Every code up to the largest must occur."""
-    sizes = np.bincount(codes)
-    members = np.split(np.argsort(codes, kind="stable"), sizes.cumsum()[:-1])
-    return np.stack([rows[places].mean(axis=0) for places in members])
 
 
 def softmax(scores: Floats) -> Floats:

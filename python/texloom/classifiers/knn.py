@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import pairwise_distances
 
 from texloom._utils.arrays import Array, Floats, in_blocks
-from texloom.base.estimator import Neighbours, nearest, scaling
+from texloom.base.estimator import Neighbours, nearest
+from texloom.base.scaling import scaling
 from texloom.classifiers.base import Classifier, group_codes
 from texloom.classifiers.capabilities import Distance
 from texloom.errors import TexloomError

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from texloom._utils.arrays import Array, Floats, Integers
-from texloom.base.estimator import scaling
+from texloom.base.scaling import scaling
 from texloom.classifiers.base import Classifier, group_codes, softmax
 from texloom.classifiers.ridge import Trial
 from texloom.classifiers.scatter import HeldOut, Scatter, Span

@@ -7,7 +7,8 @@ from pydantic import Field
 from scipy.spatial.distance import cdist
 
 from texloom._utils.arrays import Floats, Integers
-from texloom.classifiers.base import Scaled, class_means, softmax
+from texloom.base.scaling import class_means
+from texloom.classifiers.base import Scaled, softmax
 
 
 class Minkowski(Scaled):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from texloom._utils.arrays import Floats, Integers, Mask
-from texloom.classifiers.base import class_means
+from texloom.base.scaling import class_means
 
 _ROWS_AT_ONCE = 8192
 

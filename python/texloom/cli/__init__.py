@@ -17,7 +17,18 @@ from texloom.cli.console import say
 from texloom.errors import RangeWarning, TexloomError
 
 _MODULES = (
-    *("train", "predict", "extract", "map", "segment", "index", "search", "serve", "link"),
+    *(
+        "train",
+        "predict",
+        "evaluate",
+        "extract",
+        "map",
+        "segment",
+        "index",
+        "search",
+        "serve",
+        "link",
+    ),
     *("run", "demo", "show", "plugins", "cache", "schema"),
 )
 ON_STAND_INS = ("extract", "index", "link", "map", "search", "serve", "show")

@@ -14,7 +14,7 @@ from texloom import persistence
 from texloom._utils.arrays import Array, Floats, Integers, in_blocks
 from texloom.base.component import Component
 from texloom.base.estimator import Refitted
-from texloom.classifiers.capabilities import TakesDistance
+from texloom.classifiers.capabilities import Distance, TakesDistance
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasDistance
 from texloom.errors import TexloomError
@@ -33,31 +33,37 @@ class Pipeline:
     @classmethod
     def of(cls, reducer: Any, classifier: Any, descriptor: Descriptor) -> Self:
         """From names or estimators, fitted or not. `descriptor` is ready."""
-        reducer, classifier = _component("reducer", reducer), _component("classifier", classifier)
-        is_raw = isinstance(reducer, NoReduction)
-        if is_raw and isinstance(descriptor, HasDistance) and isinstance(classifier, TakesDistance):
-            classifier = classifier.with_distance(descriptor.distance)
-        return cls(reducer, classifier)
+        distance = descriptor.distance if isinstance(descriptor, HasDistance) else None
+        parts = _component("reducer", reducer), _component("classifier", classifier)
+        return cls(*parts).comparing(distance)
+
+    def comparing(self, distance: Distance | None) -> Self:
+        """With a descriptor's own distance, which means nothing between reduced features."""
+        is_raw = isinstance(self.reducer, NoReduction)
+        if distance and is_raw and isinstance(self.classifier, TakesDistance):
+            return type(self)(self.reducer, self.classifier.with_distance(distance))
+        return self
 
     def fitted(self, rows: Floats, codes: Integers, groups: Integers) -> Self:
-        """A fitted copy. `codes` and `groups` count from 0, without gaps."""
+        """A fitted copy."""
         reducer, classifier = clone(self.reducer), clone(self.classifier)
         with _blaming(reducer):
             if isinstance(reducer, Refitted):
                 reduced = reducer.fit(rows, codes).transform(rows)
             else:
                 reduced = reducer.fit_transform(rows, codes)
-        grouped = groups.any() and has_fit_parameter(classifier, "groups")
+        grouped = np.ptp(groups) and has_fit_parameter(classifier, "groups")
         with _blaming(classifier):
             classifier.fit(reduced, codes, **({"groups": groups} if grouped else {}))
         return type(self)(reducer, classifier)
 
+    def predict(self, rows: Floats) -> Integers:
+        return self._codes(self._reduced(rows))
+
     def classify(self, rows: Floats) -> tuple[Integers, Floats]:
         """Each row's code, and its probabilities: all on that code, if the classifier has none."""
-        with _blaming(self.reducer):
-            reduced = self.reducer.transform(rows)
-        with _blaming(self.classifier):
-            codes = np.asarray(self.classifier.predict(reduced), np.intp)
+        reduced = self._reduced(rows)
+        codes = self._codes(reduced)
         if hasattr(self.classifier, "predict_proba"):
             return codes, np.nan_to_num(self.classifier.predict_proba(reduced)).clip(0, 1)
         return codes, 1.0 * (codes[:, None] == self.classifier.classes_)
@@ -72,6 +78,14 @@ class Pipeline:
             for kind in ("reducer", "classifier")
         )
         return cls.of(reducer, classifier, descriptor)
+
+    def _reduced(self, rows: Floats) -> Floats:
+        with _blaming(self.reducer):
+            return self.reducer.transform(rows)
+
+    def _codes(self, reduced: Floats) -> Integers:
+        with _blaming(self.classifier):
+            return np.asarray(self.classifier.predict(reduced), np.intp)
 
 
 def blocks(rows: Array) -> list[Array]:

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from texloom._utils.arrays import Array, Floats, Integers
-from texloom.classifiers.capabilities import Distance, LeavesOneOut, TakesDistance
+from texloom.classifiers.capabilities import Distance, LeavesOneOut
 from texloom.datasets.groups import stratified_group_folds
 from texloom.errors import TexloomError
+from texloom.evaluation.pipeline import Pipeline
 from texloom.experiment.features import Table
 from texloom.experiment.protocols import Retrieval, Split
 from texloom.experiment.retrieval import retrieve
@@ -29,8 +29,8 @@ from texloom.reducers.shared_fit import reduce_together
 INNER_FOLDS = 5
 
 
-class Pipeline(NamedTuple):
-    """The keys of its parts. In retrieval the classifier's is empty."""
+class Keys(NamedTuple):
+    """The keys of a pipeline's parts. In retrieval the classifier's is empty."""
 
     descriptor: str
     reducer: str
@@ -52,7 +52,7 @@ class Outcome:
 class Study:
     """What the units of one descriptor on one data set have in common."""
 
-    plans: list[list[Pipeline]]
+    plans: list[list[Keys]]
     """For each result, the pipelines that tuning chooses from."""
     reducers: Mapping[str, Any]
     classifiers: Mapping[str, Any]
@@ -87,25 +87,25 @@ class Study:
             parts[place if isinstance(reducer, NoReduction) else type(reducer)].append(place)
         return list(parts.values())
 
-    def has_shortcut(self, plan: Sequence[Pipeline]) -> bool:
+    def has_shortcut(self, plan: Sequence[Keys]) -> bool:
         """Whether leave-one-out needs only one fit."""
         classifier = self.classifiers.get(plan[0].classifier)
         unreduced = isinstance(self.reducers[plan[0].reducer], NoReduction)
         return len(plan) == 1 and unreduced and isinstance(classifier, LeavesOneOut)
 
-    def leave_one_out(self, tables: Mapping[str, Table], pipeline: Pipeline) -> list[Outcome]:
+    def leave_one_out(self, tables: Mapping[str, Table], pipeline: Keys) -> list[Outcome]:
         """One outcome, with every sample's prediction, by the classifier's shortcut."""
         table = tables[pipeline.descriptor]
         with _attempt() as outcome:
-            classifier = self._classifier(pipeline, table.distance)
+            classifier = clone(self._unreduced(pipeline, table.distance).classifier)
             outcome.predicted = classifier.leave_one_out(table.rows, self.labels, self.groups)
         return [outcome]
 
     def _cross_validate(
-        self, pipelines: Sequence[Pipeline], tables: Mapping[str, Table], train: Integers
-    ) -> tuple[dict[Pipeline, float], dict[Pipeline, float]]:
+        self, pipelines: Sequence[Keys], tables: Mapping[str, Table], train: Integers
+    ) -> tuple[dict[Keys, float], dict[Keys, float]]:
         """Each pipeline's hits within the training rows, and the seconds that it took."""
-        scores, seconds = defaultdict[Pipeline, float](float), defaultdict[Pipeline, float](float)
+        scores, seconds = defaultdict[Keys, float](float), defaultdict[Keys, float](float)
         if pipelines:
             random = np.random.default_rng(self.seed)
             for held in stratified_group_folds(
@@ -121,13 +121,13 @@ class Study:
 
     def _apply(
         self,
-        pipelines: Iterable[Pipeline],
+        pipelines: Iterable[Keys],
         tables: Mapping[str, Table],
         train: Integers,
         test: Integers,
-    ) -> dict[Pipeline, Outcome]:
+    ) -> dict[Keys, Outcome]:
         """Each descriptor's rows are reduced once for all the classifiers."""
-        tree: dict[str, dict[str, list[Pipeline]]] = defaultdict(lambda: defaultdict(list))
+        tree: dict[str, dict[str, list[Keys]]] = defaultdict(lambda: defaultdict(list))
         for pipeline in dict.fromkeys(pipelines):
             tree[pipeline.descriptor][pipeline.reducer].append(pipeline)
         outcomes = {}
@@ -155,14 +155,13 @@ class Study:
     def _predict(
         self,
         outcome: Outcome,
-        pipeline: Pipeline,
+        pipeline: Keys,
         pair: tuple[Floats, Floats],
         train: Integers,
         test: Integers,
         table: Table,
         is_raw: bool,
     ) -> None:
-        # A descriptor's own distance means nothing between reduced features.
         distance = table.distance if is_raw else None
         if self.retrieval:
             outcome.predicted, outcome.retrieved = retrieve(
@@ -174,18 +173,15 @@ class Study:
                 standardize=self.retrieval.standardize and is_raw,
             )
         else:
-            classifier = self._classifier(pipeline, distance)
-            extra = (
-                {"groups": self.groups[train]} if has_fit_parameter(classifier, "groups") else {}
-            )
             # Copies, since a classifier is free to work in place.
-            classifier.fit(pair[0].copy(), self.labels[train], **extra)
-            outcome.predicted = np.asarray(classifier.predict(pair[1].copy()), np.intp)
+            fitted = self._unreduced(pipeline, distance).fitted(
+                pair[0].copy(), self.labels[train], self.groups[train]
+            )
+            outcome.predicted = fitted.predict(pair[1].copy())
 
-    def _classifier(self, pipeline: Pipeline, distance: Distance | None) -> Any:
-        classifier = clone(self.classifiers[pipeline.classifier])
-        takes = distance and isinstance(classifier, TakesDistance)
-        return classifier.with_distance(distance) if takes else classifier
+    def _unreduced(self, pipeline: Keys, distance: Distance | None) -> Pipeline:
+        """Its classifier alone, since the reducers of a grid are fitted together."""
+        return Pipeline(NoReduction(), self.classifiers[pipeline.classifier]).comparing(distance)
 
 
 def reason(error: BaseException) -> str:

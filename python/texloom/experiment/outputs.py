@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from texloom._utils.files import PathLike, atomic, together, write_csv
-from texloom.experiment import scores
 from texloom.experiment.output_files import PREDICTION_COLUMNS, RESULT_COLUMNS, check_folder
 from texloom.experiment.report import write_report
 from texloom.experiment.results import Data, Result, Results
@@ -103,7 +102,7 @@ def _record(number: int, result: Result) -> dict[str, Any]:
         "reducer": result.reducer.name,
         "classifier": result.classifier.name if result.classifier else None,
         "label": result.label,
-        **({score: None} if result.error else scores.of(result)),
+        **({score: None} if result.error else result.scores()),
         "error": result.error,
         "grid": result.grid,
         "parameters": {kind: setting.parameters for kind, setting in result.settings.items()},
@@ -112,7 +111,7 @@ def _record(number: int, result: Result) -> dict[str, Any]:
         "seconds": result.seconds,
     }
     if result.folds and result.data.protocol != "leave_one_out":
-        record["fold_scores"] = scores.by_fold(result).tolist()
+        record["fold_scores"] = result.by_fold().tolist()
     if any(fold.tuned for fold in result.folds):
         record["tuned"] = [fold.tuned for fold in result.folds]
     return record

@@ -10,6 +10,8 @@ import numpy as np
 
 from texloom._utils import notebook
 from texloom._utils.arrays import Array, Floats, Integers
+from texloom.evaluation import metrics
+from texloom.evaluation.scores import Evaluation
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -170,6 +172,48 @@ class Result:
     def score(self) -> float | None:
         """The accuracy or the retrieval rate."""
         return self.retrieval_rate if self.classifier is None else self.accuracy
+
+    def evaluation(self) -> Evaluation:
+        """The scores of its predictions. In retrieval, those are the nearest images' classes."""
+        classes, codes = np.unique(self.data.labels, return_inverse=True)
+        tested, predicted = self.tested, classes.searchsorted(self.predicted)
+        counts = {"folds": len(self.folds), "samples": len(np.unique(tested))}
+        return Evaluation.of(classes, codes[tested], predicted, self.data.groups[tested], **counts)
+
+    def scores(self) -> dict[str, Any]:
+        """As in results.json, if it did not fail. TR, the true recognition rate, is the recall."""
+        if self.classifier is None:
+            groups, samples = self.data.groups[self.tested], len(np.unique(self.tested))
+            rates = zip(np.unique(self.truth).tolist(), self.by_class().tolist(), strict=True)
+            return {
+                "retrieval_rate": self.retrieval_rate,
+                "retrieval_interval": metrics.interval(self.outcomes(), groups, samples),
+                "class_retrieval_rate": dict(rates),
+            }
+        scored = self.evaluation()
+        return {
+            "accuracy": scored.accuracy,
+            "accuracy_interval": scored.interval,
+            "balanced_accuracy": scored.balanced_accuracy,
+            "hter": float(np.mean(list(scored.hter.values()))),
+            "class_tr": scored.recall,
+            "class_hter": scored.hter,
+        }
+
+    def outcomes(self) -> Floats:
+        """For each of `tested`: 1 if right and 0 if wrong, or in retrieval the share found."""
+        if self.classifier is None:
+            return np.concatenate([f.retrieved for f in self.folds if f.retrieved is not None])
+        return (self.predicted == self.truth).astype(float)
+
+    def by_fold(self) -> Floats:
+        """Each fold's score."""
+        sizes = [len(fold.test) for fold in self.folds]
+        return metrics.means_by(self.outcomes(), np.repeat(np.arange(len(sizes)), sizes))
+
+    def by_class(self) -> Floats:
+        """The score of each class that was tested, in the order of their names."""
+        return metrics.means_by(self.outcomes(), np.unique(self.truth, return_inverse=True)[1])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -11,7 +11,6 @@ import numpy as np
 from scipy import stats
 
 from texloom._utils.arrays import Array, Floats, Integers
-from texloom.experiment import scores
 from texloom.experiment.results import Result, Results
 
 LEVEL = 0.05
@@ -98,14 +97,14 @@ def _on_the_same_splits(scored: list[Result]) -> list[Comparison]:
     test: Callable[[Floats], float]
     if folds[-1].repeat > folds[0].repeat:
         ratio = sum(len(fold.test) for fold in folds) / sum(fold.train_size for fold in folds)
-        name, pairing, measure = "corrected resampled t-test", "split", scores.by_fold
+        name, pairing, measure = "corrected resampled t-test", "split", Result.by_fold
         test = lambda differences: corrected_t(differences, ratio)  # noqa: E731
     elif scored[0].classifier is None:
-        name, pairing, measure, test = "Wilcoxon", "class", scores.by_class, wilcoxon
+        name, pairing, measure, test = "Wilcoxon", "class", Result.by_class, wilcoxon
     else:
         groups = data.groups[scored[0].tested]
         pairing = "image" if len(np.unique(groups)) == len(groups) else "image, groups kept whole"
-        name, measure = "McNemar", scores.outcomes
+        name, measure = "McNemar", Result.outcomes
         test = lambda differences: mcnemar(differences, groups)  # noqa: E731
     entrants = {result.label: {data.name: measure(result)} for result in scored}
     return _tested(name, pairing, data.name, entrants, test)

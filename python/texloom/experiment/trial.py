@@ -14,7 +14,7 @@ from texloom.base import hashing
 from texloom.datasets import Dataset
 from texloom.experiment.checkpoint import Checkpoint
 from texloom.experiment.choices import Candidate, Choice
-from texloom.experiment.evaluate import Outcome, Pipeline, Study, reason
+from texloom.experiment.evaluate import Keys, Outcome, Study, reason
 from texloom.experiment.features import MEMORY, Features, Table
 from texloom.experiment.protocols import LeaveOneOut, Protocol, Retrieval, Split
 from texloom.experiment.results import Data, Fold, Result, Setting
@@ -77,7 +77,7 @@ class Trial:
         classifiers = [_NO_CLASSIFIER] if self._retrieval else choices["classifier"]
         combinations = list(itertools.product([descriptor], choices["reducer"], classifiers))
         study = Study(
-            [[Pipeline(*(c.key for c in parts)) for parts in _candidates(c)] for c in combinations],
+            [[Keys(*(c.key for c in parts)) for parts in _candidates(c)] for c in combinations],
             {c.key: c.estimator for choice in choices["reducer"] for c in choice.candidates},
             {c.key: c.estimator for choice in classifiers for c in choice.candidates},
             self._codes,

@@ -4,8 +4,9 @@ Classifiers' own probabilities will not do: a tree's and one neighbour's are alw
 Bayes' nearly so. They are one piece of evidence here, beside the distances to the class means.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -59,6 +60,14 @@ class Confidence:
         bounds = [(0, None)] * chosen.shape[1] + [(None, None)]
         *weights, bias = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
         return cls(np.array(weights), float(bias), ceiling)
+
+    def pack(self) -> dict[str, Any]:
+        """The keys are part of stored files."""
+        return {"weights": self.weights, "bias": self.bias, "ceiling": self.ceiling}
+
+    @classmethod
+    def unpack(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(stored["weights"], stored["bias"], stored["ceiling"])
 
     def of(self, evidence: Floats) -> Floats:
         return np.minimum(

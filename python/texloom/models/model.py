@@ -3,28 +3,27 @@
 import dataclasses
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from texloom import persistence
-from texloom._utils.arrays import Array, Floats
+from texloom._utils.arrays import Array, Floats, Integers
 from texloom._utils.files import PathLike
 from texloom._utils.progress import Progress, silent
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
+from texloom.evaluation.folds import fit_folds, group_folds, sample
 from texloom.evaluation.pipeline import Pipeline, blocks
+from texloom.evaluation.scores import Evaluation as Evaluation
 from texloom.features import Extractor
 from texloom.images.image_set import Images, ImageSet, Source
 from texloom.models.confidence import Confidence, evidence
-from texloom.models.evaluation import Evaluation
-from texloom.models.novelty import NoveltyDetector
+from texloom.models.held_out import HeldOut
+from texloom.models.novelty import NoveltyDetector, thresholds
 from texloom.models.predictions import Prediction, Predictions
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
-
-VERSION = 1
-"""Of the file; docs/models.md describes it."""
 
 FOLDS, MAX_FOLDS = 10, 1000
 
@@ -34,6 +33,9 @@ MAX_CLASSES = 2000
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Model:
     """Gives images a label, a confidence and a novelty. Made by `train`, `fit` or `load_model`."""
+
+    VERSION: ClassVar[int] = 1
+    """Of its file."""
 
     descriptor: Descriptor
     """Fitted: it holds the bands, colour space and value range."""
@@ -45,7 +47,8 @@ class Model:
     pipeline: Pipeline
     detector: NoveltyDetector
     confidence: Confidence
-    alarms: Floats
+    thresholds: Floats
+    """Of the detector's two outlier scores."""
 
     @classmethod
     def fit(
@@ -60,16 +63,17 @@ class Model:
         window: int | tuple[int, int] | None = None,
         resize: int | tuple[int, int] | None = None,
         folds: int = FOLDS,
+        unit: str = "images",
         progress: Progress = silent,
     ) -> Self:
         """Train on a fitted descriptor's rows, and cross-validate.
 
         Rows of one group are held out together; without `groups`, equal rows are. The reducer and
-        classifier are names or scikit-learn estimators, which are left unchanged.
+        classifier are names or scikit-learn estimators, which are left unchanged. `unit` is what
+        the score calls the rows.
         """
         from texloom.datasets.groups import join
         from texloom.datasets.near_duplicates import equal_rows
-        from texloom.models.validation import cross_validate, sample
 
         check_folds(folds)
         descriptor = Extractor.of(descriptor).descriptor
@@ -82,8 +86,24 @@ class Model:
         pipeline = Pipeline.of(reducer, classifier, descriptor)
         progress("training", 0, 1)
         fitted = pipeline.fitted(table, codes, sources)
-        evaluation, confidence, alarms = cross_validate(
-            pipeline, table, classes, codes, sources, folds, progress
+        tests = group_folds(codes, sources, folds)
+        held = HeldOut.of(fit_folds(pipeline, table, codes, sources, tests, progress), table, codes)
+        scored, known = np.arange(len(codes) if tests else 0), held.known
+        notes = _notes(codes, table.shape[1], tests, unit)
+        evaluation = Evaluation.of(
+            classes,
+            codes[scored],
+            held.predicted[scored],
+            sources,
+            folds=len(tests),
+            notes=notes,
+            unit=unit,
+        )
+        confidence = Confidence.fit(
+            held.evidence[0, known],
+            (held.predicted == codes)[known],
+            held.evidence[1, known],
+            (held.runner_up == codes)[known],
         )
         some = sample(codes, table.shape[1])
         return cls(
@@ -94,7 +114,7 @@ class Model:
             pipeline=fitted,
             detector=NoveltyDetector.fit(table[some], codes[some]),
             confidence=confidence,
-            alarms=alarms,
+            thresholds=thresholds(held.outlier_scores[known]),
         )
 
     @property
@@ -135,12 +155,34 @@ class Model:
             **self.pipeline.pack(),
             "window": self.window,
             "resize": self.resize,
-            "evaluation": vars(self.evaluation),
-            "geometry": vars(self.detector),
-            "confidence": vars(self.confidence),
-            "alarms": self.alarms,
+            "evaluation": self.evaluation.pack(),
+            "geometry": self.detector.pack(),
+            "confidence": self.confidence.pack(),
+            "alarms": self.thresholds,
         }
-        persistence.write(path, "model", VERSION, content)
+        persistence.write(path, "model", self.VERSION, content)
+
+    @classmethod
+    def unpack(cls, tree: Mapping[str, Any], n_jobs: int | None = None) -> Self:
+        """From the content of its file."""
+        descriptor = persistence.unpack_descriptor(tree).set_params(n_jobs=n_jobs).validated()
+        window, resize = (
+            tuple(size) if isinstance(size, list) else size
+            for size in (tree["window"], tree["resize"])
+        )
+        model = cls(
+            descriptor=descriptor,
+            evaluation=Evaluation.unpack(tree["evaluation"]),
+            window=window,
+            resize=resize,
+            pipeline=Pipeline.unpack(tree, descriptor),
+            detector=NoveltyDetector.unpack(tree["geometry"]),
+            confidence=Confidence.unpack(tree["confidence"]),
+            thresholds=tree["alarms"],
+        )
+        # Parts that do not fit together show now, as damage, and not at the first image.
+        model.predict_rows(model.detector.centre[None])
+        return model
 
     def __repr__(self) -> str:
         parts = (self.descriptor, self.pipeline.reducer, self.pipeline.classifier)
@@ -152,19 +194,11 @@ class Model:
 
     def _predict(self, rows: Floats) -> Predictions:
         codes, probabilities = self.pipeline.classify(rows)
-        squares, strangeness = self.detector.measure(rows)
-        novelty = (strangeness / self.alarms).max(axis=1)
+        squares, outlier_scores = self.detector.measure(rows)
+        novelty = (outlier_scores / self.thresholds).max(axis=1)
         # The confidence was learned on known classes, and a novel row may be of none of them.
         chance = self.confidence.of(evidence(probabilities, squares, codes))
         return Predictions(self.classes[codes], codes, chance / np.maximum(novelty, 1), novelty)
-
-
-def load_model(path: PathLike, *, n_jobs: int | None = None) -> Model:
-    """Open what `Model.save` wrote. Nothing is unpickled, and no code that it names is imported."""
-    model = persistence.read(path, "model", VERSION, _unpack)
-    return dataclasses.replace(
-        model, descriptor=model.descriptor.set_params(n_jobs=n_jobs).validated()
-    )
 
 
 def check_folds(folds: int) -> None:
@@ -182,24 +216,19 @@ def check_classes(classes: Sequence[object]) -> None:
         )
 
 
-def _unpack(tree: Mapping[str, Any]) -> Model:
-    descriptor = persistence.unpack_descriptor(tree)
-    window, resize = (
-        tuple(size) if isinstance(size, list) else size for size in (tree["window"], tree["resize"])
-    )
-    model = Model(
-        descriptor=descriptor,
-        evaluation=Evaluation(**tree["evaluation"]),
-        window=window,
-        resize=resize,
-        pipeline=Pipeline.unpack(tree, descriptor),
-        detector=NoveltyDetector(**tree["geometry"]),
-        confidence=Confidence(**tree["confidence"]),
-        alarms=tree["alarms"],
-    )
-    # Parts that do not fit together show now, as damage, and not at the first image.
-    model.predict_rows(model.detector.centre[None])
-    return model
+def _notes(codes: Integers, width: int, tests: list[Integers], unit: str) -> list[str]:
+    if not tests:
+        return [
+            f"There is no score: no class has two separate {unit} or groups, so none can be held "
+            "out. Every confidence is 0.5 or less, and nothing is flagged as novel."
+        ]
+    others = np.delete(codes, tests[0])
+    if (size := len(sample(others, width))) == len(others):
+        return []
+    return [
+        f"To bound memory, each fold learned from about {size:,} {unit}. "
+        "The model learned from all, so it may do a little better."
+    ]
 
 
 def _checked(rows: ArrayLike, width: int) -> Floats:

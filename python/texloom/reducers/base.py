@@ -10,7 +10,8 @@ from pydantic import Field
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from texloom._utils.arrays import Array, Floats, in_blocks
-from texloom.base.estimator import TableEstimator, scaling
+from texloom.base.estimator import TableEstimator
+from texloom.base.scaling import scaling
 from texloom.errors import TexloomError
 
 VARIANCE_KEPT = 0.95

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from texloom._utils.arrays import Array, Floats, in_blocks
-from texloom.base.estimator import scaling
+from texloom.base.scaling import scaling
 from texloom.reducers.base import Spectral, View
 from texloom.reducers.none import NoReduction
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from texloom._utils.arrays import Array, Floats
+from texloom.base.scaling import Whitening, principal_axes, scaling
 
 Vectors = NDArray[np.float32]
 
@@ -50,12 +51,7 @@ class Metric:
     @classmethod
     def learn(cls, rows: Floats, quarters: Floats) -> Self:
         """From `rows` in random order, and `quarters`, which is pieces × 4 × features."""
-        seen = np.vstack([rows, *quarters])
-        centre, spread = seen.mean(axis=0), seen.std(axis=0)
-        varies = spread > 1e-11 * np.abs(centre)
-        # A feature that is constant here may not be in the images that are added later.
-        spread[~varies] = np.median(spread[varies]) if varies.any() else 1
-        metric = cls(centre, 1 / spread, np.empty(0), 0)
+        metric = cls(*scaling(np.vstack([rows, *quarters]), constant="keep"), np.empty(0), 0)
 
         items, parts = (metric.standardised(some).astype(np.float32) for some in (rows, quarters))
         basis = _principal_basis(np.vstack([items, *parts]))
@@ -86,17 +82,13 @@ def _moments(rows: Array) -> Array:
 
 
 def _principal_basis(rows: Array) -> Array | None:
-    if rows.shape[1] <= _WIDEST:
-        return None
-    from sklearn.utils.extmath import randomized_svd
-
-    return randomized_svd(rows, _WIDEST, n_iter=1, random_state=0)[2].T
+    return principal_axes(rows, _WIDEST)[1].T if rows.shape[1] > _WIDEST else None
 
 
 def _discriminants(within: Array, total: Array, ridge: float) -> Array:
     """The axes of most `total` variance, scaled so that the variance `within` a texture is 1."""
-    variances, vectors = np.linalg.eigh(within)
-    whitening = vectors / np.sqrt(variances.clip(0) + ridge)
+    whitening = Whitening.of_covariance(within, ridge)(np.eye(len(within), dtype=within.dtype))
+    whitening /= np.sqrt(ridge)
     return whitening @ np.linalg.eigh(whitening.T @ total @ whitening)[1][:, ::-1][:, :_AXES]
 
 

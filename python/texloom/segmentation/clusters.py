@@ -3,10 +3,9 @@
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from texloom._utils.arrays import Floats, Integers, Mask
-from texloom.base.estimator import scaling
+from texloom.base.scaling import Whitening, principal_axes, scaling
 
 _RIDGE = 0.1
 _SPARE_AXES = 6
@@ -24,15 +23,9 @@ def k_means(rows: Floats, neighbours: Floats, clusters: int) -> tuple[Integers, 
     pairs = (np.stack([rows, neighbours]) - centre) * scale
     steady = _alike(pairs)
     for _ in range(2):
-        changes = (pairs[0] - pairs[1])[steady] / np.sqrt(2 * max(1, steady.sum()))
-        _, values, directions = randomized_svd(
-            changes, min(128, *changes.shape), n_iter=1, random_state=0
-        )
-        white = (
-            pairs
-            - (pairs @ directions.T * (1 - np.sqrt(_RIDGE / (_RIDGE + values**2)))) @ directions
-        )
-        axes = randomized_svd(white.sum(axis=0), clusters + _SPARE_AXES, random_state=0)[2]
+        changes = (pairs[0] - pairs[1])[steady if steady.any() else [0]] / np.sqrt(2)
+        white = Whitening.of_residuals(changes, _RIDGE)(pairs)
+        axes = principal_axes(white.sum(axis=0), clusters + _SPARE_AXES, rounds=5)[1]
         # By angle, or one varied texture would be split before two plain ones were parted.
         points = white @ axes.T
         points = np.stack(list(map(normalize, points))) if len(axes) > clusters else points

@@ -195,7 +195,7 @@ class _Job:
         n_jobs: int | None,
         progress: Progress,
     ) -> None:
-        model = model if isinstance(model, Model) else load_model(model)
+        model = model if isinstance(model, Model) else load_model(model, command="segment")
         if model.resize is not None:
             raise TexloomError(
                 "the model resizes each image, so its textures have no scale in a raster's "

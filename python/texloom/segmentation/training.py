@@ -1,6 +1,5 @@
 """Models that learn from a raster: from what is marked on it, or with no labels."""
 
-import dataclasses
 import math
 import os
 from contextlib import AbstractContextManager, nullcontext
@@ -79,10 +78,7 @@ def train_on_raster(
         raise TexloomError(" ".join([f"two classes are needed, and there is {found}.", *advice]))
     lone = [str(one) for one in present if len(np.unique(groups[classes == one])) == 1]
     if len(lone) == len(present):
-        notes.append(
-            "There is no score, and no confidence above 50%: no class has a second region to hold "
-            "out. Mark each in two places, at least three windows apart."
-        )
+        notes.append("Mark each class in two places, at least three windows apart.")
     elif lone:
         notes.append(
             f"A class with only one region is scored as all wrong: {listing(lone)}. "
@@ -98,9 +94,11 @@ def train_on_raster(
             classifier=classifier,
             window=window,
             folds=_FOLDS,
+            unit="windows",
             progress=progress,
         )
-    return _of_windows(model, notes)
+    model.evaluation.notes.extend(notes)
+    return model
 
 
 def cluster(
@@ -135,16 +133,11 @@ def cluster(
         centres, rows, codes = centres[steady], rows[steady], codes[steady]
         rank = np.argsort(np.argsort(-np.bincount(codes), kind="stable")) + 1
         blocks = centres // (2 * window) @ [math.prod(raster.shape), 1]
-        model = Model.fit(ready, rows, rank[codes], groups=blocks, window=window, folds=2)
-    return _of_windows(model, ["The classes are clusters, so the score is no accuracy."])
-
-
-def _of_windows(model: Model, notes: list[str]) -> Model:
-    """With an evaluation that speaks of windows. Where there is no score, `notes` say why."""
-    scored = model.evaluation
-    own = [note.replace("images", "windows") for note in scored.notes if scored.folds]
-    evaluation = dataclasses.replace(scored, unit="windows", notes=own + notes)
-    return dataclasses.replace(model, evaluation=evaluation)
+        model = Model.fit(
+            ready, rows, rank[codes], groups=blocks, window=window, folds=2, unit="windows"
+        )
+    model.evaluation.notes.append("The classes are clusters, so the score is no accuracy.")
+    return model
 
 
 def _ready(chosen: Descriptor, raster: Raster, window: int, progress: Progress) -> Descriptor:

@@ -50,9 +50,9 @@ def predict(
     if output and output.suffix.lower() != ".csv":
         raise TexloomError(f"{output}: the name should end in .csv")
     from texloom.features.inputs import Inputs
-    from texloom.models.model import load_model
+    from texloom.models.kinds import load_model
 
-    model, skips = load_model(model_file, n_jobs=jobs), Skips()
+    model, skips = load_model(model_file, n_jobs=jobs, command="predict"), Skips()
     if stream:
         _serve(model, masks, skips)
         skips.exit()

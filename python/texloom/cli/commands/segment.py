@@ -68,7 +68,7 @@ def segment(
 
     with progress_bar() as progress:
         if len(paths) == 2:
-            model = load_model(paths[0])
+            model = load_model(paths[0], command="segment")
         else:
             from texloom.segmentation import training
 

@@ -3,11 +3,14 @@
 import re
 from pathlib import Path
 
+import yaml
+
 from texloom._utils.files import PathLike, atomic
-from texloom.experiment.report import render
+from texloom.evaluation.report import html
+from texloom.experiment.report import latex
 from texloom.experiment.report.sections import Section, across_datasets
 from texloom.experiment.results import Results
-from texloom.experiment.significance import compare
+from texloom.experiment.significance import LEVEL, compare
 
 _OWN_FIGURE = re.compile(r"\d+-(boxes|grid-\d+|confusion|embedding|dimension|tree)\.svg")
 
@@ -21,12 +24,19 @@ def write_report(results: Results, folder: PathLike) -> None:
     ]
     context = {
         "results": results,
+        "spec": yaml.safe_dump(
+            results.spec, sort_keys=False, allow_unicode=True, default_flow_style=None
+        ),
+        "level": LEVEL,
         "sections": sections,
         "overviews": across_datasets(sections),
         "overall_tests": [comparison for comparison in comparisons if comparison.dataset is None],
     }
     files = {f.file: f.svg for section in sections for f in section.figures.values()}
-    files |= {"table.tex": render.latex(context), "report.html": render.html(context)}
+    files |= {
+        "table.tex": latex.tables(context),
+        "report.html": html(__name__, "report.html", context),
+    }
     for name, text in files.items():
         with atomic(Path(folder, name)) as draft:
             draft.write_text(text, encoding="utf-8", errors="backslashreplace")

@@ -10,8 +10,8 @@ from matplotlib.ticker import NullLocator
 from scipy.cluster import hierarchy
 
 from texloom._utils.arrays import Array, Floats, Integers, Mask
-from texloom.experiment.report import style
-from texloom.experiment.report.score_figures import MOST_NAMES
+from texloom.evaluation.report import style
+from texloom.evaluation.report.plots import MOST_NAMES
 from texloom.reducers.base import VARIANCE_KEPT, intrinsic_dimension
 
 _MOST_IN_LEGEND = 16

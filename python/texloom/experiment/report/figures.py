@@ -1,6 +1,5 @@
 """Which figures a data set's results call for, and what each one shows."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,9 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from texloom._utils.arrays import Floats, Integers
-from texloom.base.estimator import scaling
-from texloom.classifiers.base import class_means
-from texloom.experiment import scores
+from texloom.base.scaling import class_means, scaling
+from texloom.evaluation.report import plots
 from texloom.experiment.report import feature_figures, score_figures
 from texloom.experiment.results import Result
 from texloom.reducers import PCA, Isomap
@@ -46,12 +44,11 @@ def of_scores(
 def of_errors(best: Result) -> Iterator[Plan]:
     what = "Predictions" if best.classifier else "The class of each query's nearest image"
     classes = np.unique(best.data.labels)
-    order = sorted(range(len(classes)), key=lambda code: _naturally(classes[code]))
     yield (
         "confusion",
         f"{what}, counted by true class: right in blue, wrong in orange. "
         "The darker a cell, the larger its share of its row.",
-        partial(score_figures.confusion, scores.confusion(best)[order][:, order], classes[order]),
+        partial(plots.confusion, best.evaluation().confusion, classes),
     )
 
 
@@ -97,9 +94,9 @@ def _boxes(ranked: list[Result], measure: str, brief: Brief) -> Plan:
     if len(families) > 1 and min(map(len, families.values())) >= 3:
         over, samples = "the values of its grid", {k: np.array(v) for k, v in families.items()}
     elif ranked[0].data.protocol != "leave_one_out" and len(ranked[0].folds) >= 5:
-        over, samples = "the splits", {result.label: scores.by_fold(result) for result in ranked}
+        over, samples = "the splits", {result.label: result.by_fold() for result in ranked}
     else:
-        over, samples = "the classes", {result.label: scores.by_class(result) for result in ranked}
+        over, samples = "the classes", {result.label: result.by_class() for result in ranked}
     shown = {brief(label): samples[label] for label in list(samples)[:_MOST_BOXES]}
     caption = (
         f"{measure} of {'each method' if len(shown) == len(samples) else f'the best {len(shown)}'} "
@@ -135,11 +132,6 @@ def _along(
     if len(kept) < len(names) or len(shown) < len(panels):
         caption += " Only the best methods are drawn."
     return caption, partial(score_figures.along_grid, shown, values, parameter, measure)
-
-
-def _naturally(name: str) -> str:
-    """A key by which D2 comes before D10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def _value(result: Result, axis: str) -> float | str:

@@ -1,25 +1,18 @@
-"""Figures of scores: their spread, their course along a grid, and the confusions behind them."""
+"""Figures of scores: their spread, and their course along a grid."""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from texloom._utils.arrays import Array, Floats, Integers
-from texloom.experiment.report import style
+from texloom._utils.arrays import Floats
+from texloom.evaluation.report import style
 
 Curves = Mapping[str, Mapping[Any, float]]
 """By name, the score at each value of a parameter."""
-
-MOST_NAMES = 130
-"""Classes that an axis can name legibly."""
-
-_MOST_COUNTS = 24
 
 
 def boxes(samples: Mapping[str, Floats], measure: str) -> Figure:
@@ -90,44 +83,6 @@ def along_grid(
     across = max(1, min(4, 125 // (max(map(len, labels)) + 8)))
     above = (0, 1 + 0.1 / rows)
     figure.legend(lines.values(), labels, loc="lower left", bbox_to_anchor=above, ncols=across)
-    return figure
-
-
-def confusion(counts: Integers, classes: Array) -> Figure:
-    """Right answers in blue and errors in red, where even a single one stays visible."""
-    size = len(classes)
-    side = min(1.6 + 0.36 * size, style.WIDTH - 0.7)
-    figure = Figure(figsize=(side, side))
-    axes = figure.add_axes((0, 0, 1, 1))
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    faintest = 0.12 if size <= _MOST_COUNTS else 0.4
-    depth = np.where(np.eye(size), 0.1 + 0.7 * shares, faintest + (1 - faintest) * shares**0.5)
-    rows, columns = np.nonzero(counts)
-    cells = np.ones((size, size, 4))
-    cells[rows, columns] = colormaps["Oranges"](depth[rows, columns])
-    cells[range(size), range(size)] = colormaps["Blues"](depth.diagonal())
-    cells[counts == 0] = to_rgba("#f8f9fb")
-    axes.imshow(cells, interpolation="none")
-    axes.set(xticks=[], yticks=[])
-    axes.spines[:].set_visible(False)
-    # Plain text and lines, since matplotlib takes far longer over hundreds of ticks.
-    if size <= MOST_NAMES:
-        edges, weight = np.arange(size + 1) - 0.5, min(1.5, 40 / size)
-        axes.hlines(edges, -0.5, size - 0.5, color="white", linewidth=weight)
-        axes.vlines(edges, -0.5, size - 0.5, color="white", linewidth=weight)
-        points, gap = min(9, 64 * side / size), 0.05 * size / side
-        for index, name in enumerate(map(style.short, classes)):
-            axes.text(-0.5 - gap, index, name, ha="right", va="center", size=points)
-            axes.text(
-                index, size - 0.5 + gap, name, ha="center", va="top", size=points, rotation=90
-            )
-    if size <= _MOST_COUNTS:
-        for row, column in np.argwhere(counts).tolist():
-            color = "white" if depth[row, column] > 0.6 else style.INK
-            axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=color)
-    axes.xaxis.set_label_position("top")
-    axes.yaxis.set_label_position("right")
-    axes.set(xlabel="Predicted class", ylabel="True class")
     return figure
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import stats
 
 from texloom.errors import TexloomError
-from texloom.experiment import scores
-from texloom.experiment.report import figures, mistakes, style
+from texloom.evaluation.report import Drawing
+from texloom.experiment.report import figures, mistakes
 from texloom.experiment.results import Data, Result
 from texloom.experiment.significance import Comparison
 
@@ -33,13 +33,6 @@ class Row:
         return self.scores["accuracy_interval" if self.result.classifier else "retrieval_interval"]
 
 
-@dataclass(frozen=True)
-class Drawing:
-    file: str
-    caption: str
-    svg: str
-
-
 class Section:
     """One data set's results, the best first. Errors and features are those of the best."""
 
@@ -61,7 +54,7 @@ class Section:
 
         scored = [result for result in results if result.score is not None]
         ranks = stats.rankdata([-(result.score or 0) for result in scored], method="min")
-        rows = [Row(int(rank), r, scores.of(r)) for rank, r in zip(ranks, scored, strict=True)]
+        rows = [Row(int(rank), r, r.scores()) for rank, r in zip(ranks, scored, strict=True)]
         self.rows = sorted(rows, key=lambda row: row.rank)
         descriptors = {result.descriptor.label for result in scored}
         shared = len(scored) > 1 and len(descriptors) == 1 and not scored[0].descriptor.grid
@@ -76,7 +69,7 @@ class Section:
 
     def _look_closer(self, results: list[Result], ranked: list[Result]) -> None:
         best = ranked[0]
-        self.confusions, self.mistakes = mistakes.confusions(best), mistakes.pictured(best)
+        self.confusions, self.mistakes = best.evaluation().confusions(), mistakes.pictured(best)
         plans = [
             *figures.of_scores(results, ranked, self.measure, self.brief),
             *figures.of_errors(best),
@@ -87,7 +80,7 @@ class Section:
             self.notes.append(f"The features could not be drawn: {error}")
         for name, caption, draw in plans:
             file = f"figures/{self.number}-{name}.svg"
-            self.figures[name] = Drawing(file, caption, style.as_svg(draw, file))
+            self.figures[name] = Drawing.of(draw, caption, file)
 
 
 @dataclass(frozen=True)

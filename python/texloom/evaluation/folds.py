@@ -1,0 +1,109 @@
+"""Folds, and fitting a pipeline in each. Images of one group always stay in the same fold."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from texloom._utils.arrays import Floats, Integers
+from texloom._utils.progress import Progress, silent
+from texloom.base.scaling import class_means, principal_axes, scaling
+from texloom.datasets.groups import members_of, stratified_group_folds
+from texloom.evaluation.pipeline import Pipeline, blocks
+
+CLUSTERS = 4
+
+_LEAST_SAMPLE, _SAMPLE_VALUES = 20_000, 1 << 24
+"""A sample has this many rows or this many values, whichever is more."""
+
+_CLUSTERED_AXES = 16
+_K_MEANS_ROUNDS = 10
+
+
+def group_folds(codes: Integers, groups: Integers, count: int) -> list[Integers]:
+    """The rows that each fold of a model's score holds out. None, if no class has two groups."""
+    classes = codes.max() + 1
+    if len(np.unique(groups * classes + codes)) <= classes:
+        return []
+    return stratified_group_folds(codes, groups, count, np.random.default_rng(0))
+
+
+def cluster_folds(rows: Floats, codes: Integers, groups: Integers) -> list[Integers]:
+    """Folds that each hold out one of four clusters of similar images of every class.
+
+    The clusters stand in for specimens that nobody named. There are no folds if most classes have
+    fewer than eight groups, since ordinary folds then hold out as much.
+    """
+    firsts = np.unique(groups, return_index=True)[1]
+    if np.median(np.bincount(codes[firsts])) < 2 * CLUSTERS:
+        return []
+    some = rows[sample(codes, rows.shape[1])]
+    centre, scale = scaling(some)
+    axes = principal_axes((some - centre) * scale, 4 * _CLUSTERED_AXES)[1] * scale
+    points = np.vstack([(rows[part] - centre) @ axes.T for part in blocks(np.arange(len(rows)))])
+    points = points[firsts] if len(firsts) == len(rows) else class_means(points, groups)
+    fold_of = np.empty(len(firsts), np.intp)
+    for turn, own in enumerate(members_of(codes[firsts])):
+        fold_of[own] = (_k_means(points[own]) + turn) % CLUSTERS
+    return members_of(fold_of[groups])
+
+
+def sample(codes: Integers, width: int) -> Integers:
+    """The indices of all the rows or, of very many, those of an equal share of each class."""
+    share = max(_LEAST_SAMPLE, _SAMPLE_VALUES // width) / len(codes)
+    if share >= 1:
+        return np.arange(len(codes))
+    random = np.random.default_rng(0)
+    parts = [random.permutation(same)[: math.ceil(share * len(same))] for same in members_of(codes)]
+    return np.sort(np.concatenate(parts))
+
+
+class Fold(NamedTuple):
+    """A pipeline that has not seen the rows `test`."""
+
+    test: Integers
+    train: Integers
+    """All the other rows, or a `sample` of them."""
+    present: Integers
+    """The codes of the classes that it learned. Its own codes count in these."""
+    pipeline: Pipeline | None
+    """`None` if it had only one class to learn."""
+
+    def predict(self, rows: Floats) -> Integers:
+        if self.pipeline is None:
+            return self.present.repeat(len(rows))
+        return self.present[self.pipeline.predict(rows)]
+
+
+def fit_folds(
+    pipeline: Pipeline,
+    rows: Floats,
+    codes: Integers,
+    groups: Integers,
+    tests: Sequence[Integers],
+    progress: Progress = silent,
+    stage: str = "cross-validating",
+) -> Iterator[Fold]:
+    """Everything that sees labels is fitted afresh in each fold, on its training rows alone."""
+    for done, test in enumerate(tests):
+        progress(stage, done, len(tests))
+        others = np.delete(np.arange(len(codes)), test)
+        train = others[sample(codes[others], rows.shape[1])]
+        present, local = np.unique(codes[train], return_inverse=True)
+        fitted = pipeline.fitted(rows[train], local, groups[train]) if len(present) > 1 else None
+        yield Fold(test, train, present, fitted)
+
+
+def _k_means(points: Floats) -> Integers:
+    """Lloyd's rounds, from equal slices along the widest axis, so that no outlier is a seed."""
+    points = points - points.mean(axis=0)
+    points = points @ principal_axes(points, _CLUSTERED_AXES)[1].T
+    clusters = points[:, 0].argsort().argsort() * CLUSTERS // len(points)
+    for _ in range(_K_MEANS_ROUNDS):
+        means = class_means(points, np.unique(clusters, return_inverse=True)[1])
+        nearest = ((means**2).sum(axis=1) - 2 * points @ means.T).argmin(axis=1)
+        if not nearest.any():
+            break
+        clusters = nearest
+    return clusters
