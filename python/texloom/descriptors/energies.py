@@ -1,0 +1,69 @@
+"""The classic baselines on filter banks: Gabor's and Laws' energies."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from texloom._utils.arrays import Floats
+from texloom.descriptors.base import GrayDescriptor
+from texloom.filters.base import FilterBank
+from texloom.filters.gabor import Directions, Gabor, Wavelengths
+from texloom.filters.laws import Laws
+from texloom.images.stack import Image
+
+
+class _Energies(GrayDescriptor):
+    """The mean and standard deviation of each of a bank's responses, over the valid pixels."""
+
+    supports_masks = True
+
+    def bank(self) -> FilterBank:
+        raise NotImplementedError
+
+    def feature_names(self, layers: Sequence[str]) -> list[str]:
+        names = (name.removeprefix("gray_") for name in self.bank().feature_names(["gray"]))
+        return [f"{name}_{statistic}" for name in names for statistic in ("mean", "std")]
+
+    def measure(self, image: Image) -> Floats:
+        if image.valid is not None and not image.valid.any():
+            return np.array([np.nan])
+        planes = (plane for maps in self.bank().filter(image) for plane in maps.planes)
+        kept = (plane if image.valid is None else plane[image.valid] for plane in planes)
+        return np.ravel([(one.mean(dtype=np.float64), one.std(dtype=np.float64)) for one in kept])
+
+
+class GaborEnergy(_Energies):
+    """The mean and standard deviation of Gabor filters' magnitudes, by wavelength and direction.
+
+    Parameters
+    ----------
+    wavelengths
+        In pixels.
+    directions
+        Spread evenly over a half turn.
+
+    Examples
+    --------
+    >>> image = texloom.synthetic.mosaic()[0]
+    >>> texloom.descriptor("gabor_energy", wavelengths=[4, 8]).describe(image).shape
+    (16,)
+    """
+
+    wavelengths: Wavelengths = (3, 6, 12, 24)
+    directions: Directions = 4
+
+    def bank(self) -> Gabor:
+        return Gabor(wavelengths=self.wavelengths, directions=self.directions)
+
+
+class LawsEnergy(_Energies):
+    """The mean and standard deviation of the absolute responses to Laws' 5 × 5 masks.
+
+    Examples
+    --------
+    >>> texloom.descriptor("laws_energy").describe(texloom.synthetic.mosaic()[0]).shape
+    (28,)
+    """
+
+    def bank(self) -> Laws:
+        return Laws(window=1)
