@@ -26,6 +26,8 @@ from .images.image_set import ImageSet as ImageSet
 from .images.read import read_image as read_image
 from .images.stack import Image as Image
 from .images.stack import Stack as Stack
+from .images.volume import Volume as Volume
+from .images.volume_files import read_volume as read_volume
 from .maps.mapping import texture_map as texture_map
 from .models.kinds import load_model as load_model
 from .models.model import Model as Model

@@ -3,6 +3,8 @@ from .concat import Concat as Concat
 from .cooccurrence import GLCM as GLCM
 from .cooccurrence import Haralick as Haralick
 from .edge_region import EdgeRegion as EdgeRegion
+from .energies import GaborEnergy as GaborEnergy
+from .energies import LawsEnergy as LawsEnergy
 from .first_order import ColorStats as ColorStats
 from .first_order import HistogramStats as HistogramStats
 from .fuzzy_entropy import FuzzyEntropy as FuzzyEntropy
