@@ -19,12 +19,13 @@ extensions = [
 ]
 
 myst_heading_anchors = 4
-smartquotes = False
+smartquotes_action = "D"  # dashes, which autodoc writes, but neither quotes nor ellipses
 highlight_language = "pycon"
 default_role = "py:obj"
 
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
+autodoc_preserve_defaults = True
 autodoc_inherit_docstrings = False
 napoleon_google_docstring = False
 napoleon_use_ivar = True

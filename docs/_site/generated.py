@@ -1,6 +1,7 @@
 """The generated reference: the Python API from docstrings, and the commands from their parser."""
 
 import inspect
+import re
 import shutil
 from collections.abc import Iterator
 from typing import Any
@@ -49,13 +50,20 @@ def command_sections(command: Any, parent: Any = None, name: str = "texloom") ->
 def plain(text: str) -> str:
     """Keeps Markdown from reading a help text's signs as markup, except in its `code`."""
     parts = text.split("`")
-    parts[::2] = [part.replace("*", r"\*").replace("<", r"\<") for part in parts[::2]]
+    escaped = (re.sub(r"[*<]", r"\\\g<0>", part) for part in parts[::2])
+    parts[::2] = [re.sub(r"--\w[\w-]*", r"`\g<0>`", part) for part in escaped]
     return "`".join(parts)
 
 
 def add_commands(app: Sphinx, page: str, source: list[str]) -> None:
     if page == "reference/commands":
         source[0] += "\n" + "\n".join(command_sections(typer.main.get_command(command_line)))
+
+
+def link_names(app: Sphinx, page: str, source: list[str]) -> None:
+    """Makes each `texloom.name` in a Markdown page a link to its entry, if it has one."""
+    if not page.startswith("reference/api/"):
+        source[0] = re.sub(r"(?<![\[`])`texloom(\.\w+)+`", r"{py:obj}\g<0>", source[0])
 
 
 def skip_borrowed(app: Sphinx, what: str, name: str, value: object, *_: object) -> bool | None:
@@ -67,3 +75,4 @@ def setup(app: Sphinx) -> None:
     app.connect("autodoc-skip-member", skip_borrowed)
     app.connect("builder-inited", write_api)
     app.connect("source-read", add_commands)
+    app.connect("source-read", link_names)

@@ -19,7 +19,8 @@ def toctree(entries: list[str], caption: str = "") -> str:
 
 
 def pages(root: Path, folder: str) -> list[str]:
-    found = sorted(page.stem for page in (root / folder).glob("*.md"))
+    """Those that `FIRST` names, then the others by title."""
+    found = [page.stem for page in sorted((root / folder).glob("*.md"), key=Path.read_bytes)]
     first = [name for name in FIRST[folder] if name in found]
     return [f"{folder}/{name}" for name in dict.fromkeys(first + found)]
 
