@@ -68,8 +68,18 @@ class ParameterError(TexloomError):
         self.parameter = parameter
 
 
+class DataWarning(UserWarning):
+    """Something was decided about the input that its user should know, such as a fill value.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> warnings.simplefilter("ignore", texloom.DataWarning)
+    """
+
+
 class RangeWarning(UserWarning):
-    """Most of an image lies outside the descriptor's value range, and was clipped.
+    """The value range does not suit an image: most of it lies outside, or one level is left.
 
     Examples
     --------

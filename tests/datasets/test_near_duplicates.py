@@ -4,7 +4,7 @@ import pytest
 
 from pictures import texture
 from texloom.datasets import load_dataset
-from texloom.images.pixels import with_mask
+from texloom.images.labels import with_mask
 
 
 def save(path, pixels):

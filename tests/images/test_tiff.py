@@ -46,8 +46,7 @@ def test_a_thumbnail_that_comes_first_is_not_taken_for_the_picture(tmp_path):
             file.write(RGB[::4, ::4], subfiletype=kind, metadata=None)
             file.write(RGB, metadata=None)
     assert_array_equal(read_image(tmp_path / "marked.tif"), RGB)
-    with pytest.raises(ImageError, match="holds 2 images"):
-        read_image(tmp_path / "unmarked.tif")
+    assert_array_equal(read_image(tmp_path / "unmarked.tif"), RGB)
 
 
 def test_16_bit_cmyk_keeps_every_bit(tmp_path):

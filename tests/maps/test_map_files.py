@@ -1,7 +1,6 @@
 import json
 import shutil
 import subprocess
-import sys
 
 import numpy as np
 import PIL.Image
@@ -74,14 +73,6 @@ def test_a_sensor_model_is_kept_beside_a_transform(tmp_path):
         assert (file.transform, file.rpcs.line_off) == (TRANSFORM, 35)
 
 
-def test_a_world_file_is_not_lost_for_want_of_rasterio(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "rasterio", None)
-    PIL.Image.fromarray(IMAGE).save(tmp_path / "in.png")
-    (tmp_path / "in.pgw").write_text("2\n0\n0\n-2\n100\n200\n")
-    with pytest.raises(texloom.TexloomError, match="geo extra"):
-        write_map(tmp_path / "in.png", tmp_path / "out.tif", "lbp")
-
-
 @pytest.mark.skipif(not shutil.which("gdalinfo"), reason="GDAL's programs are not installed")
 def test_gdalinfo_reads_a_map(tmp_path):
     names = write_map(write_geotiff(tmp_path / "in.tif", IMAGE), tmp_path / "out.tif", "lbp", 9, 3)
@@ -109,11 +100,10 @@ def _saved_every_way(folder):
     return sorted(folder.iterdir())
 
 
-@pytest.mark.parametrize("hidden", [False, True])
-def test_plain_files_map_as_they_read_with_or_without_rasterio(tmp_path, monkeypatch, hidden):
-    if hidden:
-        monkeypatch.setitem(sys.modules, "rasterio", None)
-        monkeypatch.setitem(sys.modules, "texloom.images.gdal", None)
+@pytest.mark.parametrize("streamed", [False, True])
+def test_plain_files_map_as_they_read_whole_or_streamed(tmp_path, monkeypatch, streamed):
+    if streamed:
+        monkeypatch.setattr("texloom.images.raster_files._MOST_BYTES_READ_WHOLE", 0)
     for path in _saved_every_way(tmp_path):
         write_map(path, tmp_path / "out.tif", "color_stats", 5, 2)
         expected = texture_map(texloom.read_image(path), "color_stats", 5, 2)
@@ -129,14 +119,6 @@ def test_a_geotiffs_own_mask_is_heeded_and_its_overviews_are_not(tmp_path, bands
         file.build_overviews([2, 4])
     expected = texture_map(np.ma.MaskedArray(image, np.dstack([missing] * bands)), "color_stats")
     np.testing.assert_array_equal(texture_map(source, "color_stats"), expected)
-
-
-def test_coordinates_are_never_dropped_for_want_of_rasterio(cli, tmp_path, monkeypatch):
-    source = write_geotiff(tmp_path / "in.tif", IMAGE)
-    monkeypatch.setitem(sys.modules, "rasterio", None)
-    done = cli("map", source, "-w", 5, "-o", tmp_path / "out.tif")
-    assert done.returncode == 2
-    assert "pip install 'texloom[geo]'" in done.stderr
 
 
 @pytest.mark.parametrize(("name", "driver"), [("in.img", "HFA"), ("in.png", "PNG")])

@@ -181,7 +181,7 @@ def test_a_soft_brush_paints_no_further_classes():
     ("name", "crs"), [("a.gpkg", "EPSG:3857"), ("a.shp", CRS), ("a.geojson", "EPSG:4326")]
 )
 def test_polygons_are_reprojected_onto_the_pixels_that_were_drawn(tmp_path, name, crs):
-    from texloom.images.polygons import drawn
+    from texloom.images.annotations import drawn
 
     boxes = {**BOXES, "sand ": [(40, 40, 60, 60)], None: [(0, 0, 9, 9)], "far": [(-50, 0, -9, 9)]}
     shapes = write_shapes(tmp_path / name, crs, boxes)

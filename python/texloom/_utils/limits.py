@@ -7,5 +7,9 @@ MAX_SAMPLES = 2_000_000_000
 """Pixels times bands, of an image that is read whole."""
 
 MAX_BANDS = 256
+"""That are measured."""
+
+MAX_BANDS_READ = 4096
+"""Of an image, from which `bands` chooses."""
 
 MAX_THREADS = 1024

@@ -16,9 +16,10 @@ from texloom.features import Tiles
 from texloom.images import pixels as operations
 from texloom.images.boxes import MAX_TILES, Box
 from texloom.images.image_set import ImageSet
+from texloom.images.labels import with_mask
 from texloom.images.loaders import FileLoader
 from texloom.images.pixels import Size
-from texloom.images.read import read_image
+from texloom.images.read import read_raw
 from texloom.images.stack import Stack
 
 _Piece = tuple[str, Box, tuple[bytes, bytes]]
@@ -59,7 +60,7 @@ class _Reader:
         self._read_again = functools.lru_cache(4)(self.read) if tiles else self.read
 
     def read(self, file: Path, mask: Path | None) -> Array:
-        image = read_image(file) if mask is None else operations.with_mask(read_image(file), mask)
+        image = read_raw(file) if mask is None else with_mask(read_raw(file), mask, file)
         return image if self._resize is None else operations.resized(image, self._resize)
 
     def __call__(self, file: Path, mask: Path | None, box: Box) -> Array:

@@ -12,7 +12,8 @@ from texloom.datasets.sheets import read_text
 from texloom.errors import TexloomError
 from texloom.experiment.fields import Text
 from texloom.experiment.protocols import Protocol, Split
-from texloom.images.find import SUFFIXES, find_images
+from texloom.images.find import find_images
+from texloom.images.formats import SUFFIXES
 from texloom.images.names import Finder, listing
 
 _SUFFIX = "|".join(map(re.escape, sorted(SUFFIXES)))

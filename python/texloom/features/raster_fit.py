@@ -44,7 +44,7 @@ def calibrated(descriptor: Descriptor, raster: Raster, progress: Progress) -> De
 
 
 def blank(raster: Raster, height: int, width: int) -> Array:
-    return np.zeros((height, width, raster.bands), raster.dtype)
+    return np.ones((height, width, raster.bands), raster.dtype)
 
 
 @contextmanager

@@ -1,23 +1,31 @@
 """What a user has marked on a raster, by painting or with polygons."""
 
+import os
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import ndimage
 
 from texloom._utils.arrays import Array, Integers
-from texloom.errors import ImageError
+from texloom._utils.files import PathLike
+from texloom.errors import ImageError, TexloomError
 from texloom.images.boxes import Box
+from texloom.images.formats import suffix_of
 from texloom.images.image_set import Source
+from texloom.images.labels import (
+    WHITE,
+    has_soft_edges,
+    is_polygons,
+    numbers,
+    open_labels,
+    read_shapes,
+)
 from texloom.images.raster import Raster
-from texloom.images.raster_files import open_raster
 
 MAX_CLASSES = 255
-
-_WHITE = 0xFFFFFF
 
 
 @dataclass(frozen=True)
@@ -33,21 +41,45 @@ class Annotations:
     notes: list[str] = field(default_factory=list)
     check: Callable[[], None] = lambda: None
     """Refuses what shows only when all has been read."""
+    numbers: Mapping[object, int] = field(default_factory=dict)
+    """Each class's number, if the polygons have a field that numbers them from 1 to 255."""
+
+
+def open_annotations(
+    source: Source,
+    raster: Raster,
+    field: str | None = None,
+    layer: str | None = None,
+    *,
+    exact: bool = False,
+) -> AbstractContextManager[Annotations]:
+    """The classes in a file of polygons, a painted image, or an array of numbers.
+
+    A painted pixel that touches another class is unmarked, since a soft brush blends them. `exact`
+    keeps every pixel of one band of numbers, unless its edges are plainly soft.
+    """
+    if isinstance(source, str | os.PathLike) and is_polygons(source):
+        return nullcontext(drawn(source, raster, field, layer))
+    if field or layer:
+        raise TexloomError("a field and a layer are for polygons, not a label image")
+    return painted(source, raster, exact=exact)
 
 
 @contextmanager
-def painted(source: Source, raster: Raster) -> Iterator[Annotations]:
+def painted(source: Source, raster: Raster, *, exact: bool = False) -> Iterator[Annotations]:
     """A class is a number other than 0, or a colour other than black and white."""
-    with open_raster(source, indices=True) as labels:
-        name = "the label image" if isinstance(source, np.ndarray) else labels.name
-        _check_overlay(labels, raster, name)
+    # A GIS colours its classes' numbers with a palette; a paint program has only the colours.
+    is_tiff = isinstance(source, str | os.PathLike) and "tif" in suffix_of(os.fspath(source))
+    with open_labels(source, raster, "numbers" if is_tiff else "colors") as labels:
+        name = labels.name
         seen: set[int] = set()
         pixels = Counter[str]()
 
         def read(tile: Box) -> Integers:
             around = tile.grown(1, labels.shape)
             raw, inside = _marks(labels.read(around), name), tile.within(around).slices
-            raw, annotations = raw[inside], _without_fringes(raw)[inside]
+            is_exact = exact and labels.bands == 1 and not has_soft_edges(raw)
+            raw, annotations = raw[inside], (raw if is_exact else _without_fringes(raw))[inside]
             kinds = {"blank": raw == 0, "white": raw == 255, "fringe": raw != annotations}
             pixels.update({kind: int(mask.sum()) for kind, mask in kinds.items()}, all=raw.size)
             seen.update(np.unique(annotations[annotations > 0]).tolist())
@@ -77,24 +109,6 @@ def painted(source: Source, raster: Raster) -> Iterator[Annotations]:
         yield Annotations(read, label, whole=False, check=check)
 
 
-def _check_overlay(labels: Raster, raster: Raster, name: str) -> None:
-    if name.lower().endswith((".jpg", ".jpeg")):
-        raise ImageError("JPEG smears labels into other values; save them as PNG or TIFF", name)
-    if labels.shape != raster.shape:
-        sizes = [f"{width} × {height}" for height, width in (labels.shape, raster.shape)]
-        raise ImageError(f"it is {sizes[0]}, and must be the raster's size, {sizes[1]}", name)
-    if labels.bands not in (1, 3) or (labels.bands == 3 and labels.dtype != np.uint8):
-        raise ImageError("it should have one band of whole numbers, or 8-bit colours", name)
-    own, its = (one.georeference and one.georeference.transform for one in (labels, raster))
-    if own and its:
-        corners = [[0, raster.shape[1], 0], [0, 0, raster.shape[0]], [1, 1, 1]]
-        moved = np.linalg.solve(np.reshape(its, (3, 3)), np.reshape(own, (3, 3)) @ corners)
-        if np.abs(moved - corners).max() > 1:
-            raise ImageError(
-                "it lies elsewhere than the raster; warp it to the raster's grid", name
-            )
-
-
 def _without_fringes(annotations: Integers) -> Integers:
     """Unmark pixels that touch another mark, as do the blended ones along a soft brush's stroke."""
     if not annotations.any():
@@ -104,11 +118,45 @@ def _without_fringes(annotations: Integers) -> Integers:
 
 
 def _marks(pixels: Array, name: str) -> Integers:
-    values = np.nan_to_num(np.ma.filled(pixels, 0))
-    if values.shape[2] == 3:
-        colors = values @ np.array([1 << 16, 1 << 8, 1])
-        return np.where(colors == _WHITE, 0, colors)
-    annotations = values[..., 0].clip(0, None).astype(np.intp)
-    if (annotations != values[..., 0].clip(0, None)).any():
-        raise ImageError("its values should be whole numbers, with 0 for no label", name)
-    return annotations
+    try:
+        marks = numbers(pixels).astype(np.intp).clip(0, None)
+    except ImageError as error:
+        raise ImageError(error.reason, name) from None
+    return np.where(marks == WHITE, 0, marks) if pixels.shape[2] == 3 else marks
+
+
+def _class_numbers(fields: Mapping[str, list[object]], classes: list[object]) -> dict[object, int]:
+    for column in (classes, *fields.values()):
+        pairs = {(name, n) for name, n in zip(classes, column, strict=True) if isinstance(n, int)}
+        fits = all(isinstance(n, int) and 1 <= n <= MAX_CLASSES for n in column)
+        if fits and len(pairs) == len(set(classes)) == len(set(column)):
+            return dict(pairs)
+    return {}
+
+
+def drawn(path: PathLike, raster: Raster, field: str | None, layer: str | None) -> Annotations:
+    """A pixel is marked if its centre is in a shape, and in none of another class."""
+    shapes = read_shapes(path, raster, layer)
+    values = shapes.classes(field)
+    usable = np.flatnonzero([value is not None for value in values] & shapes.are_drawn)
+    classes, codes = np.unique(np.array([values[k] for k in usable]), return_inverse=True)
+    if len(classes) > MAX_CLASSES:
+        raise TexloomError(f"{path} has over {MAX_CLASSES} classes; is that the right field?")
+    notes = []
+    if unusable := len(values) - len(usable):
+        notes.append(f"Left out, for want of a class or a shape: {unusable} in {path}.")
+    if outside := len(np.setdiff1d(usable, shapes.touching(raster.whole))):
+        notes.append(f"Left out, as they lie off the raster: {outside} in {path}.")
+    numbered = _class_numbers(shapes.only(usable).fields, [values[k] for k in usable])
+    # In order of class, so that drawing forwards and backwards shows where two classes overlap.
+    order = np.argsort(codes, kind="stable")
+    ordered, code_of = shapes.only(usable[order]), np.append(-1, codes[order])
+
+    def read(tile: Box) -> Integers:
+        last, first = ordered.burn(tile), ordered.burn(tile, backwards=True)
+        return np.where(code_of[last] == code_of[first], last, 0)
+
+    def label(mark: int) -> object:
+        return classes[code_of[mark]].item()
+
+    return Annotations(read, label, True, frozenset(classes.tolist()), notes, numbers=numbered)

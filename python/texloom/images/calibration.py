@@ -12,6 +12,7 @@ from texloom import _core
 from texloom._utils.arrays import Array, Levels, Mask
 from texloom.errors import ImageError, TexloomError
 from texloom.images import values
+from texloom.images.file_info import plain
 from texloom.images.image_set import ImageSet
 from texloom.images.stack import Stack
 from texloom.images.values import Depth
@@ -107,6 +108,7 @@ class Calibration:
 
     def prepare(self, stack: Stack, threads: int = 1) -> Stack:
         """Turn a raw stack into a prepared one, leaving the raw pixels unchanged."""
+        stack = _plain(stack)
         if self._takes_as_is(stack):
             return Stack(_frozen(stack.pixels), None, stack.indices)
         self._check_bands(stack.layers)
@@ -159,6 +161,7 @@ class Calibration:
         )
 
     def _survey(self, stack: Stack) -> tuple[Sequence[int], "_Kind", int]:
+        stack = _plain(stack)
         pixels, valid = self._choose(stack)
         count = pixels.size if valid is None else int(valid.sum()) * pixels.shape[3]
         kind = _Kind(
@@ -199,6 +202,7 @@ class Calibration:
 
     def _choose(self, stack: Stack) -> tuple[Array, Mask | None]:
         """The chosen bands, and the pixels at which all of them hold a value."""
+        stack = _plain(stack)
         pixels = stack.pixels
         if self.bands is not None:
             if max(self.bands) >= (3 if stack.layers == 1 else stack.layers):
@@ -277,6 +281,12 @@ class _Kind:
     bands: int
     depth: Depth
     white_points: tuple[int, ...]
+
+
+def _plain(stack: Stack) -> Stack:
+    if stack.pixels.dtype.metadata is None:
+        return stack
+    return replace(stack, pixels=Stack.of(plain(stack.pixels[0])).pixels)
 
 
 def _frozen(levels: Levels) -> Levels:

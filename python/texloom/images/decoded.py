@@ -1,16 +1,21 @@
 """Steps that follow decoding, whatever the format."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 
 from texloom._utils.arrays import Array, Mask
-from texloom._utils.limits import MAX_BANDS, MAX_PIXELS, MAX_SAMPLES
+from texloom._utils.files import PathLike
+from texloom._utils.limits import MAX_BANDS_READ, MAX_PIXELS, MAX_SAMPLES
 from texloom.errors import ImageError
+from texloom.images.file_info import noted, without_alpha
 
 
 def check_size(height: int, width: int, bands: int) -> None:
     """Refuse, from its header, an image that is too large to read whole."""
-    if bands > MAX_BANDS:
-        raise ImageError(f"it has {bands} bands, and the limit is {MAX_BANDS}")
+    if bands > MAX_BANDS_READ:
+        raise ImageError(f"it has {bands} bands, and the limit is {MAX_BANDS_READ}")
     if height * width > MAX_PIXELS or height * width * bands > MAX_SAMPLES:
         raise ImageError(
             f"at {width} × {height} it is too large to read whole: the limit is "
@@ -18,15 +23,9 @@ def check_size(height: int, width: int, bands: int) -> None:
         )
 
 
-def leave_out(pixels: Array, *, alpha: bool = False, nodata: float | None = None) -> Array:
-    """Mask nodata and, if the last band is alpha, drop it and mask where it is 0."""
-    missing: Array | None = None
-    if alpha:
-        pixels, missing = pixels[..., :-1], pixels[..., -1:] == 0
-    if nodata is not None:
-        missing = pixels == nodata if missing is None else missing | (pixels == nodata)
-    if missing is not None and missing.any():
-        pixels = np.ma.MaskedArray(pixels, np.broadcast_to(missing, pixels.shape).copy())
+def leave_out(pixels: Array, *, alpha: bool = False) -> Array:
+    """If the last band is alpha, drop it and mask where it is 0. One band gets no axis."""
+    pixels = without_alpha(pixels) if alpha else pixels
     return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
 
 
@@ -51,10 +50,41 @@ def apply_palette(colors: Array) -> Array:
     return colors[..., 0].copy() if (colors == colors[..., :1]).all() else colors
 
 
-def upright(pixels: Array, orientation: int) -> Array:
-    """Apply an EXIF or TIFF orientation, 1 to 8."""
+def colored(indices: Array, palette: bytes) -> Array:
+    """The colours of height × width numbers, under the same mask."""
+    table = np.frombuffer(palette, np.uint8).reshape(-1, 3)
+    colors = table.take(np.asarray(indices).astype(np.intp), axis=0, mode="clip")
+    return apply_palette(masked(colors, np.ma.getmaskarray(indices)))
+
+
+def upright(pixels: Array, orientation: int, file: PathLike | None = None) -> Array:
+    """Apply an EXIF or TIFF orientation, 1 to 8, unless a world file places the stored pixels."""
+    if orientation not in range(2, 9) or (file and has_world_file(file)):
+        return pixels
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(0, 1)
     rows = -1 if orientation in (3, 4, 7, 8) else 1
     columns = -1 if orientation in (2, 3, 6, 7) else 1
-    return pixels[::rows, ::columns]
+    return noted(pixels[::rows, ::columns], turned=True)
+
+
+def has_world_file(file: PathLike) -> bool:
+    path = Path(file)
+    ending = path.suffix.lower()[1:]
+    suffixes = (f".{ending[:1]}{ending[-1:]}w", f".{ending}w", ".wld", ".tab")
+    return any(path.with_suffix(case(s)).is_file() for s in suffixes for case in (str, str.upper))
+
+
+def has_sidecar(file: PathLike) -> bool:
+    """Whether GDAL keeps nodata, a mask or a coordinate system beside it."""
+    return any(os.path.isfile(f"{file}{suffix}") for suffix in (".aux.xml", ".msk"))  # noqa: PTH113
+
+
+def inverted(pixels: Array, white: int, alpha: int | None) -> Array:
+    """White-is-zero samples as brightness."""
+    if pixels.dtype.kind not in "bu":
+        return pixels
+    flips = np.full(pixels.shape[2], white, pixels.dtype)
+    if alpha is not None:
+        flips[alpha] = 0
+    return pixels ^ flips

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from texloom._utils.files import PathLike
 from texloom.errors import TexloomError
-from texloom.images.formats import SUFFIXES as SUFFIXES
+from texloom.images.formats import SUFFIXES, suffix_of
 
 _CLUTTER = ("__MACOSX", "@eaDir")
 
@@ -36,7 +36,7 @@ def find_image_names(*places: PathLike) -> list[str]:
         if place.is_file():
             found[str(place)] = None
             continue
-        matches = [place] if place.is_dir() else map(Path, glob.glob(str(place), recursive=True))  # noqa: PTH207
+        matches = [place] if place.is_dir() else map(Path, _matches(place))
         images = [image for match in matches for image in _walk(str(match), match.is_dir())]
         if not images:
             exists = place.exists() or glob.has_magic(str(place))
@@ -54,6 +54,14 @@ def natural_order(name: PathLike) -> tuple[list[str | int], str]:
     return [int(part) if position % 2 else part for position, part in enumerate(parts)], text
 
 
+def _matches(pattern: Path) -> list[str]:
+    """The folders at its start that exist are taken as written, even ``scans [2024]``."""
+    folder = next((above for above in pattern.parents if above.is_dir()), Path())
+    escaped = Path(glob.escape(str(folder))) / pattern.relative_to(folder)
+    found = glob.glob(str(escaped), recursive=True)  # noqa: PTH207
+    return found or glob.glob(str(escaped).replace("[", "[[]"), recursive=True)  # noqa: PTH207
+
+
 def _each_once(names: Iterable[str]) -> list[str]:
     """Places may overlap, and spell one folder in several ways."""
     real, first = functools.cache(os.path.realpath), dict[tuple[str, str], str]()
@@ -65,7 +73,7 @@ def _each_once(names: Iterable[str]) -> list[str]:
 
 def _walk(path: str, is_folder: bool, above: tuple[Path, ...] = ()) -> Iterator[str]:
     if not is_folder:
-        if path[path.rfind(".") :].lower() in SUFFIXES:
+        if suffix_of(path) in SUFFIXES:
             yield path
     # A link back to a folder that is being walked would never end.
     elif (real := Path(path).resolve()) not in above and not any(real in a.parents for a in above):

@@ -1,6 +1,7 @@
-"""Rasters on the ground, through rasterio. Only the geo extra has it."""
+"""Rasters on the ground, through rasterio, which is imported only for them."""
 
 import functools
+import math
 import threading
 import warnings
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 import rasterio
+import rasterio.warp
 from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.env import set_gdal_config
@@ -19,15 +21,32 @@ from rasterio.transform import Affine
 from rasterio.windows import Window
 
 from texloom._utils.arrays import Array
-from texloom._utils.limits import MAX_BANDS
+from texloom._utils.limits import MAX_BANDS_READ
 from texloom.errors import ImageError
-from texloom.images.boxes import Box
+from texloom.images.boxes import Box, tiles_of
+from texloom.images.decoded import check_size, inverted, leave_out
+from texloom.images.file_info import (
+    Alpha,
+    FileInfo,
+    judge_alpha,
+    tagged,
+    tagged_type,
+    usable_names,
+    with_alpha,
+)
+from texloom.images.names import listing
+from texloom.images.pixel_size import PixelSize
 from texloom.images.raster import Raster
 
 MAX_SIDE = 1_000_000
 
 _CACHE_BYTES = 200 << 20
 """Left to itself, GDAL's block cache takes a twentieth of the machine's memory."""
+
+_MOST_NAMED_BANDS = 16
+"""More are a spectrum or a time series, whose descriptions are not channels' names."""
+
+_OPENING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -38,6 +57,28 @@ class Georeference:
     transform: Any = None
     points: tuple[Any, ...] = ()
     rpcs: Any = None
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        """In metres; `None` unless the coordinates are lengths on a grid."""
+        if self.transform is None or not (self.crs and self.crs.is_projected):
+            return None
+        a, b, _, d, e, _ = self.transform[:6]
+        metres = self.crs.linear_units_factor[1]
+        return PixelSize.of(math.hypot(a, d) * metres, math.hypot(b, e) * metres, "m")
+
+    def has_same_grid(self, other: "Georeference", shape: tuple[int, ...]) -> bool:
+        """Whether an image of this shape lies in one place under both, to within a pixel."""
+        corners = np.array([[0, shape[1], 0], [0, 0, shape[0]], [1, 1, 1]], float)
+        ground = np.reshape(self.transform, (3, 3)) @ corners
+        if self.crs and other.crs and self.crs != other.crs:
+            try:
+                ground[:2] = rasterio.warp.transform(self.crs, other.crs, *ground[:2])
+            # rasterio does not export the classes of GDAL's errors.
+            except Exception:
+                return False
+        moved = np.linalg.solve(np.reshape(other.transform, (3, 3)), ground)
+        return bool(np.abs(moved - corners).max() < 1)
 
     def of_cells(self, top: float, left: float, step: int) -> Self:
         """For cells of `step` pixels, the first of which has its corner at (`top`, `left`)."""
@@ -85,20 +126,28 @@ def georeference_of(path: Path) -> Georeference | None:
 
 
 @contextmanager
-def stream(path: Path) -> Iterator[Raster]:
+def stream(path: Path, stored: bool = False, driver: str | None = None) -> Iterator[Raster]:
+    """`stored` asks for a label image's numbers."""
     with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
         try:
-            dataset = _open(path)
+            dataset = _open(path, driver=driver)
         except RasterioError:
             raise ImageError(
                 "not an image, or of a format that cannot be read", str(path)
             ) from None
         with dataset:
-            yield _raster(dataset, str(path))
+            yield _raster(dataset, str(path), stored)
 
 
-def _open(path: Path, mode: str = "r", **options: str) -> Any:
-    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+def read_whole(path: Path, stored: bool, driver: str | None = None) -> Array:
+    with stream(path, stored, driver) as raster:
+        check_size(*raster.shape, raster.bands)
+        return leave_out(raster.read(raster.whole))
+
+
+def _open(path: Path, mode: str = "r", **options: str | None) -> Any:
+    # The filters are the process's, so two threads must not swap them at once.
+    with _OPENING, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
         return rasterio.open(path.absolute(), mode, **options)
 
 
@@ -114,43 +163,115 @@ def _georeference(dataset: Any) -> Georeference | None:
     )
 
 
-def _raster(dataset: Any, name: str) -> Raster:
-    kinds = dict(zip(dataset.indexes, dataset.colorinterp, strict=True))
-    alpha = [band for band, kind in kinds.items() if kind == ColorInterp.alpha]
-    bands = [band for band in kinds if band not in alpha]
-    if not 1 <= len(bands) <= MAX_BANDS:
-        raise ImageError(f"it has {len(bands)} bands, and should have 1 to {MAX_BANDS}", name)
-    if max(dataset.shape) > MAX_SIDE:
-        raise ImageError(f"a side of it is longer than the limit, {MAX_SIDE:,} pixels", name)
+def _raster(dataset: Any, name: str, stored: bool) -> Raster:
+    _check(dataset, name)
+    bands, info = _bands(dataset, stored)
     types = [dataset.dtypes[band - 1] for band in bands]
-    if any("complex" in kind for kind in types):
-        raise ImageError("its values are complex; map their amplitude", name)
-    dtype = np.result_type(*types)
-    masked = any(flags != [MaskFlags.all_valid] for flags in dataset.mask_flag_enums)
+    structure = dataset.tags(ns="IMAGE_STRUCTURE") | dataset.tags(1, ns="IMAGE_STRUCTURE")
+    bits = int(structure.get("NBITS", 8 * np.dtype(types[0]).itemsize))
+    # A few bits are numbers to find a range for, where 8 would be taken for a dark picture.
+    dtype = np.result_type(*types, *["u2"] * (bits < 8 and not stored and not _palette(dataset)))
+    is_inverted = structure.get("MINISWHITE") == "YES" and not stored
+    flags = [set(dataset.mask_flag_enums[band - 1]) for band in bands]
+    has_mask = any(own.isdisjoint({MaskFlags.all_valid, MaskFlags.alpha}) for own in flags)
+    # Where nodata is 0 or 255, a colour may well have it in one band.
+    is_joint = info.color and dtype.kind == "u" and flags[0] == {MaskFlags.nodata}
     # rasterio reads bands together only if they have one type.
     runs = [bands] if len(set(types)) == 1 else [[band] for band in bands]
     lock = threading.Lock()
 
     def read(tile: Box) -> Array:
         window = Window.from_slices(*tile.slices)
-        try:
-            with lock:
-                pixels = np.concatenate([dataset.read(run, window=window) for run in runs])
-                shown = [dataset.read(alpha, window=window)] if alpha else []
-                shown += [dataset.read_masks(bands, window=window)] if masked else []
-        except RasterioError as error:
-            raise ImageError(f"it cannot be decoded ({error.__cause__ or error})", name) from error
-        missing = np.zeros(pixels.shape, bool)
-        for part in shown:
-            missing |= part == 0
-        return np.moveaxis(np.ma.MaskedArray(pixels, missing) if missing.any() else pixels, 0, 2)
+        with lock, _decoding(name):
+            parts = [dataset.read(run, window=window) for run in runs]
+            missing = dataset.read_masks(bands, window=window) == 0 if has_mask else None
+        pixels = np.moveaxis(np.concatenate(parts, dtype=dtype), 0, 2)
+        if is_inverted:
+            pixels = inverted(pixels, 2**bits - 1, -1 if info.alpha else None)
+        if missing is not None and missing.any():
+            if is_joint:
+                missing[:] = missing[: len(bands) - (info.alpha == "mask")].all(axis=0)
+            elif info.alpha == "mask":
+                missing[-1] = False
+            pixels = np.ma.MaskedArray(pixels, np.moveaxis(missing, 0, 2))
+        return tagged(with_alpha(pixels, info.alpha) if info.alpha else pixels, info)
 
-    reopen = functools.partial(_reopen, Path(name), name)
-    georeference, files = _georeference(dataset), tuple(dataset.files)
-    return Raster(name, dataset.shape, len(bands), dtype, read, georeference, reopen, files)
+    return Raster(
+        name,
+        dataset.shape,
+        len(bands),
+        tagged_type(dtype, info),
+        read,
+        georeference := _georeference(dataset),
+        functools.partial(_reopen, Path(name), name, stored),
+        tuple(dataset.files),
+        georeference.pixel_size if georeference else None,
+    )
 
 
-def _reopen(path: Path, name: str) -> Raster:
+def _check(dataset: Any, name: str) -> None:
+    if not dataset.count and dataset.subdatasets:
+        variables = [text.rpartition(":")[2] for text in dataset.subdatasets]
+        raise ImageError(
+            f"it holds several variables ({listing(variables)}); save one as a GeoTIFF: "
+            f"gdal_translate {dataset.subdatasets[0]} one.tif",
+            name,
+        )
+    if not 1 <= dataset.count <= MAX_BANDS_READ:
+        raise ImageError(f"it has {dataset.count} bands, and may have 1 to {MAX_BANDS_READ}", name)
+    if max(dataset.shape) > MAX_SIDE:
+        raise ImageError(f"a side of it is longer than the limit, {MAX_SIDE:,} pixels", name)
+    if any("complex" in kind for kind in dataset.dtypes):
+        raise ImageError("its values are complex; map their amplitude", name)
+
+
+def _bands(dataset: Any, stored: bool) -> tuple[list[int], FileInfo]:
+    """Their numbers, with any alpha last, and what the file says of them."""
+    bands, kinds = list(dataset.indexes), dataset.colorinterp
+    alpha: Alpha | None = None
+    if ColorInterp.alpha in kinds[1:]:
+        band = kinds.index(ColorInterp.alpha, 1) + 1
+        if stored or judge_alpha(_sample(dataset, band)) != "data":
+            alpha, bands = "mask", [*(other for other in bands if other != band), band]
+        elif band == dataset.count:
+            alpha = "data"
+    if stored:
+        return bands, FileInfo(alpha=alpha, palette=_palette(dataset))
+    color = tuple(kinds[:3]) == (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
+    has_names = not color and alpha != "mask" and len(bands) <= _MOST_NAMED_BANDS
+    names = usable_names(dataset.descriptions, len(bands)) if has_names else None
+    scaling = tuple((dataset.scales[band - 1], dataset.offsets[band - 1]) for band in bands)
+    is_scaled = set(scaling) != {(1, 0)}
+    return bands, FileInfo(
+        names, color if len(bands) > 1 else None, alpha, scaling if is_scaled else None
+    )
+
+
+def _palette(dataset: Any) -> bytes | None:
+    is_made_up = dataset.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
+    if dataset.colorinterp[0] != ColorInterp.palette or is_made_up:
+        return None
+    return bytes(part for color in dataset.colormap(1).values() for part in color[:3])
+
+
+def _sample(dataset: Any, band: int) -> Array:
+    """A band's values in up to 64 tiles, spread over the raster."""
+    tiles = tiles_of(dataset.shape, max(256, max(dataset.shape) // 256))
+    chosen = np.random.default_rng(0).permutation(len(tiles))[:64]
+    windows = (Window(*tiles[k][:2], *np.minimum(tiles[k][2:], 256)) for k in chosen)
+    with _decoding(dataset.name):
+        return np.concatenate([dataset.read(band, window=window).ravel() for window in windows])
+
+
+@contextmanager
+def _decoding(name: str) -> Iterator[None]:
+    try:
+        yield
+    except RasterioError as error:
+        raise ImageError(f"it cannot be decoded ({error.__cause__ or error})", name) from error
+
+
+def _reopen(path: Path, name: str, stored: bool) -> Raster:
     """For a worker, where no block outlives a task: the file closes when the raster is dropped."""
     set_gdal_config("GDAL_CACHEMAX", _CACHE_BYTES)
-    return _raster(_open(path), name)
+    return _raster(_open(path), name, stored)

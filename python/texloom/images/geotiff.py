@@ -14,9 +14,10 @@ import numpy as np
 import tifffile
 
 from texloom._utils.arrays import Array
-from texloom._utils.files import PathLike, together
+from texloom._utils.files import PathLike, atomic, together
 from texloom._utils.kinds import Kind
 from texloom.errors import TexloomError
+from texloom.images.pixel_size import PixelSize
 
 if TYPE_CHECKING:
     from texloom.images.gdal import Georeference
@@ -44,6 +45,8 @@ class Layout:
     """An 8-bit colour for every value of the type."""
     kind: Kind | None = None
     """A `marked` one, whose mark the file carries."""
+    pixel_size: PixelSize | None = None
+    """Of its own cells. It is written as TIFF's resolution, unless a georeference gives it."""
 
     @property
     def size(self) -> int:
@@ -59,8 +62,14 @@ class Layout:
             tile = imagecodecs.floatpred_encode(tile, axis=-2)
         return bytes(imagecodecs.deflate_encode(tile.tobytes(), level=1))
 
+    def save(self, output: PathLike, tiles: Iterable[bytes]) -> None:
+        """Write it atomically. `tiles` come from `encode`, a row at a time."""
+        with together(), atomic(output) as draft:
+            self.write(draft, tiles)
+            replace_sidecars(draft, output)
+
     def write(self, path: Path, tiles: Iterable[bytes]) -> None:
-        """`tiles` come from `encode`, a row at a time."""
+        """Into a draft, which `replace_sidecars` must then be given."""
         bands = (len(self.names),) * (len(self.names) > 1)
         tifffile.imwrite(
             path,
@@ -76,6 +85,7 @@ class Layout:
             compression="adobe_deflate",
             predictor=self.dtype.kind == "f",
             metadata=None,
+            **self._resolution(),
             software=self.kind.mark if self.kind else "texloom",
             extratags=[
                 (_GDAL_METADATA, "s", 0, self._metadata(), True),
@@ -84,6 +94,14 @@ class Layout:
         )
         if self.georeference is not None:
             self.georeference.stamp(path)
+
+    def _resolution(self) -> dict[str, Any]:
+        if self.pixel_size is None or (self.georeference and self.georeference.pixel_size):
+            return {}
+        across, down, _ = self.pixel_size.to("cm")
+        if not all(1e-9 < side < 1e9 for side in (across, down)):
+            return {}
+        return {"resolution": (1 / across, 1 / down), "resolutionunit": "centimeter"}
 
     def _metadata(self) -> bytes:
         # GDAL unescapes these texts twice.
@@ -96,6 +114,14 @@ class Layout:
             )
             item.text = escape(name)
         return tostring(root, encoding="utf-8")
+
+
+def replace_sidecars(draft: Path, output: PathLike) -> None:
+    """Inside `together`. GDAL puts a coordinate system that TIFF cannot hold beside the draft."""
+    drop_sidecars(output)
+    if (written := Path(f"{draft}.aux.xml")).exists():
+        with atomic(f"{output}.aux.xml") as sidecar:
+            written.replace(sidecar)
 
 
 def drop_sidecars(*paths: PathLike) -> None:

@@ -15,7 +15,7 @@ from texloom._utils.arrays import Array, Integers
 from texloom._utils.files import PathLike
 from texloom.errors import ImageError, TexloomError
 from texloom.images.loaders import FileLoader
-from texloom.images.read import from_pillow, read_image
+from texloom.images.read import from_pillow, read_raw
 from texloom.images.stack import Stack
 from texloom.images.volume import Volume
 from texloom.parallel.ordered import in_order
@@ -187,7 +187,7 @@ class ImageSet:
                 start += 1
                 continue
             first, stop = sources[start], start + 1
-            if isinstance(first, np.ndarray) and first.dtype == np.uint8 and first.size:
+            if _is_picture(first):
                 end = min(len(sources), start + _STACK_BYTES // first.size)
                 if isinstance(sources, np.ndarray):
                     stop = max(stop, end)
@@ -253,7 +253,7 @@ def _load(source: Source) -> Array | Volume:
     if isinstance(source, np.ndarray):
         return np.asarray(source) if isinstance(source, np.matrix) else source
     if isinstance(source, str | os.PathLike):
-        return read_image(source)
+        return read_raw(source)
     if isinstance(source, PIL.Image.Image):
         return from_pillow(source)
     if callable(source):
@@ -271,8 +271,14 @@ def _screened(screen: Callable[[Stack], object], work: Callable[[Stack], T], sta
     return work(stack)
 
 
+def _is_picture(image: Any) -> bool:
+    """Whether it is an 8-bit array with no `FileInfo`, which stacking would lose."""
+    is_8_bit = isinstance(image, np.ndarray) and image.dtype.char == "B"
+    return is_8_bit and image.size > 0 and image.dtype.metadata is None
+
+
 def _alike(image: object, first: Array) -> bool:
-    return type(image) is np.ndarray and image.shape == first.shape and image.dtype == first.dtype
+    return type(image) is np.ndarray and image.shape == first.shape and _is_picture(image)
 
 
 def _task_size(largest: int) -> int:

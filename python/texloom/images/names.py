@@ -8,7 +8,12 @@ from pathlib import Path
 
 from texloom._utils.files import PathLike
 from texloom.errors import ImageError, TexloomError
-from texloom.images.find import SUFFIXES, find_image_names
+from texloom.images.find import find_image_names
+from texloom.images.formats import SUFFIXES, suffix_of
+
+MASK_ENDINGS = ("_mask", "_masks", "_cp_masks", "_label", "_labels", "_seg", "-mask", "-labels")
+
+_PAIRED_POLYGONS = (".geojson", ".gpkg", ".shp")
 
 _Parts = tuple[str, ...]
 
@@ -70,15 +75,25 @@ def image_names(root: Path, masks: PathLike | None) -> list[str]:
 def find_masks(
     folder: Path, images: Finder, places: Sequence[int], skip: Callable[[ImageError], None]
 ) -> dict[int, Path]:
-    """A mask has its image's path or name, in any format, perhaps followed by ``_mask``."""
-    masks = Finder(image_names(folder, None))
+    """A mask has its image's path or name, in any format, perhaps with one of `MASK_ENDINGS`."""
+    drawn = [
+        path.relative_to(folder).as_posix()
+        for suffix in _PAIRED_POLYGONS
+        for path in sorted(folder.rglob(f"[!.]*{suffix}"))
+    ]
+    try:
+        masks = Finder([*image_names(folder, None), *drawn])
+    except TexloomError:
+        if not drawn:
+            raise
+        masks = Finder(drawn)
     found: dict[int, Path] = {}
     owners: dict[int, str] = {}
     for place in places:
         name = images.names[place]
-        mask = masks.find(name, f"the mask in {folder}")
-        if mask is None:
-            mask = masks.find(f"{name.rpartition('.')[0]}_mask", f"the mask in {folder}")
+        forms = (name, *(stem_of(name) + ending for ending in MASK_ENDINGS))
+        fits = (masks.find(form, f"the mask in {folder}") for form in forms)
+        mask = next((fit for fit in fits if fit is not None), None)
         if mask is None:
             skip(ImageError(f"it has no mask in {folder}", name))
         elif owners.setdefault(mask, name) != name:
@@ -92,7 +107,20 @@ def find_masks(
 
 
 def is_image_name(text: str) -> bool:
-    return text[text.rfind(".") :].lower() in SUFFIXES
+    return suffix_of(text) in SUFFIXES
+
+
+def stem_of(name: str) -> str:
+    """Less the suffix of an image or of polygons, be it ``.png``, ``.nii.gz`` or ``.ome.tif``."""
+    if (suffix := suffix_of(name)) not in SUFFIXES and suffix not in _PAIRED_POLYGONS:
+        return name
+    name = name[: -len(suffix)]
+    return name[:-4] if name.lower().endswith(".ome") else name
+
+
+def is_mask_name(name: str) -> bool:
+    """Whether it ends as the names of masks and label images do."""
+    return stem_of(name).lower().endswith(MASK_ENDINGS)
 
 
 def listing(names: Sequence[str], most: int = 8) -> str:
@@ -108,6 +136,4 @@ def _parts(path: str) -> _Parts:
 
 
 def _bare(parts: _Parts) -> _Parts:
-    if parts and is_image_name(parts[-1]):
-        return (*parts[:-1], parts[-1].rpartition(".")[0])
-    return parts
+    return (*parts[:-1], stem_of(parts[-1])) if parts else parts

@@ -1,16 +1,14 @@
 """What a data set does to an image before any descriptor sees it: mask, resize, cut."""
 
-from pathlib import Path
-
 import numpy as np
 import PIL.Image
 
 from texloom._utils.arrays import Array, Mask
 from texloom.base import hashing
-from texloom.errors import ImageError
 from texloom.images import values
 from texloom.images.decoded import check_size, masked
-from texloom.images.read import read_image
+from texloom.images.file_info import like, plain
+from texloom.images.labels import with_mask as with_mask
 
 Size = int | tuple[int, int]
 """The shorter side, or the width and height."""
@@ -28,21 +26,6 @@ def valid_share(pixels: Array) -> float:
     if pixels.dtype.kind != "f" and not np.ma.is_masked(pixels):
         return 1.0
     return 1 - float(left_out(pixels).mean())
-
-
-def with_mask(pixels: Array, file: Path) -> Array:
-    """Leave out the pixels at which the mask is black or transparent."""
-    try:
-        mask = np.ma.filled(read_image(file), 0)
-    except ImageError as error:
-        raise ImageError(f"its mask {file}: {error.reason}") from None
-    if mask.shape[:2] != pixels.shape[:2]:
-        sizes = [f"{array.shape[1]} × {array.shape[0]}" for array in (pixels, mask)]
-        raise ImageError(f"it is {sizes[0]}, and its mask {file} is {sizes[1]}")
-    # Lossy compression leaves faint ripples round a mask's edges.
-    black = mask.max() // 2 if file.suffix.lower() in (".jpg", ".jpeg", ".jfif") else 0
-    inside = np.atleast_3d(mask > black if black else mask != 0)
-    return masked(pixels, ~values.in_any_band(inside))
 
 
 def resized(pixels: Array, size: Size) -> Array:
@@ -76,6 +59,7 @@ def resized(pixels: Array, size: Size) -> Array:
         limits = np.iinfo(data.dtype)
         result = np.rint(result).clip(limits.min, limits.max)
     result = result.astype(data.dtype, copy=False).reshape(size[1], size[0], *pixels.shape[2:])
+    result = like(result, pixels)
     if not missing.any():
         return result
     return masked(result, resample(missing[..., None].astype(np.float32))[..., 0] != 0)
@@ -84,7 +68,7 @@ def resized(pixels: Array, size: Size) -> Array:
 def picture_digests(pixels: Array) -> tuple[bytes, bytes]:
     """Two hashes, equal for copies of one picture in whichever format, depth or number of grey
     bands. The second is equal for its mirror images and quarter turns too."""
-    pixels = np.atleast_3d(pixels)
+    pixels = np.atleast_3d(plain(pixels))
     first = pixels[..., :1]
     if pixels.shape[2] == 3 and (pixels[0] == first[0]).all() and (pixels == first).all():
         pixels = first

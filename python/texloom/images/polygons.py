@@ -1,7 +1,11 @@
-"""Labels that were drawn in a GIS. Only the geo extra has the libraries for them."""
+"""Labels that were drawn in a GIS or in QuPath. Only the geo extra has the libraries for them."""
 
+import functools
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyogrio
@@ -11,92 +15,118 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio.transform import Affine
 
-from texloom._utils.arrays import Array, Floats, Integers
+from texloom._utils.arrays import Array, Floats, Integers, Mask
 from texloom.errors import TexloomError, unknown_name
-from texloom.images.annotations import MAX_CLASSES, Annotations
+from texloom.images.annotations import drawn as drawn
 from texloom.images.boxes import Box
 from texloom.images.raster import Raster
 
-_LIKELY_FIELDS = ("class", "label", "class_name", "classname", "category", "type", "name")
+_LIKELY_FIELDS = "classification class label class_name classname category type name".split()  # noqa: SIM905
 
 
-def drawn(path: Path, raster: Raster, field: str | None, layer: str | None) -> Annotations:
-    """A pixel is marked if its centre is in a shape, and in none of another class."""
-    path.stat()
-    try:
-        meta, _, encoded, columns = pyogrio.raw.read(path.absolute(), layer=_layer(path, layer))
-        shapes = shapely.from_wkb(encoded)
-    except (DataSourceError, DataLayerError, shapely.errors.ShapelyError) as error:
-        raise TexloomError(f"{path} cannot be read: {error}") from None
-    fields = {
-        name: list(map(_tidy, c.tolist())) for name, c in zip(meta["fields"], columns, strict=True)
-    }
-    values = fields[_field(path, fields, field)]
-    usable = np.array([v is not None for v in values], bool) & (
-        shapely.get_num_coordinates(shapes) > 0
-    )
-    notes = (
-        []
-        if usable.all()
-        else [f"Left out, for want of a class or a shape: {(~usable).sum()} in {path}."]
-    )
-    classes, codes = np.unique(
-        np.array([values[k] for k in np.flatnonzero(usable)]), return_inverse=True
-    )
-    if len(classes) > MAX_CLASSES:
-        raise TexloomError(f"{path} has over {MAX_CLASSES} classes; is that the right field?")
-    # In order of class, so that drawing forwards and backwards shows where two classes overlap.
-    order = np.argsort(codes, kind="stable")
-    shapes = shapely.transform(
-        shapes[usable][order], lambda xy: _to_pixels(xy, meta["crs"], raster, path)
-    )
-    code_of, tree = np.append(-1, codes[order]), shapely.STRtree(shapes)
-    outside = len(shapes) - len(tree.query(_box(raster.whole), "intersects"))
-    if raster.georeference is None and len(shapes):
-        # Degrees pass for a speck near the picture's corner.
-        spans = np.ptp(shapely.get_coordinates(shapes), axis=0)
-        if outside == len(shapes) or spans.max() < 1:
-            raise TexloomError(
-                f"{raster.name} has no coordinates, and the shapes in {path} are not in its pixels"
+@dataclass(frozen=True)
+class Shapes:
+    """A file's shapes, in a raster's pixels, and their attributes."""
+
+    path: Path
+    geometries: Array
+    """shapely's."""
+    fields: dict[str, list[object]]
+    """Each attribute's value for each shape; `None` where it has none."""
+    wkb: Array
+    """The shapes as the file has them, in its `crs`."""
+    crs: str | None
+
+    @classmethod
+    def read(cls, path: Path, raster: Raster, layer: str | None = None) -> Self:
+        path.stat()
+        try:
+            source = _source(path)
+            meta, _, encoded, columns = pyogrio.raw.read(source, layer=_layer(path, source, layer))
+            geometries = shapely.from_wkb(encoded)
+        except (DataSourceError, DataLayerError, shapely.errors.ShapelyError) as error:
+            raise TexloomError(f"{path} cannot be read: {error}") from None
+        pairs = zip(meta["fields"], columns, strict=True)
+        fields = {name: list(map(_tidy, column.tolist())) for name, column in pairs}
+        # QuPath draws in pixels, whatever the image's coordinates.
+        if "objectType" not in fields:
+            geometries = shapely.transform(
+                geometries, lambda xy: _to_pixels(xy, meta["crs"], raster, path)
             )
-    if outside:
-        if outside == len(shapes):
-            raise TexloomError(
-                f"nothing in {path} lies on {raster.name}; check both coordinate systems"
-            )
-        notes.append(f"Left out, as they lie off the raster: {outside} in {path}.")
+        shapes = cls(path, geometries, fields, encoded, meta["crs"])
+        shapes._require_overlap(raster)
+        return shapes
 
-    def read(tile: Box) -> Integers:
-        pairs = [(shapes[k], int(k) + 1) for k in np.sort(tree.query(_box(tile)))]
-        if not pairs:
-            return np.zeros(tile.shape, np.intp)
-        corner = Affine.translation(tile.x, tile.y)
-        last, first = (
-            rasterio.features.rasterize(some, tile.shape, transform=corner, dtype="int32")
-            for some in (pairs, pairs[::-1])
+    @property
+    def are_drawn(self) -> Mask:
+        return shapely.get_num_coordinates(self.geometries) > 0
+
+    def classes(self, field: str | None = None) -> list[object]:
+        """Each shape's value of a field: by default, the one that most likely holds classes."""
+        return self.fields[_field(self.path, self.fields, field)]
+
+    def only(self, positions: Integers) -> Self:
+        fields = {name: [values[k] for k in positions] for name, values in self.fields.items()}
+        return replace(
+            self, geometries=self.geometries[positions], fields=fields, wkb=self.wkb[positions]
         )
-        return np.where(code_of[last] == code_of[first], last, 0)
 
-    def label(mark: int) -> object:
-        return classes[code_of[mark]].item()
+    def touching(self, box: Box) -> Integers:
+        return np.sort(self._tree.query(_box(box), "intersects"))
 
-    return Annotations(read, label, True, frozenset(classes.tolist()), notes)
+    def burn(self, box: Box, *, backwards: bool = False) -> Integers:
+        """For each pixel, the position from 1 of the last shape that holds its centre, or 0."""
+        pairs = [(self.geometries[k], int(k) + 1) for k in np.sort(self._tree.query(_box(box)))]
+        if not pairs:
+            return np.zeros(box.shape, np.intp)
+        corner = Affine.translation(box.x, box.y)
+        return rasterio.features.rasterize(
+            pairs[::-1] if backwards else pairs, box.shape, transform=corner, dtype="int32"
+        )
+
+    @functools.cached_property
+    def _tree(self) -> Any:
+        return shapely.STRtree(self.geometries)
+
+    def _require_overlap(self, raster: Raster) -> None:
+        if not self.are_drawn.any():
+            return
+        is_off = not len(self.touching(raster.whole))
+        # Degrees pass for a speck near the picture's corner.
+        is_speck = np.ptp(shapely.get_coordinates(self.geometries), axis=0).max() < 1
+        if raster.georeference is None and (is_off or is_speck):
+            raise TexloomError(
+                f"{raster.name} has no coordinates, and the shapes in {self.path} are not in its "
+                "pixels"
+            )
+        if is_off:
+            raise TexloomError(
+                f"nothing in {self.path} lies on {raster.name}; check both coordinate systems"
+            )
+
+
+def _source(path: Path) -> Path | bytes:
+    """QuPath may write a bare list of features, which GDAL does not take for GeoJSON."""
+    with path.open("rb") as file:
+        if not file.read(64).lstrip().startswith(b"["):
+            return path.absolute()
+    return b'{"type": "FeatureCollection", "features": %b}' % path.read_bytes()
 
 
 def _box(tile: Box) -> Any:
     return shapely.box(tile.x, tile.y, tile.columns.stop, tile.rows.stop)
 
 
-def _layer(path: Path, wanted: str | None) -> str:
+def _layer(path: Path, source: Path | bytes, wanted: str | None) -> str | int:
     # QGIS keeps styles in a table without shapes.
-    layers = [name for name, kind in pyogrio.list_layers(path.absolute()) if kind is not None]
+    layers = [name for name, kind in pyogrio.list_layers(source) if kind is not None]
     if wanted is not None and wanted not in layers:
         raise TexloomError(f"{path}: {unknown_name('layer', wanted, layers)}")
     if wanted is None and len(layers) != 1:
         raise TexloomError(
             f"{path}: choose a layer with --layer, from {', '.join(layers) or 'none'}"
         )
-    return wanted or layers[0]
+    return 0 if isinstance(source, bytes) else wanted or layers[0]
 
 
 def _field(path: Path, fields: dict[str, list[object]], wanted: str | None) -> str:
@@ -119,6 +149,11 @@ def _field(path: Path, fields: dict[str, list[object]], wanted: str | None) -> s
 
 def _tidy(value: object) -> object:
     """A column of integers comes as floats if one is missing, and typed text has stray spaces."""
+    if isinstance(value, str) and value.startswith("{"):
+        # QuPath's classification is an object, with one name or a list of them.
+        with suppress(ValueError, TypeError):
+            named = json.loads(value)
+            value = named.get("name") or ": ".join(named.get("names", ())) or value
     if isinstance(value, float):
         return None if np.isnan(value) else int(value) if value.is_integer() else value
     return value if value is None or isinstance(value, int) else str(value).strip() or None

@@ -1,101 +1,137 @@
-"""Opening a file or an array as a `Raster`."""
+"""Opening a file or an array as a `Raster`, and asking a file about itself."""
 
 import functools
-import importlib.util
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-import tifffile
-from tifffile import PHOTOMETRIC
-
-from texloom.errors import ImageError, TexloomError
-from texloom.images.formats import SUFFIXES
+from texloom._utils.files import PathLike
+from texloom.errors import TexloomError
+from texloom.images.decoded import has_sidecar, has_world_file
+from texloom.images.formats import NOT_READ, PICTURES, TIFF_SIGNATURES, suffix_of
 from texloom.images.image_set import ImageSet, Source
+from texloom.images.pixel_size import PixelSize
 from texloom.images.raster import Raster
+from texloom.images.read import read_raw, unreadable
 
 if TYPE_CHECKING:
     from texloom.images.gdal import Georeference
 
-_GEOTIFF_TAGS = ("ModelPixelScaleTag", "ModelTiepointTag", "ModelTransformationTag")
+_MOST_BYTES_READ_WHOLE = 32 << 20
+"""Of a plain TIFF that could stream. Importing GDAL takes longer than reading a smaller one."""
 
 
-def has_geo() -> bool:
-    return importlib.util.find_spec("rasterio") is not None
+class _Header(NamedTuple):
+    streams: bool = False
+    is_located: bool = False
+    """Whether GDAL may know where it lies."""
+    pixel_size: PixelSize | None = None
+
+
+@contextmanager
+def open_raster(source: Source, *, stored: bool = False) -> Iterator[Raster]:
+    """A GIS's formats and large TIFFs stream from disk; any other image is read whole.
+
+    `stored` asks for a label image's numbers, whatever the file says about displaying them.
+    """
+    if not isinstance(source, str | os.PathLike):
+        yield _in_memory(source, "the image", stored, None, None)
+        return
+    path = Path(source)
+    header = _header(path, stored)
+    if not header.streams:
+        yield _in_memory(path, str(path), stored, georeference_of(path), pixel_size(path))
+        return
+    from texloom.images import gdal
+
+    with gdal.stream(path, stored) as raster:
+        yield replace(raster, pixel_size=raster.pixel_size or header.pixel_size)
 
 
 def needs_geo(what: str) -> TexloomError:
     return TexloomError(f"{what} needs the geo extra: pip install 'texloom[geo]'")
 
 
-@contextmanager
-def open_raster(source: Source, *, indices: bool = False) -> Iterator[Raster]:
-    """With rasterio, TIFF and the formats of GIS stream from disk; any other image is read whole.
-
-    `indices` asks for a palette TIFF's numbers, in place of its colours.
-    """
-    if not isinstance(source, str | os.PathLike):
-        yield _in_memory(source, "the image", None)
-        return
-    path = Path(source)
-    path.stat()
-    streams, located = _survey(path, indices)
-    if not has_geo():
-        if located or _has_world_file(path):
-            raise needs_geo(f"{path} is not a plain picture: to keep its coordinates, reading it")
-        yield _in_memory(path, str(path), None)
-        return
-
+def georeference_of(file: PathLike) -> "Georeference | None":
+    """Where a file lies, by its own tags or the files beside it. No pixel is read."""
+    if not _header(Path(file)).is_located:
+        return None
     from texloom.images import gdal
 
-    if streams:
-        with gdal.stream(path) as raster:
-            yield raster
-    else:
-        yield _in_memory(path, str(path), gdal.georeference_of(path))
+    return gdal.georeference_of(Path(file))
 
 
-def _in_memory(source: Source, name: str, georeference: "Georeference | None") -> Raster:
-    pixels = ImageSet([source], memory=0).load(0)
-    height, width, bands = pixels.shape
-    reopen = functools.partial(
-        _in_memory, source if isinstance(source, Path) else pixels, name, georeference
+def pixel_size(source: Source) -> PixelSize | None:
+    """The size of a file's pixels, if it states one. No pixel is read.
+
+    Parameters
+    ----------
+    source
+        A file with a projected map's transform, OME or ImageJ metadata, an electron microscope's
+        tags or a TIFF resolution. An array has no size.
+
+    Returns
+    -------
+    PixelSize or None
+        With ``x``, ``y``, ``unit``, ``area`` and ``to(unit)``.
+
+    Examples
+    --------
+    >>> import numpy as np, texloom, tifffile
+    >>> options = {"imagej": True, "resolution": (4, 4), "metadata": {"unit": "um"}}
+    >>> tifffile.imwrite("cells.tif", np.zeros((8, 8), np.uint8), **options)
+    >>> texloom.pixel_size("cells.tif")
+    PixelSize(x=0.25, y=0.25, unit='µm')
+    """
+    if not isinstance(source, str | os.PathLike):
+        return None
+    georeference = georeference_of(source)
+    return (georeference and georeference.pixel_size) or _header(Path(source)).pixel_size
+
+
+def _in_memory(
+    source: Source,
+    name: str,
+    stored: bool,
+    georeference: "Georeference | None",
+    size: PixelSize | None,
+) -> Raster:
+    is_file = isinstance(source, Path)
+    load = (
+        functools.partial(read_raw, source, stored=stored) if isinstance(source, Path) else source
     )
-    shape = height, width
+    pixels = ImageSet([load], memory=0).load(0)
+    again = source if is_file else pixels
     return Raster(
-        name, shape, bands, pixels.dtype, lambda t: pixels[t.slices], georeference, reopen
+        name,
+        (pixels.shape[0], pixels.shape[1]),
+        pixels.shape[2],
+        pixels.dtype,
+        lambda box: pixels[box.slices],
+        georeference,
+        functools.partial(_in_memory, again, name, stored, georeference, size),
+        pixel_size=size,
     )
 
 
-def _has_world_file(path: Path) -> bool:
-    ending = path.suffix.lower()[1:]
-    suffixes = (f".{ending[:1]}{ending[-1:]}w", f".{ending}w", ".wld")
-    return any(path.with_suffix(case(s)).is_file() for s in suffixes for case in (str, str.upper))
+def _header(path: Path, stored: bool = False) -> _Header:
+    with path.open("rb") as file:
+        is_tiff = file.read(4) in TIFF_SIGNATURES
+    if (suffix := suffix_of(path.name)) in NOT_READ:
+        return _Header()
+    is_located = has_world_file(path) or has_sidecar(path) or suffix == ".jp2"
+    if not is_tiff:
+        return _Header(suffix not in PICTURES, is_located or suffix not in PICTURES)
+    from texloom.images.tiff import Tiff
 
-
-def _survey(path: Path, indices: bool) -> tuple[bool, bool]:
-    """Whether GDAL's values would be `read_image`'s, and whether the file is a GIS's."""
     try:
-        with tifffile.TiffFile(path) as tiff:
-            page = tiff.pages.first
-            shown = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
-            plain = page.photometric in (*shown, *[PHOTOMETRIC.PALETTE] * indices) or (
-                page.photometric == PHOTOMETRIC.YCBCR and page.compression == 7
-            )
-            # GDAL would take the first page for the whole, and leave a turned picture as it lies.
-            sizes = [series.size for series in tiff.series if not series.keyframe.is_mask]
-            alone = [size for size in sizes if size >= page.size] == [page.size]
-            upright = page.tags.valueof("Orientation", 1) == 1
-            streams = plain and alone and upright and np.min(page.bitspersample) >= 8
-            return bool(streams), any(tag in page.tags for tag in _GEOTIFF_TAGS)
-    except (tifffile.TiffFileError, IndexError):
-        foreign = path.suffix.lower() not in SUFFIXES
-        return foreign, foreign
-    except OSError:
-        raise
+        with Tiff.open(path, stored) as tiff:
+            is_worth_it = tiff.needs_gdal or tiff.series.nbytes > _MOST_BYTES_READ_WHOLE
+            streams = is_worth_it and tiff.can_stream
+            return _Header(streams, is_located or tiff.is_georeferenced, tiff.pixel_size)
     # A damaged header fails in many ways.
     except Exception as error:
-        raise ImageError(f"it cannot be decoded ({error})", str(path)) from error
+        raise unreadable(path, error) from error

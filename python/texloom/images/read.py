@@ -1,10 +1,14 @@
 """The one image reader. Libraries decode; this chooses one that keeps every bit, and applies what
 the file says about palette, orientation and transparency."""
 
+import functools
 import io
 import logging
 import math
 import os
+import struct
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import PIL.ExifTags
@@ -15,8 +19,9 @@ from texloom._utils.arrays import Array
 from texloom._utils.files import PathLike
 from texloom._utils.limits import MAX_PIXELS
 from texloom.errors import ImageError
-from texloom.images.decoded import apply_palette, check_size, leave_out, to_8_bits, upright
-from texloom.images.formats import BY_PILLOW, NOT_READ
+from texloom.images.decoded import apply_palette, check_size, leave_out, masked, to_8_bits, upright
+from texloom.images.file_info import info_of, noted, plain, with_alpha
+from texloom.images.formats import BY_PILLOW, NOT_READ, PICTURES, TIFF_SIGNATURES, suffix_of
 
 _STRIP_PIXELS = 1 << 22
 
@@ -26,39 +31,82 @@ for _library in ("imagecodecs", "tifffile"):
 
 
 def read_image(path: PathLike) -> Array:
-    """Read a file at its own depth, as height × width, or height × width × bands.
+    """Read a file at its own depth.
 
-    The result is upright, as a viewer shows it. Palette and CMYK images become RGB. An alpha
-    channel is dropped; if any pixel is transparent or nodata, the result is a masked array.
-    The format is told from the content, not the name.
+    The result is upright, as a viewer shows it. Palette and CMYK pictures become RGB. An alpha
+    channel is dropped, unless a TIFF holds measurements in it. The format is told from the content,
+    not the name, and GDAL reads what is georeferenced.
+
+    Parameters
+    ----------
+    path
+        The file.
+
+    Returns
+    -------
+    numpy.ndarray
+        Height × width, or height × width × bands. It is a masked array if any pixel is transparent
+        or nodata.
+
+    Examples
+    --------
+    >>> import PIL.Image, texloom
+    >>> PIL.Image.new("RGB", (30, 20)).save("black.png")
+    >>> texloom.read_image("black.png").shape
+    (20, 30, 3)
+    """
+    pixels = read_raw(path)
+    # PNG defines it as transparency, and only a whole set can outweigh that.
+    if info_of(pixels).alpha == "data" and suffix_of(os.fspath(path)) == ".png":
+        pixels = noted(pixels, alpha="mask")
+    return plain(pixels)
+
+
+def read_raw(path: PathLike, *, stored: bool = False) -> Array:
+    """A file's pixels with their `FileInfo`, as a calibration takes them.
+
+    `stored` asks for a label image's numbers, whatever the file says about displaying them.
     """
     try:
-        if kind := NOT_READ.get(os.path.splitext(path)[1].lower()):  # noqa: PTH122
-            raise ImageError(f"it is {kind} file, which cannot be read; convert it to TIFF or PNG")
-        if (pixels := _png(path)) is not None:
+        suffix = suffix_of(os.path.basename(path))  # noqa: PTH119
+        if refusal := NOT_READ.get(suffix):
+            raise ImageError(refusal)
+        if (pixels := _png(path, stored)) is not None:
             return pixels
         with open(path, "rb") as file:  # noqa: PTH123
-            return _decode(file)
-    except ImageError as error:
-        raise ImageError(error.reason, str(path)) from None
-    except PIL.UnidentifiedImageError:
-        raise ImageError("not an image, or of a format that cannot be read", str(path)) from None
+            try:
+                return _decode(file, stored)
+            except PIL.UnidentifiedImageError:
+                if suffix in PICTURES:
+                    raise
+        from texloom.images import gdal
+
+        return gdal.read_whole(Path(path), stored)
     # Each decoder has exceptions of its own for a damaged file.
     except Exception as error:
-        reason = getattr(error, "strerror", None) or f"it cannot be decoded ({error})"
-        raise ImageError(reason, str(path)) from error
+        raise unreadable(path, error) from error
 
 
-def _decode(file: io.BufferedReader) -> Array:
-    signature = file.peek(12)[:12]
+def unreadable(path: PathLike, error: Exception) -> ImageError:
+    if isinstance(error, ImageError):
+        return ImageError(error.reason, str(path))
+    if isinstance(error, PIL.UnidentifiedImageError):
+        return ImageError("not an image, or of a format that cannot be read", str(path))
+    reason = getattr(error, "strerror", None) or f"it cannot be decoded ({error})"
+    return ImageError(reason, str(path))
+
+
+def _decode(file: io.BufferedReader, stored: bool) -> Array:
+    head = file.peek(132)[:132]
+    signature = head[:12]
     if not signature:
         raise ImageError("the file is empty")
-    if signature[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
+    if signature[:4] in TIFF_SIGNATURES:
         from texloom.images.tiff import read_tiff
 
-        return read_tiff(file)
+        return read_tiff(file.name, stored)
     if signature[:2] in (b"P2", b"P3", b"P5", b"P6"):
-        return _netpbm(file)
+        return _netpbm(file, stored)
     if signature[4:8] == b"jP  " or signature.startswith(b"\xff\x4f\xff\x51"):
         return _jpeg_2000(file)
     if signature[4:] in (b"ftypavif", b"ftypavis"):
@@ -67,13 +115,22 @@ def _decode(file: io.BufferedReader) -> Array:
         from PIL.JpegImagePlugin import JpegImageFile
 
         # `open` would apply Pillow's own size limit, which cameras' JPEGs have outgrown.
-        return from_pillow(JpegImageFile(file))
-    return from_pillow(PIL.Image.open(file, formats=BY_PILLOW))
+        return from_pillow(JpegImageFile(file), file.name)
+    if head[128:] == b"DICM":
+        raise ImageError(NOT_READ[".dcm"])
+    return from_pillow(PIL.Image.open(file, formats=BY_PILLOW), file.name, stored=stored)
 
 
-def from_pillow(image: PIL.Image.Image) -> Array:
+def from_pillow(
+    image: PIL.Image.Image, file: PathLike | None = None, *, stored: bool = False
+) -> Array:
     check_size(image.height, image.width, len(image.getbands()))
-    if image.mode in ("P", "PA"):
+    if image.mode == "P" and stored:
+        pixels = _array(image, "P")
+        if image.has_transparency_data:
+            pixels = masked(pixels, _array(image, "RGBA")[..., 3] == 0)
+        pixels = noted(pixels, palette=bytes(image.getpalette() or ()))
+    elif image.mode in ("P", "PA"):
         pixels = apply_palette(_array(image, "RGBA"))
     elif image.mode in ("1", "L", "LA") and image.has_transparency_data:
         pixels = leave_out(_array(image, "LA"), alpha=True)
@@ -83,7 +140,7 @@ def from_pillow(image: PIL.Image.Image) -> Array:
         pixels = _array(image, image.mode)
     else:
         pixels = _array(image, "RGB")
-    return upright(pixels, _orientation(image))
+    return upright(pixels, _orientation(image.getexif), file)
 
 
 def _array(image: PIL.Image.Image, mode: str) -> Array:
@@ -99,28 +156,45 @@ def _array(image: PIL.Image.Image, mode: str) -> Array:
     return pixels
 
 
-def _orientation(image: PIL.Image.Image) -> int:
-    return image.getexif().get(PIL.ExifTags.Base.Orientation, 1)
+def _orientation(exif: Callable[[], PIL.Image.Exif]) -> int:
+    try:
+        return exif().get(PIL.ExifTags.Base.Orientation, 1)
+    # A junk block says nothing against the pixels.
+    except (SyntaxError, ValueError, OSError, struct.error):
+        return 1
 
 
-def _png(path: PathLike) -> Array | None:
+def _exif(block: bytes) -> PIL.Image.Exif:
+    exif = PIL.Image.Exif()
+    exif.load(block)
+    return exif
+
+
+def _png(path: PathLike, stored: bool) -> Array | None:
     """`None` if it is not a PNG. Pillow would cut 16-bit colour to 8 bits."""
     if (found := _core.read_png(path, MAX_PIXELS)) is None:
         return None
     info, samples = found
     check_size(info.height, info.width, 4)
+    if stored and info.has_palette:
+        from PIL.PngImagePlugin import PngImageFile
+
+        with PngImageFile(path) as image:
+            return from_pillow(image, path, stored=True)
+    if stored and info.bits < 8:
+        samples //= 255 // (2**info.bits - 1)
     if info.bits == 16:
         samples = samples.view(np.uint16)
         if np.little_endian:
             samples.byteswap(inplace=True)
     pixels = samples.reshape(info.height, info.width, -1)
-    alpha = pixels.shape[2] in (2, 4)
-    pixels = apply_palette(pixels) if info.has_palette else leave_out(pixels, alpha=alpha)
+    if info.has_palette:
+        pixels = apply_palette(pixels)
+    elif pixels.shape[2] in (2, 4):
+        pixels = with_alpha(pixels, "mask" if stored else None)
     if info.exif is None:
-        return pixels
-    exif = PIL.Image.Exif()
-    exif.load(info.exif)
-    return upright(pixels, exif.get(PIL.ExifTags.Base.Orientation, 1))
+        return leave_out(pixels)
+    return upright(leave_out(pixels), _orientation(functools.partial(_exif, info.exif)), path)
 
 
 def _jpeg_2000(file: io.BufferedReader) -> Array:
@@ -147,14 +221,14 @@ def _avif(file: io.BufferedReader) -> Array:
     check_size(header.height, header.width, 4)
     file.seek(0)
     pixels = imagecodecs.avif_decode(file.read(), index=0)
-    return upright(leave_out(pixels, alpha=header.mode == "RGBA"), _orientation(header))
+    return upright(leave_out(pixels, alpha=header.mode == "RGBA"), _orientation(header.getexif))
 
 
-def _netpbm(file: io.BufferedReader) -> Array:
+def _netpbm(file: io.BufferedReader, stored: bool) -> Array:
     """Pillow would cut 16-bit colour to 8 bits here too."""
     import netpbmfile
 
     with netpbmfile.NetpbmFile(file) as image:
         check_size(image.height, image.width, math.prod(image.shape) // image.height // image.width)
-        pixels = to_8_bits(image.asarray(), image.maxval)
+        pixels = image.asarray() if stored else to_8_bits(image.asarray(), image.maxval)
     return pixels.astype(pixels.dtype.newbyteorder("="))

@@ -9,7 +9,7 @@ import numpy as np
 
 from texloom._utils import kinds
 from texloom._utils.arrays import Array
-from texloom._utils.files import PathLike, atomic, together
+from texloom._utils.files import PathLike
 from texloom._utils.outputs import check_outputs
 from texloom._utils.progress import Progress, silent
 from texloom.errors import TexloomError
@@ -160,7 +160,7 @@ def write_map(
     ['contrast_d1']
     """
     geotiff.check_output(output)
-    with open_raster(image) as raster, together():
+    with open_raster(image) as raster:
         check_outputs([(output, _MAP)], [image, *raster.files], force=force)
         grid = Grid.of(raster.shape, window, step, part)
         mapper = _Mapper(raster, grid, descriptor, features, n_jobs, progress)
@@ -175,7 +175,15 @@ def write_map(
             grid.rows.origin, grid.columns.origin, step
         )
         layout = geotiff.Layout(
-            grid.shape, names, np.dtype("f4"), np.nan, mapper.side, georeference, about, kind=_MAP
+            grid.shape,
+            names,
+            np.dtype("f4"),
+            np.nan,
+            mapper.side,
+            georeference,
+            about,
+            kind=_MAP,
+            pixel_size=raster.pixel_size and raster.pixel_size.times(step),
         )
         geotiff.require_room(output, layout.size, "choose features, a step or a part")
         if announce:
@@ -187,12 +195,8 @@ def write_map(
             return layout.encode(mapper(piece))
 
         tiles = tiles_of(grid.shape, mapper.side)
-        with (
-            atomic(output) as draft,
-            in_order(encoded, tiles, mapper.threads, progress, "mapping", portable=True) as done,
-        ):
-            layout.write(draft, done)
-        geotiff.drop_sidecars(output)
+        with in_order(encoded, tiles, mapper.threads, progress, "mapping", portable=True) as done:
+            layout.save(output, done)
     mapper.windows.warn()
     return names
 
