@@ -1,3 +1,4 @@
+import itertools
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,8 +8,9 @@ from hypothesis import strategies as st
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
+import texloom
 from pictures import texture
-from texloom import TexloomError
+from texloom import TexloomError, synthetic
 from texloom.experiment.protocols import Holdout, KFold, LeaveOneOut, Retrieval
 from toys import plugin, run_yaml, save, save_classes  # noqa: F401
 
@@ -94,3 +96,18 @@ def test_retrieval_agrees_with_scikit_learns_neighbours(tmp_path):
         rates.append((labels[indexed][near] == labels[fold.test, None]).sum(axis=1) / 3)
     assert 0.4 < result.retrieval_rate == np.mean(rates) < 1
     assert result.accuracy is None
+
+
+def test_retrieval_can_score_the_metric_that_search_uses(tmp_path):
+    for name, seed in itertools.product(synthetic.CLASSES, range(5)):
+        save(tmp_path / "set" / name / f"{seed}.png", synthetic.texture(name, seed, 24))
+    protocol = "{retrieval: {indexed: 3, top: 3, repeats: 1, metric: search}}"
+    (result,) = run_yaml(tmp_path, f"dataset: set\ndescriptors: lbp\nprotocol: {protocol}").results
+    files, (fold,) = np.array([tmp_path / "set" / name for name in result.data.names]), result.folds
+    index = texloom.build_index(np.delete(files, fold.test), tmp_path / "index", "lbp")
+    found = [
+        np.mean([match.path.parent.name == file.parent.name for match in index.search(file, 3)])
+        for file in files[fold.test]
+    ]
+    assert fold.retrieved.tolist() == found
+    assert 0 < np.mean(found) < 1

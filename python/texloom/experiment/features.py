@@ -16,9 +16,10 @@ from texloom.datasets.feature_table import FeatureTable
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasDistance, Mergeable
 from texloom.errors import ImageError
+from texloom.evaluation.learned_metric import Metric, learning_sample
 from texloom.experiment.choices import Candidate
 from texloom.experiment.protocols import Split
-from texloom.features import Extractor
+from texloom.features import Extractor, quarters
 
 MEMORY = 1 << 30
 """For tables that may be wanted again. Past it, they come back from the cache."""
@@ -43,7 +44,11 @@ class _Bundle:
 
 
 class Features:
-    """`splits` is `None` where descriptors are calibrated once, on all the samples."""
+    """`splits` is `None` where descriptors are calibrated once, on all the samples.
+
+    With `learns_metric`, a table's distance is the one that an index of the split's training
+    samples would search by.
+    """
 
     def __init__(
         self,
@@ -54,7 +59,9 @@ class Features:
         jobs: int,
         use_cache: bool,
         progress: Progress,
+        learns_metric: bool = False,
     ) -> None:
+        self._learns_metric = learns_metric
         self._dataset, self._splits = dataset, splits
         self._jobs, self._use_cache, self.progress = jobs, use_cache, progress
         self._bundles: dict[str, _Bundle] = {}
@@ -86,6 +93,9 @@ class Features:
         except Exception as error:
             bundle.error = error
             raise
+        if self._learns_metric and whole.distance is None:
+            named = (key, f"split {split}")
+            return self._keep(named, self._tables.get(named) or self._indexed(whole, fitted, split))
         if len(bundle.members) == 1:
             return whole
         part = self._tables.get((key, candidate.key)) or self._part(whole, fitted, source)
@@ -99,7 +109,7 @@ class Features:
                 size = f"it is {sample.shape[1]} × {sample.shape[0]}"
                 error = ImageError(f"{size}, and must be at least {side} × {side}", sample.name)
                 return _Bundle(descriptor, [candidate.key], error=error)
-        if isinstance(descriptor, Mergeable):
+        if isinstance(descriptor, Mergeable) and not self._learns_metric:
             for bundle in dict.fromkeys(self._bundles.values()):
                 alike = type(bundle.descriptor) is type(descriptor) and not bundle.error
                 if alike and (merged := descriptor.merged_with(bundle.descriptor)) is not None:
@@ -128,6 +138,18 @@ class Features:
             stage=f"{label}: describing",
         )
         return Table(found.rows, _distance(fitted), found.seconds / len(found.rows))
+
+    def _indexed(self, table: Table, fitted: Descriptor, split: int) -> Table:
+        assert self._splits
+        train = self._splits[split].training(len(self._dataset))
+        pieces = (
+            piece
+            for index, share in quarters.shares(len(train)).items()
+            for piece in quarters.pieces_of(self._dataset.load(train[index]), share, index)
+        )
+        rows = table.rows[train[learning_sample(len(train), table.rows.shape[1])]]
+        metric = Metric.learn(rows, quarters.describe(Extractor.of(fitted), pieces))
+        return table._replace(distance=metric.distance)
 
     def _part(self, whole: Table, merged: Descriptor, member: Descriptor) -> Table:
         # Only the member's names are needed, and one image of each kind settles those.

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -93,6 +93,8 @@ class Retrieval(Protocol):
     repeats: Repeats = 3
     standardize: bool = True
     """Scale features to unit variance, unless they are reduced or have a distance of their own."""
+    metric: Literal["euclidean", "search"] = "euclidean"
+    """Between such features. "search" is the one that `texloom index` learns."""
 
     def splits(self, dataset: Dataset, seed: int) -> list[Split]:
         classes, sizes = np.unique(dataset.labels, return_counts=True)

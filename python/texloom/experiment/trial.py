@@ -56,6 +56,7 @@ class Trial:
             jobs=jobs,
             use_cache=use_cache,
             progress=progress,
+            learns_metric=bool(self._retrieval and self._retrieval.metric == "search"),
         )
         results = [result for descriptor in descriptors for result in self._results(descriptor)]
         features.progress = silent

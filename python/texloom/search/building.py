@@ -17,6 +17,7 @@ from texloom._utils.progress import Progress, silent
 from texloom.base.scikit import clone
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
+from texloom.evaluation.learned_metric import LEARNING_ROWS, learning_sample
 from texloom.features import Extractor
 from texloom.features.inputs import OnError, Places, listed_places
 from texloom.plugins.resolve import Describer, choose_descriptor, same_setting
@@ -30,8 +31,6 @@ from texloom.search.space import Space
 
 TILE_SIDES = (8, 16_384)
 
-_LEARNING_ROWS = 5000
-_LEARNING_VALUES = 20_000_000
 _SECONDS_A_COMMIT = 2
 _GROWTH = 4
 """What was learned from a collection is due to be learned again when it is this much larger."""
@@ -155,8 +154,7 @@ def _replace(
             return np.frombuffer(spool.read(size * width * 8)).reshape(size, width)
 
         sample = []
-        most = min(_LEARNING_ROWS, _LEARNING_VALUES // width)
-        for place in np.random.default_rng(0).permutation(count)[:most].tolist():
+        for place in learning_sample(count, width).tolist():
             spool.seek(place * width * 8)
             sample.append(read(1))
         space = Space.learn(extractor.descriptor, np.vstack(sample), reading.quarters(extractor))
@@ -237,7 +235,7 @@ def _summary(file: Path, changes: FileChanges, skipped: list[File], refit: bool)
     ]
     with transaction(file) as database:
         count, fitted_on = database.count("items"), database.get("fitted_on")
-    if fitted_on < _LEARNING_ROWS and count > _GROWTH * fitted_on:
+    if fitted_on < LEARNING_ROWS and count > _GROWTH * fitted_on:
         notes.append(f"the index was fitted on {fitted_on:,} of its {count:,} items; --refit it")
     failed = {file.id for file in skipped}
     return Changes(

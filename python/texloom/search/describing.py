@@ -1,7 +1,6 @@
 """From files to rows of features, whole or by tile, in one reading of each."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,20 +12,15 @@ from texloom._utils.files import PathLike
 from texloom._utils.progress import Progress
 from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError
-from texloom.features import Extractor, Tiles
+from texloom.features import Extractor, Tiles, quarters
 from texloom.features.collection import Collection
 from texloom.features.inputs import OnError
-from texloom.images.boxes import Box, tiles_of
+from texloom.images.boxes import Box
 from texloom.images.calibration import Mismatch
-from texloom.images.image_set import ImageSet
 from texloom.images.loaders import FileLoader
 from texloom.images.read import read_image
 from texloom.parallel.events import Relay
 from texloom.search.changes import File
-
-_PIECES = 384
-_PIECE_SIDE = 256
-_PIECE_BYTES = 1 << 19
 
 
 class Described(NamedTuple):
@@ -44,13 +38,12 @@ class Reading(Collection):
         self, files: Sequence[File], tiles: int | None, on_error: OnError, *, learning: bool
     ) -> None:
         self._files, self._tiles, self._learning = list(files), tiles, learning
-        chosen = np.random.default_rng(0).permutation(len(files))[: _PIECES * learning]
-        self._pieces: dict[int, list[Array]] = {place: [] for place in chosen.tolist()}
-        shares = dict.fromkeys(self._pieces, _PIECES // max(1, len(chosen)))
+        shares = quarters.shares(len(files) * learning)
+        self._pieces: dict[int, list[Array]] = {index: [] for index in shares}
         reader = _Reader(tiles, Relay(self._files.__setitem__), Relay(self._pieces.__setitem__))
         loaders = [
-            FileLoader(reader, file.path, file, place, shares.get(place, 0))
-            for place, file in enumerate(files)
+            FileLoader(reader, file.path, file, index, shares.get(index, 0))
+            for index, file in enumerate(files)
         ]
         super().__init__(loaders, names=[file.path for file in files], on_error=on_error)
 
@@ -70,14 +63,8 @@ class Reading(Collection):
             yield Described([self._files[index]], [boxes], np.vstack([part.rows for part in parts]))
 
     def quarters(self, extractor: Extractor[Descriptor]) -> Floats:
-        """Pieces × 4 × features, for the pieces whose quarters can all be described."""
         kept = (pieces for index, pieces in self._pieces.items() if index not in self.skipped)
-        parts = [part for pieces in kept for piece in pieces for part in _quartered(piece)]
-        found = extractor.table(ImageSet(parts, on_error=lambda _: None), warn=False)
-        rows = np.full((len(parts), found.rows.shape[1]), np.nan)
-        rows[found.indices] = found.rows
-        fours = rows.reshape(-1, 4, rows.shape[1])
-        return fours[np.isfinite(fours).all(axis=(1, 2))]
+        return quarters.describe(extractor, itertools.chain.from_iterable(kept))
 
     def reject(self, indices: Iterable[int], error: ImageError) -> None:
         if isinstance(error, Mismatch) and not self._learning:
@@ -93,19 +80,9 @@ class _Reader:
     keep_file: Callable[[int, File], None]
     keep_pieces: Callable[[int, list[Array]], None]
 
-    def __call__(self, path: PathLike, file: File, place: int, share: int) -> Array:
-        self.keep_file(place, file.examined())
+    def __call__(self, path: PathLike, file: File, index: int, share: int) -> Array:
+        self.keep_file(index, file.examined())
         pixels = read_image(path)
         if share:
-            fitting = math.isqrt(_PIECE_BYTES // (pixels.nbytes // math.prod(pixels.shape[:2])))
-            side = min(self.tiles or fitting, fitting, _PIECE_SIDE)
-            boxes = tiles_of(pixels.shape, side, "shift")
-            some = np.random.default_rng(place).permutation(len(boxes))
-            self.keep_pieces(place, [boxes[which].cut(pixels).copy() for which in some[:share]])
+            self.keep_pieces(index, quarters.pieces_of(pixels, share, index, self.tiles))
         return pixels
-
-
-def _quartered(piece: Array) -> list[Array]:
-    height, width = (length // 2 for length in piece.shape[:2])
-    corners = [(0, 0), (width, 0), (width, height), (0, height)]
-    return [Box(x, y, width, height).cut(piece) for x, y in corners]

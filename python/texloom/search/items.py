@@ -8,11 +8,11 @@ import numpy as np
 
 from texloom._utils.arrays import Integers
 from texloom.errors import TexloomError
+from texloom.evaluation.learned_metric import Vectors
 from texloom.images.boxes import Box
 from texloom.search.changes import File
 from texloom.search.database import Damaged, Database
 from texloom.search.locations import Home
-from texloom.search.metric import Vectors
 from texloom.search.space import Space
 
 _ROWS_AT_ONCE = 4096

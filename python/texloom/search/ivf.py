@@ -16,7 +16,7 @@ from faiss.contrib.ivf_tools import add_preassigned
 
 from texloom import persistence
 from texloom._utils.arrays import Integers
-from texloom.search.metric import Vectors
+from texloom.evaluation.learned_metric import Vectors
 
 _POINTS_A_CELL = 48
 _TRIALS = 200

@@ -16,13 +16,13 @@ import numpy as np
 
 from texloom._utils.arrays import Array
 from texloom.errors import ImageError, TexloomError
+from texloom.evaluation.learned_metric import Vectors
 from texloom.images.image_set import Source
 from texloom.images.thumbnail import preview
 from texloom.search import link_table
 from texloom.search.database import Database, transaction
 from texloom.search.link_table import Kind, Link
 from texloom.search.locations import absolute, settle
-from texloom.search.metric import Vectors
 from texloom.search.patches import Patch
 from texloom.search.space import Space
 

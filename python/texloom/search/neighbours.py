@@ -10,8 +10,8 @@ import numpy as np
 from texloom._utils.arrays import Floats, Integers, in_blocks
 from texloom.descriptors.capabilities import HasIndexColumns
 from texloom.errors import TexloomError
+from texloom.evaluation.learned_metric import Vectors
 from texloom.search.items import Items
-from texloom.search.metric import Vectors
 from texloom.search.space import Space
 
 Method = Literal["auto", "exact", "two-stage"]

@@ -12,7 +12,7 @@ from texloom._utils.arrays import Array, Floats
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasDistance
 from texloom.errors import ImageError
-from texloom.search.metric import ALIKE, Metric, Vectors
+from texloom.evaluation.learned_metric import ALIKE, Metric, Vectors
 from texloom.search.patches import Patch
 
 _COSINE_REACH = 0.4

@@ -12,11 +12,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from texloom._utils.arrays import Array, Floats
+from texloom._utils.arrays import Array, Floats, Integers
 from texloom.base.scaling import Whitening, principal_axes, scaling
 
 Vectors = NDArray[np.float32]
 
+LEARNING_ROWS = 5000
+_LEARNING_VALUES = 20_000_000
 _AXES = 63
 _WIDEST = 640
 """More features than this are first cut down to their principal components."""
@@ -48,6 +50,10 @@ class Metric:
     def vectors(self, rows: Floats) -> Vectors:
         return _unit(self.standardised(rows) @ self.axes, self.lift)
 
+    def distance(self, first: Floats, second: Floats) -> Floats:
+        """From each row of one table of features to each row of another, as a matrix."""
+        return 1 - self.vectors(first).astype(np.float64) @ self.vectors(second).T
+
     @classmethod
     def learn(cls, rows: Floats, quarters: Floats) -> Self:
         """From `rows` in random order, and `quarters`, which is pieces × 4 × features."""
@@ -70,6 +76,12 @@ class Metric:
         radius = np.sqrt(np.square(np.vstack([items, *parts]) @ axes).sum(axis=1).mean())
         axes = axes if basis is None else basis @ axes
         return replace(metric, axes=axes.astype(np.float64), lift=float(_LIFT * radius) or 1.0)
+
+
+def learning_sample(count: int, width: int) -> Integers:
+    """Which of a table's rows `Metric.learn` is given, in random order."""
+    most = min(LEARNING_ROWS, _LEARNING_VALUES // width)
+    return np.random.default_rng(0).permutation(count)[:most]
 
 
 def _unit(points: Array, lift: float) -> Vectors:
