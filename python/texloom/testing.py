@@ -1,5 +1,7 @@
 """The descriptor contract as a check that anyone's test suite can call."""
 
+from __future__ import annotations
+
 import pickle
 import warnings
 from collections.abc import Callable, Mapping
@@ -26,9 +28,25 @@ from texloom.images.stack import Image, Stack
 
 
 def check_descriptor(descriptor: Descriptor) -> None:
-    """Raise `AssertionError`, listing every breach of the contract, unless there is none.
+    """Check that a descriptor keeps the contract that texloom relies on.
 
-    The descriptor itself is left as it is: the checks fit clones of it on generated images.
+    The checks cover feature names, determinism on any number of threads, independence of the batch,
+    cloning, pickling, saved state, value types, strides, masks, flat and smallest images, unchanged
+    input, and each capability that the descriptor claims.
+
+    Parameters
+    ----------
+    descriptor : Descriptor
+        It is left as it is: the checks fit clones of it on generated images.
+
+    Raises
+    ------
+    AssertionError
+        Lists every check that failed.
+
+    Examples
+    --------
+    >>> texloom.testing.check_descriptor(texloom.descriptor("color_stats"))
     """
     if not isinstance(descriptor, Descriptor):
         raise AssertionError(f"{descriptor!r} is not an instance of texloom.Descriptor")
@@ -58,7 +76,7 @@ class _Case:
     rows: Floats
 
     @classmethod
-    def of(cls, descriptor: Descriptor) -> "_Case":
+    def of(cls, descriptor: Descriptor) -> _Case:
         ready = descriptor.validated()
         side, bands = max(32, 2 * ready.smallest), max([2, *(ready.bands or ())]) + 1
         rng = np.random.default_rng(0)

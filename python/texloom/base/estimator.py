@@ -61,6 +61,18 @@ class Refitted(Component):
     """A plain scikit-learn estimator, saved as its training rows and fitted again when loaded.
 
     Any `random_state` that it leaves open is set to 0, so that both fits agree.
+
+    Parameters
+    ----------
+    estimator : scikit-learn estimator
+        The classifier or transformer to wrap.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import RidgeClassifier
+    >>> model = texloom.estimator.Refitted(estimator=RidgeClassifier())
+    >>> model.fit([[0], [9]], ["oak", "ash"]).predict([[7]]).tolist()
+    ['ash']
     """
 
     estimator: Any

@@ -1,5 +1,7 @@
 """Nearest neighbours."""
 
+from __future__ import annotations
+
 import copy
 from typing import Literal, Self
 
@@ -20,12 +22,20 @@ class KNN(Classifier):
 
     Parameters
     ----------
-    n_neighbors
+    n_neighbors : int, default 1
         How many rows vote. A tied vote goes to the first class, as in scikit-learn.
-    weights
+    weights : {"uniform", "distance"}, default "uniform"
         "distance" weighs a vote by the inverse of its distance.
-    metric, standardize
+    metric : {"euclidean", "manhattan", "cosine"}, default "euclidean"
         How to compare features that bring no distance of their own.
+    standardize : bool, default True
+        Give such features unit variance first.
+
+    Examples
+    --------
+    >>> model = texloom.classifier("knn", n_neighbors=1)
+    >>> model.fit([[0], [1], [8], [9]], ["oak", "oak", "ash", "ash"]).predict([[7]]).tolist()
+    ['ash']
     """
 
     n_neighbors: Neighbours = 1

@@ -16,6 +16,19 @@ class Minkowski(Scaled):
 
     The classifier of Favorskaya and Zhukovskaya (inferred). Its probabilities are the shares of
     the inverse squared distances: they rank the classes, and are not calibrated.
+
+    Parameters
+    ----------
+    p : float, default 2.0
+        From 1 to 16; 2 is the Euclidean distance.
+    standardize : bool, default True
+        Give each feature unit variance first.
+
+    Examples
+    --------
+    >>> model = texloom.classifier("minkowski", p=1)
+    >>> model.fit([[0], [1], [8], [9]], ["oak", "oak", "ash", "ash"]).predict([[7]]).tolist()
+    ['ash']
     """
 
     p: Annotated[float, Field(ge=1, le=16)] = 2.0

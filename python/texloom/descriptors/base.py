@@ -1,5 +1,7 @@
 """The descriptor contract: everything that a descriptor need not write for itself."""
 
+from __future__ import annotations
+
 import dataclasses
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -32,15 +34,26 @@ class Descriptor(TransformerMixin, Component):
 
     Parameters
     ----------
-    n_jobs
+    n_jobs : int, optional
         Threads. `None` or -1 is every core, -2 all but one.
-    value_range
+    value_range : (float, float), optional
         The values that become levels 0 and 255. By default 8-bit pictures are used as they are,
         and `fit` spreads other data from its 0.1st to its 99.9th percentile.
-    bands
+    bands : int or list of int, optional
         The bands to use, counted from 0; by default all.
-    color_space
+    color_space : {"rgb", "hsv", "lab", "opponent"}, default "rgb"
         What red, green and blue are converted to. Other bands need "rgb", which converts nothing.
+
+    Examples
+    --------
+    >>> class Brightness(texloom.Descriptor):
+    ...     def feature_names(self, layers):
+    ...         return [f"{layer}_mean" for layer in layers]
+    ...
+    ...     def measure(self, image):
+    ...         return image.pixels.mean(axis=(0, 1))
+    >>> Brightness().describe(np.full((8, 8, 3), 10, np.uint8)).tolist()
+    [10.0, 10.0, 10.0]
     """
 
     n_jobs: Annotated[int, Field(le=MAX_THREADS)] | None = None
@@ -112,26 +125,96 @@ class Descriptor(TransformerMixin, Component):
     # What users call.
 
     def fit(self, images: Images, y: object = None) -> Self:
-        """Calibrate on training images. Labels are accepted, for pipelines, and never looked at."""
+        """Calibrate on training images: learn their bands, value range and any thresholds.
+
+        Parameters
+        ----------
+        images : list of paths or arrays
+            The training images, of any sizes.
+        y : ignored, optional
+            Labels are accepted, for pipelines, and never looked at.
+
+        Returns
+        -------
+        Descriptor
+            This descriptor, fitted.
+
+        Examples
+        --------
+        >>> deep = np.random.default_rng(0).integers(4096, size=(32, 32), dtype=np.uint16)
+        >>> texloom.descriptor("lbp").fit([deep]).describe(deep).shape
+        (10,)
+        """
         return self.set_state(features.fit(self, images).descriptor.get_state())
 
     def transform(self, images: Images) -> Floats:
-        """A row of float64 features for each image."""
+        """Describe several images.
+
+        Parameters
+        ----------
+        images : list of paths or arrays
+            Images of any sizes. Those that are not 8-bit need a fitted descriptor.
+
+        Returns
+        -------
+        ndarray of shape (images, features)
+            A row of float64 for each image.
+
+        Examples
+        --------
+        >>> images = [texloom.synthetic.texture(name) for name in ("bark", "sand")]
+        >>> texloom.descriptor("lbp").transform(images).shape
+        (2, 10)
+        """
         alone = type(images) is list and len(images) == 1
         if alone and (rows := self._shortcut(images[0])) is not None:  # type: ignore[index]
             return rows
         return Extractor.of(self).table(images).rows
 
     def fit_transform(self, images: Images, y: object = None) -> Floats:
+        """`fit` on the images, then `transform` them."""
         images = ImageSet.of(images)
         return self.fit(images).transform(images)
 
     def describe(self, image: Source) -> Floats:
-        """One image's features."""
+        """Describe one image.
+
+        Parameters
+        ----------
+        image : path or array
+            Height × width, or height × width × bands. Masked and NaN pixels are left out.
+
+        Returns
+        -------
+        ndarray of shape (features,)
+            In the order of `get_feature_names_out`.
+
+        Examples
+        --------
+        >>> texloom.descriptor("haralick").describe(texloom.synthetic.texture("bark")).shape
+        (13,)
+        """
         rows = self._shortcut(image)
         return (self.transform(ImageSet.alone(image)) if rows is None else rows)[0]
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
+        """Name the features.
+
+        Parameters
+        ----------
+        input_features : ignored, optional
+            Accepted for scikit-learn's pipelines.
+
+        Returns
+        -------
+        ndarray of str
+            A name for each column of `transform`.
+
+        Examples
+        --------
+        >>> texloom.descriptor("haralick").get_feature_names_out()[1]
+        'contrast_d1'
+        """
         return np.array(Extractor.of(self).names, dtype=object)
 
     @property
@@ -196,10 +279,21 @@ class GrayDescriptor(Descriptor):
 
     Parameters
     ----------
-    channels
+    channels : {"gray", "each"}, default "gray"
         "gray" describes the grey image: the luma of RGB (as Pillow's mode ``L``), the lightness
         layer of another colour space, or the mean of any other number of bands. "each" describes
         every layer under one calibration, and joins the rows.
+
+    Examples
+    --------
+    >>> class Spread(texloom.GrayDescriptor):
+    ...     def feature_names(self, layers):
+    ...         return ["deviation"]
+    ...
+    ...     def measure(self, image):
+    ...         return [image.pixels.std()]
+    >>> Spread(channels="each").describe(texloom.synthetic.texture("bark")).shape
+    (3,)
     """
 
     channels: Literal["gray", "each"] = "gray"

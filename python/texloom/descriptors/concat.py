@@ -55,13 +55,19 @@ class Concat(Descriptor):
 
     Parameters
     ----------
-    descriptors
+    descriptors : list, default ["glcm", "haralick", "hog", "lbp"]
         The members: descriptors, names, or ``{name: {parameter: value}}``. By default, the four
         that Nsimba and Levada combine.
-    bands
+    bands : int or list of int, optional
         For all the members. Give bands here or to members, not to both.
-    color_space
+    color_space : {"rgb", "hsv", "lab", "opponent"}, default "rgb"
         Applies to the members that leave theirs as "rgb".
+
+    Examples
+    --------
+    >>> descriptor = texloom.descriptor("concat", descriptors=["haralick", "lbp"])
+    >>> descriptor.describe(texloom.synthetic.texture("bark")).shape
+    (23,)
     """
 
     descriptors: Annotated[

@@ -14,7 +14,14 @@ from texloom.images.volume import Volume
 
 @dataclass(frozen=True, slots=True)
 class Image:
-    """One prepared image."""
+    """One prepared image.
+
+    Examples
+    --------
+    >>> image = texloom.Image(np.zeros((4, 6, 1), np.uint8))
+    >>> image.pixels.shape, image.valid
+    ((4, 6, 1), None)
+    """
 
     pixels: Levels
     """Height × width × layers, 0..255, read-only. Pixels that are left out hold 0."""
@@ -31,7 +38,13 @@ class Stack:
     """Images of one size and type, kept together so that a small one costs no Python of its own.
 
     A raw stack holds the values as they came, perhaps masked or NaN. A prepared one, which is
-    what `Calibration.prepare` returns, is C-contiguous and is made of `Image`s.
+    what `Calibration.prepare` returns, is C-contiguous and is made of `Image` objects.
+
+    Examples
+    --------
+    >>> stack = texloom.Stack(np.zeros((2, 4, 6, 1), np.uint8), indices=[0, 1])
+    >>> [image.pixels.shape for image in stack]
+    [(4, 6, 1), (4, 6, 1)]
     """
 
     pixels: Array

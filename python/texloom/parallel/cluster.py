@@ -17,10 +17,20 @@ def on_cluster(scheduler: Any, *, timeout: float = 5) -> Iterator[None]:
 
     Parameters
     ----------
-    scheduler
-        Its address, or a `distributed.Client`, which is left open. With `None`, work runs here.
-    timeout
+    scheduler : str, distributed.Client or None
+        Its address, or a client, which is left open. With `None`, work runs on this machine.
+    timeout : float, default 5
         The seconds to wait for the scheduler, and then for its first worker.
+
+    Returns
+    -------
+    context manager
+        For a ``with`` statement.
+
+    Examples
+    --------
+    >>> with texloom.on_cluster(None):  # or "tcp://HOST:8786"
+    ...     contrast = texloom.texture_map(texloom.synthetic.texture("bark"), "lbp", window=7)
     """
     if scheduler is None:
         with _using(None):

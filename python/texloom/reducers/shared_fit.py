@@ -1,5 +1,7 @@
 """Many reducers on one fold, with nothing computed twice."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,10 +19,34 @@ Reduced = tuple[Floats, Floats]
 def reduce_together(
     reducers: Sequence[Any], train: Floats, labels: Array, test: Floats
 ) -> list[Reduced | Exception]:
-    """For each reducer, its training and test rows, or else the exception that it raised.
+    """Fit many reducers on one fold, sharing the work that they have in common.
 
     The numbers are those of ``fit_transform(train, labels)`` and ``transform(test)`` on a clone.
     Spectral reducers share the scaling and the distances, and a grid over `n_components` its fit.
+
+    Parameters
+    ----------
+    reducers : list of reducers
+        They are left unfitted.
+    train : ndarray of shape (rows, features)
+        The rows to fit on.
+    labels : ndarray of shape (rows,)
+        Their classes.
+    test : ndarray of shape (other rows, features)
+        The rows that are only transformed.
+
+    Returns
+    -------
+    list
+        For each reducer, its training and test rows, or else the exception that it raised.
+
+    Examples
+    --------
+    >>> rows = np.random.default_rng(0).normal(size=(40, 5))
+    >>> grid = [texloom.reducer("pca", n_components=n) for n in (1, 2)]
+    >>> reduced = texloom.reducers.reduce_together(grid, rows[:30], np.arange(30) % 2, rows[30:])
+    >>> [test.shape for train, test in reduced]
+    [(10, 1), (10, 2)]
     """
     fold = _Fold(train, test)
     outcomes: list[Reduced | Exception] = []

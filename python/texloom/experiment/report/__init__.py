@@ -1,5 +1,7 @@
 """A run as one self-contained page, with its tables as LaTeX and its figures as SVG."""
 
+from __future__ import annotations
+
 import re
 from pathlib import Path
 
@@ -16,7 +18,21 @@ _OWN_FIGURE = re.compile(r"\d+-(boxes|grid-\d+|confusion|embedding|dimension|tre
 
 
 def write_report(results: Results, folder: PathLike) -> None:
-    """Write report.html, table.tex and figures/*.svg, in place of those of an earlier run."""
+    """Write report.html, table.tex and the SVG figures, in place of those of an earlier run.
+
+    Parameters
+    ----------
+    results : Results
+        What `texloom.run` returned.
+    folder : path
+        Where to write. It is made if need be.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> results = texloom.run({"dataset": "photos", "descriptors": "lbp"})
+    >>> texloom.experiment.report.write_report(results, "results")
+    """
     comparisons = compare(results)
     sections = [
         Section(number, data, results.of(data), comparisons)
