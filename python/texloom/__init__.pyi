@@ -3,6 +3,7 @@ from . import datasets as datasets
 from . import descriptors as descriptors
 from . import estimator as estimator
 from . import experiment as experiment
+from . import filters as filters
 from . import maps as maps
 from . import models as models
 from . import reducers as reducers
@@ -21,6 +22,8 @@ from .errors import ParameterError as ParameterError
 from .errors import RangeWarning as RangeWarning
 from .errors import TexloomError as TexloomError
 from .experiment.runner import run as run
+from .filters.base import FeatureMaps as FeatureMaps
+from .filters.base import FilterBank as FilterBank
 from .images.find import find_images as find_images
 from .images.image_set import ImageSet as ImageSet
 from .images.read import read_image as read_image
@@ -36,6 +39,7 @@ from .parallel.cluster import on_cluster as on_cluster
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.registry import classifier as classifier
 from .plugins.registry import descriptor as descriptor
+from .plugins.registry import filter_bank as filter_bank
 from .plugins.registry import reducer as reducer
 from .search.building import build_index as build_index
 from .search.index import Index as Index

@@ -41,13 +41,14 @@ class FilterBank(Component):
 
     Examples
     --------
-    >>> import texloom
     >>> texloom.filter_bank("gaussian", scales=2).transform(np.zeros((20, 30), np.uint8)).shape
     (20, 30, 8)
     """
 
     value_range: tuple[float, float] | None = None
     bands: Several[Annotated[int, Field(ge=0, lt=MAX_BANDS)]] | None = None
+
+    __texloom_kind__ = "filter_bank"
 
     # What a subclass implements.
 

@@ -3,6 +3,7 @@
 from texloom.plugins.hooks import Offer, hookimpl
 
 DEFAULT_DESCRIPTOR = "ring_cn"
+DEFAULT_FILTER_BANK = "surface"
 DEFAULT_CLASSIFIER = "lda"
 
 
@@ -49,4 +50,12 @@ def texloom_classifiers() -> Offer:
         "decision_tree": "texloom.classifiers.standard:DecisionTree",
         "mlp": "texloom.classifiers.standard:MLP",
         "svm": "texloom.classifiers.standard:SVM",
+    }
+
+
+@hookimpl
+def texloom_filter_banks() -> Offer:
+    return {
+        "surface": "texloom.filters.surface:Surface",
+        "gaussian": "texloom.filters.scale_space:ScaleSpace",
     }

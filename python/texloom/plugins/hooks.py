@@ -24,3 +24,8 @@ def texloom_reducers() -> Offer:  # type: ignore[empty-body]
 @hookspec
 def texloom_classifiers() -> Offer:  # type: ignore[empty-body]
     """scikit-learn classifiers."""
+
+
+@hookspec
+def texloom_filter_banks() -> Offer:  # type: ignore[empty-body]
+    """Subclasses of `texloom.FilterBank`."""

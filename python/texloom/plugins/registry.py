@@ -19,10 +19,14 @@ from texloom.plugins import builtin, hooks
 
 if TYPE_CHECKING:
     from texloom.descriptors.base import Descriptor
+    from texloom.filters.base import FilterBank
     from texloom.plugins.local import PluginFile
 
-Kind = Literal["descriptor", "reducer", "classifier"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+Kind = Literal["descriptor", "reducer", "classifier", "filter_bank"]
+KINDS: tuple[Kind, ...] = ("descriptor", "reducer", "classifier")
+"""Those that make up a classifier of images, in the order of their work."""
+
+_BASES = {"descriptor": "Descriptor", "filter_bank": "FilterBank"}
 
 _OFFERS_NOTHING = (
     "offers nothing; give it a function texloom_descriptors that is marked "
@@ -53,7 +57,9 @@ class Entry:
 
 @dataclass
 class Registry:
-    entries: dict[Kind, dict[str, Entry]] = field(default_factory=lambda: {k: {} for k in KINDS})
+    entries: dict[Kind, dict[str, Entry]] = field(
+        default_factory=lambda: {kind: {} for kind in get_args(Kind)}
+    )
     problems: list[tuple[str, str]] = field(default_factory=list)
     """Each a plugin's name, and what went wrong with it."""
 
@@ -169,6 +175,29 @@ def classifier(name: str = builtin.DEFAULT_CLASSIFIER, /, **parameters: Any) -> 
     return create("classifier", name, parameters)
 
 
+def filter_bank(name: str = builtin.DEFAULT_FILTER_BANK, /, **parameters: Any) -> FilterBank:
+    """The filter bank of that name, which gives features at every pixel.
+
+    Parameters
+    ----------
+    name
+        One that ``texloom plugins`` lists.
+    **parameters
+        The bank's own. Bad ones are refused at once.
+
+    Returns
+    -------
+    FilterBank
+        Unfitted. 8-bit images need no fit.
+
+    Examples
+    --------
+    >>> texloom.filter_bank("gaussian", scales=1).feature_names(["gray"])[:2]
+    ['gray_smooth_1', 'gray_gradient_1']
+    """
+    return create("filter_bank", name, parameters)
+
+
 def kind_of(component: object) -> Kind | None:
     """What a subclass of one of texloom's bases is, or an instance of one."""
     return getattr(component, "__texloom_kind__", None)
@@ -179,8 +208,8 @@ def _require_kind(component: object, kind: Kind) -> None:
 
     if not isinstance(component, type):
         raise TypeError(f"{component!r} is not a class")
-    if kind == "descriptor" and kind_of(component) != kind:
-        raise TypeError(f"{component!r} is not a subclass of texloom.Descriptor")
+    if kind in _BASES and kind_of(component) != kind:
+        raise TypeError(f"{component!r} is not a subclass of texloom.{_BASES[kind]}")
     if issubclass(component, Component):
         component.parameter_types()  # Raises for an annotation that cannot be resolved.
         return

@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 
+mod anomaly;
 mod color;
 mod cooccurrence;
 mod edge_region;
@@ -22,11 +23,13 @@ mod ring;
 mod run;
 mod sgf;
 mod stack;
+mod surface;
 
 #[pymodule]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<kernel::Kernel>()?;
+    anomaly::register(module)?;
     color::register(module)?;
     cooccurrence::register(module)?;
     edge_region::register(module)?;
@@ -44,6 +47,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     radiomics::register(module)?;
     ring::register(module)?;
     sgf::register(module)?;
+    surface::register(module)?;
     run::register(module)?;
     Ok(())
 }

@@ -10,6 +10,7 @@ mod kernel;
 #[cfg(test)]
 mod testing;
 
+pub mod anomaly;
 pub mod color;
 pub mod cooccurrence;
 pub mod degrees;

@@ -7,10 +7,11 @@
 
 pub mod octave;
 #[cfg(test)]
-mod oracle;
+pub(crate) mod oracle;
 mod product;
 mod pyramid;
 mod separable;
+pub mod surface;
 
 pub use product::project;
 pub use pyramid::{enlarge, halve};
