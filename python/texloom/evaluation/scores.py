@@ -15,7 +15,15 @@ _MOST_CONFUSIONS = 8
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """A classifier's scores. With no counts, nothing could be held out."""
+    """A classifier's scores. With no counts, nothing could be held out.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> evaluation = texloom.train("photos", descriptor="lbp", folds=2).evaluation
+    >>> list(evaluation.recall), evaluation.confusion.shape
+    (['bark', 'coral', 'moss', 'sand'], (4, 4))
+    """
 
     classes: Array
     confusion: Integers

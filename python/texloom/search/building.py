@@ -1,5 +1,7 @@
 """Making an index, and keeping it in step with its images."""
 
+from __future__ import annotations
+
 import functools
 import secrets
 import tempfile
@@ -51,25 +53,45 @@ def build_index(
     cache: bool = True,
     progress: Progress = silent,
 ) -> Index:
-    """Index the images in folders, patterns and files, or bring an index up to date.
+    """Index images for search by texture, or bring an index up to date.
 
     An index that exists gains the new images of `places`. All its own files are checked, wherever
     they are, and those that have changed, moved or gone are updated. Its links are always kept.
-    `Index.changes` says what was done.
 
     Parameters
     ----------
-    descriptor
-        A name, a descriptor, or a list to join. By default, the index's own, or ``ring_cn``.
-    tiles
+    places : path or list of paths
+        Folders, patterns such as ``scans/*.tif``, and files.
+    output : path
+        The index's file.
+    descriptor : str, Descriptor or list, optional
+        A name, a descriptor, or a list to join. By default the index's own, or texloom's default.
+    tiles : int, optional
         Index squares of this side, or with 0 whole images. By default, as the index does.
-    refit
+    refit : bool, default False
         Describe every image again, and learn the calibration and metric afresh. Another
         descriptor or tile size needs it.
-    forget
+    forget : path or list of paths, optional
         Folders and files to take out of the index.
-    on_error
+    on_error : callable, optional
         Called with the `ImageError` of each image that is left out. By default the first is raised.
+    n_jobs : int, optional
+        Cores to use; by default all. The result does not depend on it.
+    cache : bool, default True
+        Whether to read and write the feature cache.
+    progress : callable, optional
+        Is told how far each stage of the work has come.
+
+    Returns
+    -------
+    Index
+        Ready to search. Its `changes` say what was done.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> len(texloom.build_index("photos", "photos.index", "lbp"))
+    48
     """
     writer = _Writer(Path(output))
     stored: Space | None = None

@@ -1,4 +1,4 @@
-"""The index's file. docs/search.md states the format.
+"""The index's file. docs/reference/formats.md states the format.
 
 A connection lasts for one transaction. So readers always see one whole revision, and an index that
 nobody is using at this instant is a single file, even while it is being served.

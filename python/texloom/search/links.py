@@ -4,6 +4,8 @@ A link keeps its patch's raw pixels and no vector. So it depends on neither its 
 the index's descriptor, and indexing changes nothing of it but the paths of files that have moved.
 """
 
+from __future__ import annotations
+
 import datetime
 import os
 import re
@@ -34,6 +36,17 @@ _WEB_ADDRESS = re.compile(r"https?://[^\s/\\\x00-\x1f\x7f][^\s\x00-\x1f\x7f]*", 
 
 @dataclass(frozen=True)
 class LinkMatch:
+    """A link that `Links.follow` found, with the distance from the query to its texture.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> links = texloom.build_index("new", "new.index", "lbp").links
+    >>> link = links.add("new/bark.png", text="Oak")
+    >>> links.follow("new/bark.png")[0].similar
+    True
+    """
+
     link: Link
     distance: float
     similar: bool
@@ -41,7 +54,17 @@ class LinkMatch:
 
 
 class Links:
-    """An index's links, in the order of their making."""
+    """An index's links, oldest first. Get them from `Index.links`.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> links = texloom.build_index("new", "new.index", "lbp").links
+    >>> link = links.add("new/bark.png", url="https://example.org/oak", title="Oak")
+    >>> [match.link.title for match in links.follow("photos/bark/bark_0.png")]
+    ['Oak']
+    >>> links.remove(link.id)
+    """
 
     def __init__(self, file: Path, space_in: Callable[[Database], Space]) -> None:
         self._file, self._space_in = file, space_in

@@ -14,7 +14,9 @@ from texloom.parallel.cluster import on_cluster
 def map_(
     image: Annotated[Path, typer.Argument(help="A picture, or any raster that GDAL reads.")],
     output: Output,
-    window: Annotated[int, typer.Option("-w", "--window", metavar="N", help="Its side.")],
+    window: Annotated[
+        int, typer.Option("-w", "--window", metavar="N", help="The window's side, in pixels.")
+    ],
     step: Annotated[int, typer.Option(metavar="N", help="A value for each N × N pixels.")] = 1,
     descriptors: Descriptors = None,
     parameters: Parameters = None,
@@ -34,7 +36,7 @@ def map_(
     no_cache: NeverCached = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Map the features of the window round each pixel, a band each."""
+    """Map texture features with a sliding window."""
     from texloom.maps.mapping import write_map
 
     with on_cluster(scheduler), progress_bar() as progress:

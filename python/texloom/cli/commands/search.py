@@ -34,7 +34,7 @@ def search(
     ] = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Find the indexed images that are most like each query in texture."""
+    """Find the indexed images with the most similar texture."""
     from texloom.images.find import find_images
     from texloom.search.index import open_index
 
