@@ -46,14 +46,25 @@ class LDA(Classifier):
 
     ridge: Ridge = "auto"
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        variations: ArrayLike | None = None,
+    ) -> Self:
         """Learn the classes. Rows of one group, or else equal rows, are held out together while
-        the ridge is chosen, so that it suits new sources and not more tiles of the known ones."""
+        the ridge is chosen, so that it suits new sources and not more tiles of the known ones.
+
+        `variations` are changes of a row that leave its class as it is, such as the difference
+        that a blur makes. Their outer products are added to the within-class covariance.
+        """
         ridge = self.validated().ridge
         rows, codes = self._examples(X, y)
         self.centre_, scale = scaling(rows)
-        span = _standardised(rows, self.centre_, scale)
-        scatter = Scatter(span.rows, codes)
+        changes = None if variations is None else self._new_rows(variations)
+        span = _standardised(rows, self.centre_, scale, changes)
+        scatter = Scatter(span.rows[: len(rows)], codes, span.rows[len(rows) :])
         sources = _copies(rows) if groups is None else group_codes(groups, len(rows))
         self.ridge_, sharpness = _settle(ridge, scatter, sources)
         coefficients, intercepts = scatter.discriminants(self.ridge_)
@@ -98,10 +109,16 @@ class LDA(Classifier):
         return (self._new_rows(X) - self.centre_) @ self.weights_.T + self.offsets_
 
 
-def _standardised(rows: Floats, centre: Floats, scale: Floats) -> Span:
-    """The features that vary, in a single copy."""
-    varying = rows.compress(scale > 0, axis=1)
-    varying -= centre[scale > 0]
+def _standardised(
+    rows: Floats, centre: Floats, scale: Floats, changes: Floats | None = None
+) -> Span:
+    """The features that vary, in a single copy: those of the rows, then those of the changes."""
+    varying = np.empty((len(rows) + (0 if changes is None else len(changes)), (scale > 0).sum()))
+    # Only this mode writes straight into `out`.
+    rows.take(np.flatnonzero(scale > 0), axis=1, out=varying[: len(rows)], mode="clip")
+    varying[: len(rows)] -= centre[scale > 0]
+    if changes is not None:
+        varying[len(rows) :] = changes[:, scale > 0]
     varying *= scale[scale > 0]
     return Span(varying)
 
@@ -113,7 +130,8 @@ def _settle(ridge: Ridge, scatter: Scatter, groups: Integers) -> tuple[float, fl
         return max(ridge, _LEAST_RIDGE), float(len(codes))
     if len(codes) > _MOST_TRIED:
         kept = np.random.default_rng(0).permutation(len(codes))[:_MOST_TRIED]
-        sample = Scatter(scatter.rows[kept], np.unique(codes[kept], return_inverse=True)[1])
+        present = np.unique(codes[kept], return_inverse=True)[1]
+        sample = Scatter(scatter.rows[kept], present, scatter.variations)
         chosen, sharpness = _settle(ridge, sample, groups[kept])
         # Discriminants shrink as the rows, and so the scatter, grow.
         return chosen, sharpness * len(codes) / _MOST_TRIED

@@ -18,11 +18,14 @@ class Scatter:
 
     With A the inverse of ``W + n ridge I``, the discriminant of a class of mean m at the row x is
     ``xᵀAm − mᵀAm / 2``. On these axes A is diagonal, whatever the ridge.
+
+    W includes n times the outer product of each row of `variations`, which no fold holds out.
     """
 
-    def __init__(self, rows: Floats, codes: Integers) -> None:
+    def __init__(self, rows: Floats, codes: Integers, variations: Floats | None = None) -> None:
         self.rows, self.codes, self._means = rows, codes, class_means(rows, codes)
-        within = np.zeros((rows.shape[1],) * 2)
+        self.variations = rows[:0] if variations is None else variations
+        within = self.variations.T @ self.variations * len(rows)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             block = slice(start, start + _ROWS_AT_ONCE)
             residuals = rows[block] - self._means[codes[block]]

@@ -9,6 +9,7 @@ import numpy as np
 from texloom._utils.arrays import Floats, Integers
 from texloom._utils.progress import Progress, silent
 from texloom.base.scaling import class_means, principal_axes, scaling
+from texloom.datasets.augmentation import Copies
 from texloom.datasets.groups import members_of, stratified_group_folds
 from texloom.evaluation.pipeline import Pipeline, blocks
 
@@ -84,14 +85,19 @@ def fit_folds(
     tests: Sequence[Integers],
     progress: Progress = silent,
     stage: str = "cross-validating",
+    copies: Copies | None = None,
 ) -> Iterator[Fold]:
-    """Everything that sees labels is fitted afresh in each fold, on its training rows alone."""
+    """Everything that sees labels is fitted afresh in each fold, on its training rows alone and
+    on their altered `copies`."""
     for done, test in enumerate(tests):
         progress(stage, done, len(tests))
         others = np.delete(np.arange(len(codes)), test)
         train = others[sample(codes[others], rows.shape[1])]
         present, local = np.unique(codes[train], return_inverse=True)
-        fitted = pipeline.fitted(rows[train], local, groups[train]) if len(present) > 1 else None
+        own = copies.within(train) if copies else None
+        fitted = (
+            pipeline.fitted(rows[train], local, groups[train], own) if len(present) > 1 else None
+        )
         yield Fold(test, train, present, fitted)
 
 

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -21,6 +21,9 @@ from texloom.errors import TexloomError
 from texloom.plugins import registry
 from texloom.plugins.registry import Kind
 from texloom.reducers.none import NoReduction
+
+if TYPE_CHECKING:
+    from texloom.datasets.augmentation import Copies
 
 _ROWS_AT_ONCE = 4096
 
@@ -44,17 +47,31 @@ class Pipeline:
             return type(self)(self.reducer, self.classifier.with_distance(distance))
         return self
 
-    def fitted(self, rows: Floats, codes: Integers, groups: Integers) -> Self:
-        """A fitted copy."""
+    def fitted(
+        self, rows: Floats, codes: Integers, groups: Integers, copies: "Copies | None" = None
+    ) -> Self:
+        """A fitted copy.
+
+        The reducer learns from `rows` alone. A classifier that takes `variations` gets what the
+        altered `copies` of those rows changed; any other gets them as more rows of their groups.
+        """
         reducer, classifier = clone(self.reducer), clone(self.classifier)
         with _blaming(reducer):
             if isinstance(reducer, Refitted):
                 reduced = reducer.fit(rows, codes).transform(rows)
             else:
                 reduced = reducer.fit_transform(rows, codes)
-        grouped = np.ptp(groups) and has_fit_parameter(classifier, "groups")
+            copies = replace(copies, rows=reducer.transform(copies.rows)) if copies else None
+        options: dict[str, Array] = {}
+        if copies and has_fit_parameter(classifier, "variations"):
+            options["variations"] = copies.variations(reduced)
+        elif copies:
+            reduced = np.vstack([reduced, copies.rows])
+            codes, groups = (np.append(each, each[copies.sources]) for each in (codes, groups))
+        if np.ptp(groups) and has_fit_parameter(classifier, "groups"):
+            options["groups"] = groups
         with _blaming(classifier):
-            classifier.fit(reduced, codes, **({"groups": groups} if grouped else {}))
+            classifier.fit(reduced, codes, **options)
         return type(self)(reducer, classifier)
 
     def predict(self, rows: Floats) -> Integers:

@@ -8,6 +8,7 @@ import numpy as np
 
 from texloom._utils.arrays import Array, Floats, Integers
 from texloom._utils.progress import Progress
+from texloom.datasets.augmentation import NO_AUGMENTATION, Augmentation, Copies, describe_copies
 from texloom.datasets.groups import alike, join
 from texloom.datasets.near_duplicates import SKETCH_SIZE, equal_rows, near_duplicates, sketches
 from texloom.datasets.notes import on_held_together
@@ -62,9 +63,16 @@ class Examples:
     groups: Integers
     window: tuple[int, int]
     notes: list[str]
+    copies: Copies | None = None
 
 
-def describe(given: Labelled, descriptor: Descriptor, cache: bool, progress: Progress) -> Examples:
+def describe(
+    given: Labelled,
+    descriptor: Descriptor,
+    cache: bool,
+    progress: Progress,
+    augmentation: Augmentation = NO_AUGMENTATION,
+) -> Examples:
     images = given.images
 
     def table(extractor: Extractor[Descriptor]) -> tuple[Descriptor, Batch]:
@@ -89,4 +97,13 @@ def describe(given: Labelled, descriptor: Descriptor, cache: bool, progress: Pro
             notes.append(on_held_together(how, named))
             groups = join(len(kept), alike(groups.tolist()) + parted)
     height, width = np.quantile([b.shape for b in boxes], 0.5, axis=0, method="lower").tolist()
-    return Examples(fitted, rows, given.labels[kept], groups, (height, width), notes)
+    altered = describe_copies(
+        Extractor(fitted),
+        images,
+        kept,
+        augmentation,
+        pixels=height * width,
+        cache=cache,
+        progress=progress,
+    )
+    return Examples(fitted, rows, given.labels[kept], groups, (height, width), notes, altered)
