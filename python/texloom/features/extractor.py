@@ -7,7 +7,7 @@ import functools
 import itertools
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
@@ -71,6 +71,8 @@ class Extractor(Generic[D]):
 
     descriptor: D
     """Validated and calibrated, and the extractor's own."""
+    extra: Callable[[Sequence[Stack]], Floats] | None = None
+    """Gives further columns for the rows of prepared images. They come last, and are not cached."""
 
     @staticmethod
     def of(descriptor: G) -> Extractor[G]:
@@ -189,6 +191,7 @@ class Extractor(Generic[D]):
             else:
                 look_up = cache.by_batch if are_crops else cache.by_image
                 rows, seconds = look_up(batch, self._timed_rows)
+            rows = np.hstack([rows, self.extra(batch)]) if self.extra else rows
             indices = [index for stack in batch for index in stack.indices]
             boxes = [] if are_crops else [box for stack in batch for box in _whole_boxes(stack)]
             yield Batch(indices, boxes, rows, seconds)
@@ -198,27 +201,37 @@ class Extractor(Generic[D]):
         alone.n_jobs = 1
         if isinstance(alone, HasMembers):
             alone.members_ = [Extractor(one).on_one_thread().descriptor for one in alone.members_]
-        return Extractor(alone)
+        return Extractor(alone, self.extra)
 
     def _describe(
         self, images: ImageSet, regions: Regions | None, *, cache: bool, warn: bool
     ) -> Iterator[Batch]:
         pairs = self._prepared(images, regions, warn=warn)
         with open_cache(self.descriptor) if cache else nullcontext() as opened:
-            if regions is None:
-                batches = self.measure((stack for _, stack in pairs), opened)
-                yield from (_finite(batch, images) for batch in batches)
-                return
-            for raw, stack in pairs:
-                for position, index in enumerate(stack.indices):
-                    try:
-                        crops = self._cut(regions, raw, stack, position)
-                        yield from self._describe_regions(images, index, crops, regions, opened)
-                    except ImageError as error:
-                        # One that has a name was raised by the set itself.
-                        if error.image:
-                            raise
-                        images.reject([index], error)
+            for is_cut, run in itertools.groupby(pairs, lambda p: regions and regions.cuts(p[1])):
+                if regions and is_cut:
+                    yield from self._describe_cut(images, run, regions, opened)
+                else:
+                    batches = self.measure((stack for _, stack in run), opened)
+                    yield from (_finite(batch, images) for batch in batches)
+
+    def _describe_cut(
+        self,
+        images: ImageSet,
+        pairs: Iterable[tuple[Stack | None, Stack]],
+        regions: Regions,
+        cache: Cache | None,
+    ) -> Iterator[Batch]:
+        for raw, stack in pairs:
+            for position, index in enumerate(stack.indices):
+                try:
+                    crops = self._cut(regions, raw, stack, position)
+                    yield from self._describe_regions(images, index, crops, regions, cache)
+                except ImageError as error:
+                    # One that has a name was raised by the set itself.
+                    if error.image:
+                        raise
+                    images.reject([index], error)
 
     def _cut(self, regions: Regions, raw: Stack | None, prepared: Stack, position: int) -> Crops:
         index = prepared.indices[position]
@@ -260,7 +273,7 @@ class Extractor(Generic[D]):
 
         def prepare(raw: Stack) -> tuple[Stack | None, Stack]:
             kept = raw if isinstance(regions, Objects) else None
-            return kept, self.prepare(raw, whole=regions is None)
+            return kept, self.prepare(raw, whole=not (regions and regions.cuts(raw)))
 
         layers = None
         for raw, stack in images.map(prepare, self.descriptor.threads):

@@ -33,6 +33,10 @@ class Regions:
     keeps_partial_rows: ClassVar[bool] = False
     """Whether a region that has only some of the features gets a row, with NaN for the others."""
 
+    def cuts(self, stack: Stack) -> bool:
+        """Whether these images are cut up. Others are described whole, which is quicker."""
+        return True
+
     def cut(self, image: Image, index: int) -> Crops:
         """The regions of a prepared image, which has this index in its set."""
         raise NotImplementedError
@@ -58,6 +62,12 @@ class Tiles(Regions):
 
     side: int
     edge: Edge = "drop"
+    above: int = 0
+    """An image of no more pixels than this is described whole."""
+
+    def cuts(self, stack: Stack) -> bool:
+        height, width = stack.pixels.shape[-3:-1]
+        return height * width > self.above
 
     def boxes(self, shape: Sequence[int], valid: Mask | None = None) -> list[Box]:
         boxes = tiles_of(shape, self.side, self.edge)
