@@ -1,5 +1,7 @@
 """Linear discriminant analysis, the default classifier."""
 
+from __future__ import annotations
+
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -37,11 +39,17 @@ class LDA(Classifier):
 
     Parameters
     ----------
-    ridge
+    ridge : "auto" or float, default "auto"
         "auto" takes the value from 1e-6 to 100 whose leave-one-out probabilities on the training
         rows (at most 8,000 of them) have the least Brier score, and tempers `predict_proba` to
         match them. With a number the probabilities are the Gaussian model's own. 0 is classical
         LDA, as in Scabini et al.
+
+    Examples
+    --------
+    >>> model = texloom.classifier("lda")
+    >>> model.fit([[0], [1], [8], [9]], ["oak", "oak", "ash", "ash"]).predict([[7]]).tolist()
+    ['ash']
     """
 
     ridge: Ridge = "auto"

@@ -161,17 +161,72 @@ def create(kind: Kind, name: str, parameters: Mapping[str, Any]) -> Any:
 
 
 def descriptor(name: str = builtin.DEFAULT_DESCRIPTOR, /, **parameters: Any) -> Descriptor:
-    """The descriptor of that name, unfitted. Bad parameters are refused at once."""
+    """Make a descriptor, which turns images into features.
+
+    Parameters
+    ----------
+    name : str, default "ring_cn"
+        One that ``texloom plugins`` lists, such as "haralick" or "lbp".
+    **parameters : any
+        Its parameters. A bad one raises `ParameterError` at once.
+
+    Returns
+    -------
+    Descriptor
+        An unfitted scikit-learn transformer.
+
+    Examples
+    --------
+    >>> lbp = texloom.descriptor("lbp", radius=2)
+    >>> lbp.describe(texloom.synthetic.texture("bark")).shape
+    (10,)
+    """
     return create("descriptor", name, parameters)
 
 
 def reducer(name: str, /, **parameters: Any) -> Any:
-    """The reducer of that name, an unfitted scikit-learn transformer."""
+    """Make a reducer, which lowers the number of features.
+
+    Parameters
+    ----------
+    name : str
+        One that ``texloom plugins`` lists, such as "pca" or "isomap".
+    **parameters : any
+        Its parameters. A bad one raises `ParameterError` at once.
+
+    Returns
+    -------
+    estimator
+        An unfitted scikit-learn transformer.
+
+    Examples
+    --------
+    >>> texloom.reducer("pca", n_components=2)
+    PCA(n_components=2)
+    """
     return create("reducer", name, parameters)
 
 
 def classifier(name: str = builtin.DEFAULT_CLASSIFIER, /, **parameters: Any) -> Any:
-    """The classifier of that name, an unfitted scikit-learn classifier."""
+    """Make a classifier of feature tables. To learn from images, see `train`.
+
+    Parameters
+    ----------
+    name : str, default "lda"
+        One that ``texloom plugins`` lists, such as "lda" or "knn".
+    **parameters : any
+        Its parameters. A bad one raises `ParameterError` at once.
+
+    Returns
+    -------
+    estimator
+        An unfitted scikit-learn classifier.
+
+    Examples
+    --------
+    >>> texloom.classifier("knn", n_neighbors=3)
+    KNN(n_neighbors=3)
+    """
     return create("classifier", name, parameters)
 
 
