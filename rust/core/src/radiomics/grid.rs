@@ -11,7 +11,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, dispatch, prelude::*, u16x16, u32x16};
 use fearless_simd_macros::simd;
 
 use super::Region;
@@ -160,7 +160,14 @@ impl<'a> Block<'a> {
     }
 }
 
+/// The [`LANES`] values of a line from `start` on.
 #[inline(always)]
-pub fn lanes<T: Copy>(line: &[T], start: usize) -> [T; LANES] {
-    *line[start..].first_chunk().expect("the line is padded")
+pub fn lanes<S: Simd>(simd: S, line: &[u16], start: usize) -> u16x16<S> {
+    u16x16::from_slice(simd, &line[start..][..LANES])
+}
+
+#[inline(always)]
+pub fn widened<S: Simd>(narrow: u16x16<S>) -> u32x16<S> {
+    let (low, high) = narrow.widen();
+    low.combine(high)
 }

@@ -39,6 +39,9 @@ pub const MAX_SIDE: usize = u16::MAX as usize;
 /// Counts are held in 32 bits, and a merged matrix has up to 26 for each voxel.
 pub const MAX_VOXELS: usize = 1 << 27;
 
+/// Stands for a ratio whose denominator is 0, as IBSI prescribes for a flat region's coarseness.
+const UNBOUNDED: f64 = 1e6;
+
 /// A box of voxels, of which the finite ones inside the mask are measured.
 #[derive(Debug, Clone, Copy)]
 pub struct Region<'a> {

@@ -11,10 +11,10 @@
 //! The repeats of a level add up to its cell on the diagonal. And as many voxels have `k` repeats
 //! as there are runs longer than `k`.
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, dispatch, mask16x16, prelude::*, u16x16};
 use fearless_simd_macros::simd;
 
-use super::grid::{Block, LANES, lanes};
+use super::grid::{Block, LANES, lanes, widened};
 use super::tally::{Entry, Tally, merged};
 
 pub struct Pairs {
@@ -56,38 +56,35 @@ pub fn count(block: &Block, offset: usize, simd: Level) -> Pairs {
 }
 
 #[simd]
-fn add_voxels<S: Simd>(_: S, block: &Block, offset: usize, tally: &mut Tally) {
+fn add_voxels<S: Simd>(simd: S, block: &Block, offset: usize, tally: &mut Tally) {
     let extent = block.extent(offset);
     let levels = &block.grid.levels[extent.clone()];
-    let (bins, shift) = (block.grid.bins as u32, tally.shift);
+    let (bins, zero) = (u16x16::splat(simd, block.grid.bins as u16), u16x16::splat(simd, 0));
     let mut repeats = vec![0u16; levels.len()];
     for chunk in block.chunks {
         let start = chunk.start - extent.start;
-        let (here, before) = (lanes(levels, start), lanes(levels, start - offset));
-        let mut same = [0u16; LANES];
-        for lane in 0..LANES {
-            same[lane] = if (here[lane] == before[lane]) & (here[lane] > 0) { u16::MAX } else { 0 };
-        }
-        let mut repeated = lanes(&repeats, start - offset);
-        if offset == 1 {
-            let mut last = repeats[start - 1];
-            for lane in 0..LANES {
-                last = last.wrapping_add(1) & same[lane];
-                repeated[lane] = last;
-            }
+        let (here, before) = (lanes(simd, levels, start), lanes(simd, levels, start - offset));
+        let same = here.simd_eq(before) & here.simd_ne(zero);
+        let repeated = if offset == 1 {
+            along_row(simd, same, repeats[start - 1])
         } else {
-            for lane in 0..LANES {
-                repeated[lane] = repeated[lane].wrapping_add(1) & same[lane];
-            }
-        }
+            same.select(lanes(simd, &repeats, start - offset) + 1, zero)
+        };
         // Lanes past the chunk's end may be wrong. Their own chunk writes them again before use.
-        repeats[start..][..LANES].copy_from_slice(&repeated);
-        let mut keys = [0; LANES];
-        for lane in 0..LANES {
-            let (low, high) = (here[lane].min(before[lane]), here[lane].max(before[lane]));
-            let first = if same[lane] > 0 { bins as u16 } else { low };
-            keys[lane] = (u32::from(first) + u32::from(repeated[lane])) << shift | u32::from(high);
-        }
-        tally.add(keys, chunk.length);
+        repeated.store_slice(&mut repeats[start..][..LANES]);
+        let indices = widened(same.select(bins, here.min(before))) + widened(repeated);
+        tally.add_lanes(indices, here.max(before), chunk.length);
     }
+}
+
+/// The repeats where each lane's neighbour is the lane before, and the first's has `carried`.
+#[inline(always)]
+fn along_row<S: Simd>(simd: S, same: mask16x16<S>, carried: u16) -> u16x16<S> {
+    let (places, zero) = (u16x16::from_fn(simd, |lane| lane as u16 + 1), u16x16::splat(simd, 0));
+    let mut began = same.select(zero, places);
+    began = began.max(began.shift_elements_right::<1>(0));
+    began = began.max(began.shift_elements_right::<2>(0));
+    began = began.max(began.shift_elements_right::<4>(0));
+    began = began.max(began.shift_elements_right::<8>(0));
+    began.simd_eq(zero).select(places + carried, places - began)
 }

@@ -3,6 +3,7 @@
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
+use super::UNBOUNDED;
 use super::intensities::Intensities;
 use crate::information::Logs;
 
@@ -117,7 +118,7 @@ fn shared<T: Sample + ?Sized>(sample: &T, ends: [f64; 2], ranked: Ranked<f64>) -
     let robust_mean = median + sample.sum(|x| if_robust(x, x - median)) / robust;
     let relative = |spread: f64, centre: f64| match (spread, centre) {
         (0.0, _) => 0.0,
-        (_, 0.0) => f64::NAN,
+        (_, 0.0) => UNBOUNDED,
         _ => spread / centre,
     };
     [
@@ -183,14 +184,14 @@ fn select(values: &[f64], [least, greatest]: [f64; 2], ranks: Ranked<usize>) -> 
         histogram[..end].iter().zip(&wanted).map(|(&n, &is)| n * u32::from(is)).sum::<u32>()
             as usize
     };
-    let (mut kept, mut count) = (vec![0.0; wanted_below(BINS) + 1], 0);
+    let mut kept = Vec::with_capacity(wanted_below(BINS));
     for (&bin, &value) in bins.iter().zip(values) {
-        kept[count] = value;
-        count += usize::from(wanted[usize::from(bin) % BINS]);
+        if wanted[usize::from(bin) % BINS] {
+            kept.push(value);
+        }
     }
-    places.map(|(bin, rank)| {
-        *kept[..count].select_nth_unstable_by(wanted_below(bin) + rank, f64::total_cmp).1
-    })
+    places
+        .map(|(bin, rank)| *kept.select_nth_unstable_by(wanted_below(bin) + rank, f64::total_cmp).1)
 }
 
 /// The commonest level; of several, the one nearest the mean, and then the lower.

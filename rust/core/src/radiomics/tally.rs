@@ -4,7 +4,9 @@
 
 use std::cell::Cell;
 
-use super::grid::LANES;
+use fearless_simd::{prelude::*, u16x16, u32x16};
+
+use super::grid::{LANES, widened};
 
 const KEYS_AT_ONCE: usize = 1 << 10;
 const MOST_CELLS: usize = 1 << 22;
@@ -46,7 +48,7 @@ enum Method {
 
 /// A cell's key is `index << shift | level`. Level 0 is not counted.
 pub struct Tally {
-    pub shift: u32,
+    shift: u32,
     bins: usize,
     cells: usize,
     method: Method,
@@ -73,11 +75,23 @@ impl Tally {
         Self { shift, bins, cells, method, table, keys, filled: 0 }
     }
 
-    /// Counts the first `length` keys.
     #[inline(always)]
-    pub fn add<const N: usize>(&mut self, keys: [u32; N], length: usize) {
-        self.keys[self.filled..][..N].copy_from_slice(&keys);
-        self.filled += length;
+    pub fn add(&mut self, index: u32, level: u16) {
+        self.keys[self.filled] = index << self.shift | u32::from(level);
+        self.advance(1);
+    }
+
+    /// Counts the first `length` lanes.
+    #[inline(always)]
+    pub fn add_lanes<S: Simd>(&mut self, indices: u32x16<S>, levels: u16x16<S>, length: usize) {
+        let keys = (indices << self.shift) | widened(levels);
+        keys.store_slice(&mut self.keys[self.filled..][..LANES]);
+        self.advance(length);
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, keys: usize) {
+        self.filled += keys;
         if self.filled + LANES > self.keys.len() {
             self.make_room();
         }

@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::{dispatch, prelude::*, u16x16};
 use fearless_simd_macros::simd;
 
 use super::grid::{Block, DIRECTIONS, LANES, lanes};
@@ -76,7 +76,7 @@ impl Zones {
         let mut large = Vec::new();
         for &Zone { level, size, .. } in &self.zones {
             if size <= LARGEST_TALLIED {
-                tally.add([size << tally.shift | u32::from(level)], 1);
+                tally.add(size, level);
             } else if level > 0 {
                 large.push(Entry { level: level.into(), index: size, count: 1 });
             }
@@ -88,7 +88,7 @@ impl Zones {
         let furthest = self.zones.iter().map(|zone| zone.distance).max().unwrap_or(0);
         let mut tally = Tally::new(self.bins, usize::from(furthest) + 1, self.zones.len());
         for &Zone { level, distance, .. } in &self.zones {
-            tally.add([u32::from(distance) << tally.shift | u32::from(level)], 1);
+            tally.add(distance.into(), level);
         }
         tally.entries()
     }
@@ -96,7 +96,7 @@ impl Zones {
 
 #[simd]
 fn label<S: Simd>(
-    _: S,
+    simd: S,
     block: &Block,
     offsets: &[usize],
     distances: &[u16],
@@ -121,17 +121,14 @@ fn label<S: Simd>(
         let mut waiting = 0;
         for chunk in chunks {
             let start = chunk.start - extent.start;
-            let (here, steps) = (lanes(levels, start), lanes(distances, start));
-            let mut equal = [0u16; LANES];
-            for (bit, offset) in offsets.iter().enumerate() {
-                let before = lanes(levels, start - offset);
-                for lane in 0..LANES {
-                    equal[lane] |= if here[lane] == before[lane] { 1 << bit } else { 0 };
-                }
+            let (here, zero) = (lanes(simd, levels, start), u16x16::splat(simd, 0));
+            let mut equal = zero;
+            for offset in offsets.iter().rev() {
+                let same = here.simd_eq(lanes(simd, levels, start - offset));
+                equal = equal + equal + same.select(zero + 1, zero);
             }
-            for lane in 0..LANES {
-                equal[lane] = if here[lane] > 0 { equal[lane] } else { 0 };
-            }
+            let equal = here.simd_eq(zero).select(zero, equal).to_array();
+            let (here, steps) = (&levels[start..][..LANES], &distances[start..][..LANES]);
             for lane in 0..chunk.length.min(LANES) {
                 let (place, links) =
                     (start + lane, representatives[usize::from(equal[lane]) % 8192]);
