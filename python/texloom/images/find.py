@@ -10,6 +10,7 @@ from pathlib import Path
 from texloom._utils.files import PathLike
 from texloom.errors import TexloomError
 from texloom.images.formats import SUFFIXES, suffix_of
+from texloom.images.volume_formats import is_dicom
 
 _CLUTTER = ("__MACOSX", "@eaDir")
 
@@ -18,7 +19,8 @@ def find_images(*places: PathLike) -> list[Path]:
     """The image files in folders (at any depth), patterns such as ``scans/*.tif``, and files.
 
     A folder's files come in natural order, 2 before 10. Hidden files and folders, and files
-    without an image's suffix, are passed over unless they are named outright.
+    without an image's suffix, are passed over unless they are named outright. A folder of DICOM
+    slices is one volume, and is given in place of its files.
     """
     return list(map(Path, find_image_names(*places)))
 
@@ -73,14 +75,24 @@ def _each_once(names: Iterable[str]) -> list[str]:
 
 def _walk(path: str, is_folder: bool, above: tuple[Path, ...] = ()) -> Iterator[str]:
     if not is_folder:
-        if suffix_of(path) in SUFFIXES:
+        if suffix_of(path) in SUFFIXES or is_dicom(path):
             yield path
     # A link back to a folder that is being walked would never end.
     elif (real := Path(path).resolve()) not in above and not any(real in a.parents for a in above):
         with os.scandir(path) as entries:
             shown = [e for e in entries if not e.name.startswith(".") and e.name not in _CLUTTER]
+        slices = {entry.name for entry in shown if is_dicom(entry.path)}
+        if len(slices) > 1 and _is_series(path, len(slices)):
+            yield path
+            shown = [entry for entry in shown if entry.name not in slices]
         for entry in shown:
             child = entry.name if path == os.curdir else entry.path
             # A link that leads nowhere, or to itself, is no folder.
             is_folder = os.path.isdir(child) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
             yield from _walk(child, is_folder, (*above, real))
+
+
+def _is_series(folder: str, files: int) -> bool:
+    from texloom.images.volume_dicom import are_separate_images
+
+    return not are_separate_images(folder, files)

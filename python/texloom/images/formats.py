@@ -7,6 +7,8 @@ PICTURES = frozenset(_PICTURES.split())
 
 _BY_GDAL = ".asc .bil .bip .bsq .dem .dt1 .dt2 .grb .grb2 .grd .hgt .img .nc .nc4 .ntf .rst .vrt"
 
+TIFF = (".tif", ".tiff", ".btf", ".tf8", ".lsm")
+
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 JPEG = (".jpg", ".jpeg", ".jpe", ".jfif")
@@ -28,7 +30,7 @@ _NOT_READ = {
     ("a DICOM", _VOLUME): ".dcm .dicom .ima",
     ("a NIfTI", _VOLUME): ".nii .nii.gz",
     ("an NRRD", _VOLUME): ".nrrd .nhdr",
-    ("a MetaImage", "convert it to NIfTI or TIFF"): ".mha .mhd",
+    ("a MetaImage", _VOLUME): ".mha .mhd",
     ("a FITS", _CONVERT): ".fits .fit .fts .fits.gz",
     ("a high dynamic range", _CONVERT): ".exr .pfm",
     ("a layered", _CONVERT): ".psd .xcf",

@@ -15,7 +15,8 @@ from texloom._utils.arrays import Array, Integers
 from texloom._utils.files import PathLike
 from texloom.errors import ImageError, TexloomError
 from texloom.images.loaders import FileLoader
-from texloom.images.read import from_pillow, read_raw
+from texloom.images.read import from_pillow
+from texloom.images.sources import read_source
 from texloom.images.stack import Stack
 from texloom.images.volume import Volume
 from texloom.parallel.ordered import in_order
@@ -253,7 +254,7 @@ def _load(source: Source) -> Array | Volume:
     if isinstance(source, np.ndarray):
         return np.asarray(source) if isinstance(source, np.matrix) else source
     if isinstance(source, str | os.PathLike):
-        return read_raw(source)
+        return read_source(source)
     if isinstance(source, PIL.Image.Image):
         return from_pillow(source)
     if callable(source):

@@ -50,7 +50,7 @@ def read_mask(file: PathLike, image: PathLike | None = None) -> Mask:
     return values.in_any_band(pixels > black if black else pixels != 0)
 
 
-def read_labels(file: PathLike, image: PathLike | None = None) -> Array:
+def read_labels(file: PathLike, image: PathLike | None = None, layer: str | None = None) -> Array:
     """Height × width: each pixel's object, or 0.
 
     An object's number is the stored one, 0xRRGGBB for a colour, or a polygon's position in its
@@ -58,7 +58,7 @@ def read_labels(file: PathLike, image: PathLike | None = None) -> Array:
     """
     with _naming("label image", file):
         if is_polygons(file):
-            return _burned(file, image)
+            return _burned(file, image, layer)
         _refuse_jpeg(file)
         pixels = _shown(_read_whole(file, image), "numbers")
         labels = numbers(pixels[..., :1] if _is_gray(pixels) else pixels)
@@ -77,9 +77,11 @@ def with_mask(pixels: Array, file: PathLike, image: PathLike | None = None) -> A
     return _within(pixels, read_mask(file, image), "mask", file, image)
 
 
-def with_objects(pixels: Array, file: PathLike, image: PathLike | None = None) -> Array:
+def with_objects(
+    pixels: Array, file: PathLike, image: PathLike | None = None, layer: str | None = None
+) -> Array:
     """Leave out the background, so that the objects alone calibrate the descriptor."""
-    inside = read_labels(file, image) > 0
+    inside = read_labels(file, image, layer) > 0
     if not inside.any():
         raise ImageError(f"its label image {file} has no objects")
     return _within(pixels, inside, "label image", file, image)
@@ -162,11 +164,11 @@ def _shown(stored: Array, palette: Palette) -> Array:
     return np.nan_to_num(pixels, posinf=0, neginf=0) if pixels.dtype.kind == "f" else pixels
 
 
-def _burned(file: PathLike, image: PathLike | None) -> Array:
+def _burned(file: PathLike, image: PathLike | None, layer: str | None = None) -> Array:
     if image is None:
         raise ImageError("polygons need the file of the image that they were drawn on")
     with open_raster(image) as raster:
-        return read_shapes(file, raster).burn(raster.whole)
+        return read_shapes(file, raster, layer).burn(raster.whole)
 
 
 def _within(

@@ -23,7 +23,7 @@ def outlines_of(labels: Path | Array | Volume, image: Volume) -> Outlines:
     if isinstance(labels, Path):
         from texloom.images.volume_files import mask_for
 
-        return _of_numbers(mask_for(image, labels))
+        return _of_numbers(mask_for(image, labels, numbered=True))
     if not isinstance(labels, Volume):
         labels = np.asanyarray(labels)
         labels = Volume(np.ma.filled(labels[None] if labels.ndim == 2 else labels, 0))

@@ -12,9 +12,8 @@ from texloom.errors import ImageError
 from texloom.images.calibration import Calibration
 from texloom.images.image_set import ImageSet
 from texloom.images.stack import Stack, VolumeStack
-from texloom.images.volume import Interpolation, Slices, Volume, bounding_box, with_nan
+from texloom.images.volume import COLOR, Interpolation, Slices, Volume, bounding_box, with_nan
 
-_COLOR = ("red", "green", "blue")
 _LUMA = np.array([299, 587, 114])
 
 
@@ -76,9 +75,9 @@ class RawValues(Calibration):
             volume = stack.volume
             layers = self._layers(volume.array.reshape(*volume.shape, -1), names)
             return VolumeStack(replace(volume, array=layers, channels=None), stack.indices)
-        layers = self._layers(with_nan(stack.pixels), names)
+        layers = self._layers(with_nan(pixels := stack.measurements()), names)
         valid = stack.valid
-        if np.ma.is_masked(stack.pixels):
+        if np.ma.is_masked(pixels):
             known = np.isfinite(layers).any(axis=-1)
             valid = known if valid is None else known & valid
         return Stack(layers, valid, stack.indices)
@@ -112,7 +111,7 @@ class RawValues(Calibration):
         if volume.spacing is None:
             raise ImageError(
                 "its own spacing is not known, so it cannot be resampled; "
-                "save it with a pixel size, or give a texloom.Volume one"
+                "give it as a volume that has one, such as a NIfTI or a texloom.Volume"
             )
         wanted = [*spacing] * 3 if len(spacing) == 1 else [*volume.spacing, *spacing][-3:]
         if len(spacing) == 2 or volume.shape[0] == 1:
@@ -126,7 +125,7 @@ class RawValues(Calibration):
                 f"it has no band {max(self.bands)}: its {len(names)} are counted from 0"
             )
         chosen = tuple(names if self.bands is None else (names[band] for band in self.bands))
-        is_one = self.gray or (not self.each and (len(chosen) == 1 or chosen == _COLOR))
+        is_one = self.gray or (not self.each and (len(chosen) == 1 or chosen == COLOR))
         is_deep = isinstance(stack, VolumeStack) and stack.volume.shape[0] > 1
         return _Kind(3 if is_deep else 2, ("gray",) if is_one else chosen)
 
@@ -145,7 +144,7 @@ class RawValues(Calibration):
     def _layers(self, values: Array, names: Sequence[str]) -> Array:
         if self.bands is not None:
             values, names = values[..., list(self.bands)], [names[band] for band in self.bands]
-        if tuple(names) == _COLOR and not self.each:
+        if tuple(names) == COLOR and not self.each:
             # Whole weights, so that a grey picture saved as colour keeps its values exactly.
             return np.asarray(values.astype(np.float64) @ _LUMA / 1000)[..., None]
         if self.gray and len(names) > 1:

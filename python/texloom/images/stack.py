@@ -9,7 +9,8 @@ import numpy as np
 from texloom._utils.arrays import Array, Levels, Mask
 from texloom._utils.limits import MAX_BANDS
 from texloom.errors import ImageError
-from texloom.images.volume import Volume
+from texloom.images.file_info import info_of, plain
+from texloom.images.volume import COLOR, Volume
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,15 +95,25 @@ class Stack:
         """The first image, as `of` takes it."""
         return np.asanyarray(self.pixels[0])
 
+    def measurements(self) -> Array:
+        """A raw stack's values in their own units: alpha is a mask, and scales are applied."""
+        return plain(self.pixels).reshape(*self.pixels.shape[:3], -1)
+
     def channel_names(self) -> list[str]:
-        """Of a raw stack."""
-        numbered = [f"band{band}" for band in range(self.layers)]
-        return {1: ["gray"], 3: ["red", "green", "blue"]}.get(self.layers, numbered)
+        """Of the `measurements`."""
+        info = info_of(self.pixels)
+        count = self.layers - (info.alpha == "mask")
+        if info.names:
+            return list(info.names[:count])
+        if count == 3 and info.color is not False:
+            return list(COLOR)
+        return ["gray"] if count == 1 else [f"band{band}" for band in range(count)]
 
     def as_volume(self, position: int) -> Volume:
         """One of the images, with all its values, as a volume of one slice."""
         valid = None if self.valid is None else self.valid[position, None]
-        return Volume(self.pixels[position, None], mask=valid, channels=self.channel_names())
+        values = self.measurements()[position, None]
+        return Volume(values, mask=valid, channels=self.channel_names())
 
     def split_layers(self) -> Self:
         """Each layer of each image as an image of its own."""
@@ -128,10 +139,10 @@ class VolumeStack(Stack):
     def pixels(self) -> Array:  # type: ignore[override]
         volume = self.volume
         if volume.shape[0] > 1:
+            bands = "" if volume.spacing else "; if they are bands, save them as channels (OME)"
             raise ImageError(
-                f"it is a volume of {volume.shape[0]} slices, and this works on 2-D images; "
-                "describe it whole with the radiomics descriptor (-d radiomics), "
-                "or save its slices as images"
+                f"it is a volume, or a stack of images, and this works in 2-D; measure its "
+                f"{volume.shape[0]} slices with -d radiomics, or save each as a file{bands}"
             )
         pixels = volume.array.reshape(*volume.shape, -1)
         if volume.mask is None:

@@ -57,6 +57,18 @@ def pixel_size(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> PixelSize | 
     return size.to("µm" if size.to("mm").x < 0.01 else "mm")
 
 
+def slice_spacing(tiff: tifffile.TiffFile, unit: str) -> float | None:
+    """The distance between a stack's slices, in the unit of its pixels. ImageJ leaves out a 1."""
+    if (pixels := _ome_pixels(tiff)) is not None:
+        gap, own = float(pixels.get("PhysicalSizeZ", 0)), pixels.get("PhysicalSizeZUnit", "µm")
+    elif metadata := tiff.imagej_metadata:
+        gap, own = abs(metadata.get("spacing", 1)), metadata.get("zunit", unit)
+    else:
+        return None
+    size = PixelSize.of(gap, gap, str(own))
+    return None if size is None else size.to(unit).x
+
+
 def scanned_rows(page: tifffile.TiffPage) -> int:
     """The height less the information bar, where an electron microscope's tags declare one."""
     height = page.imagelength

@@ -15,6 +15,8 @@ from texloom.errors import ImageError
 _SAME_PLACE = 0.01
 """In voxels. Files round their coordinates differently."""
 
+COLOR = ("red", "green", "blue")
+
 Slices = tuple[slice, ...]
 Interpolation = Literal["linear", "cubic"]
 
@@ -124,12 +126,12 @@ class Volume:
         It is refused if any of its voxels that are not 0 lie outside this volume.
         """
         if labels.array.shape[3:] not in ((), (1,)):
-            raise ImageError("the mask has several channels; save each region as a file")
+            raise ImageError("it has several channels; save each region as a file")
         numbers = _region(labels.array.reshape(labels.shape), labels.shape)
         if self.origin is None or labels.origin is None:
             if labels.shape != self.shape:
                 raise ImageError(
-                    f"it is {_size(self)} voxels and the mask is {_size(labels)}, "
+                    f"the image is {_size(self)} and the mask is {_size(labels)}, "
                     "and without coordinates in both they cannot be aligned"
                 )
             return numbers
@@ -215,4 +217,4 @@ def _triple(name: str, given: Sequence[float], above: float) -> tuple[float, ...
 
 
 def _size(volume: Volume) -> str:
-    return " × ".join(map(str, reversed(volume.shape)))
+    return " × ".join(map(str, volume.shape[::-1] if volume.shape[0] > 1 else volume.shape[:0:-1]))

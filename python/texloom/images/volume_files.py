@@ -8,10 +8,11 @@ import numpy as np
 from texloom._utils.arrays import Array
 from texloom._utils.files import PathLike
 from texloom.errors import ImageError
-from texloom.images.labels import read_labels
+from texloom.images.formats import TIFF, suffix_of
+from texloom.images.labels import read_labels, read_mask
 from texloom.images.volume import Volume
 from texloom.images.volume_dicom import read_series
-from texloom.images.volume_formats import ITK_DECODERS, TIFF, is_dicom, is_volume_file, suffix_of
+from texloom.images.volume_formats import ITK_DECODERS, is_dicom, is_volume_file
 from texloom.images.volume_itk import read_with_itk, reader_library, volume_shape
 
 _MILLIMETRES = {"meter": 1000, "micron": 0.001}
@@ -54,14 +55,22 @@ def read_volume(path: PathLike, mask: PathLike | None = None) -> Volume:
         raise ImageError(reason, os.fspath(path)) from error
 
 
-def mask_for(volume: Volume, path: Path) -> Array:
-    """The numbers of a mask or label file, on a volume's grid. A lone slice's may be a picture."""
+def mask_for(
+    volume: Volume, path: Path, image: PathLike | None = None, *, numbered: bool = False
+) -> Array:
+    """A mask, or if `numbered` a label file, on a volume's grid.
+
+    That of a lone slice may be a picture or polygons, which must lie on the file `image`.
+    """
+    kind = "label image" if numbered else "mask"
+    if volume.shape[0] == 1 and not is_volume_file(os.fspath(path)):
+        labels = Volume((read_labels if numbered else read_mask)(path, image)[None])
+    else:
+        labels = None
     try:
-        if volume.shape[0] == 1 and not is_volume_file(os.fspath(path)):
-            return volume.aligned(Volume(read_labels(path)[None]))
-        return volume.aligned(read_volume(path))
+        return volume.aligned(labels or read_volume(path))
     except ImageError as error:
-        raise ImageError(f"its mask {path}: {error.reason}") from None
+        raise ImageError(f"its {kind} {path}: {error.reason}") from None
 
 
 def _read(path: Path) -> Volume:

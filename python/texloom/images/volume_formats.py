@@ -2,9 +2,8 @@
 
 import os
 
-from texloom.images.formats import SUFFIXES
+from texloom.images.formats import SUFFIXES, suffix_of
 
-TIFF = (".tif", ".tiff", ".btf", ".tf8", ".lsm")
 DICOM = (".dcm", ".dicom", ".ima")
 ITK_DECODERS = {
     ".nrrd": "NrrdImageIO",
@@ -15,16 +14,10 @@ ITK_DECODERS = {
 VOLUMES = frozenset({".nii", ".nii.gz", *DICOM, *ITK_DECODERS})
 
 
-def suffix_of(name: str) -> str:
-    """In lower case. That of a compressed NIfTI has two parts."""
-    suffix = name[name.rfind(".") :].lower()
-    return ".nii.gz" if suffix == ".gz" and name.lower().endswith(".nii.gz") else suffix
-
-
 def is_dicom(name: str) -> bool:
     """Scanners often write no suffix, or end the name with a number."""
-    if suffix_of(name) in DICOM:
-        return True
+    if (suffix := suffix_of(name)) in SUFFIXES:
+        return suffix in DICOM
     base = os.path.basename(name)  # noqa: PTH119
     if base == "DICOMDIR" or ("." in base and not base.rpartition(".")[2].isdigit()):
         return False
@@ -36,6 +29,6 @@ def is_dicom(name: str) -> bool:
 
 def is_volume_file(name: str) -> bool:
     """Or a folder, which stands for its DICOM series. A TIFF stack is told by its content."""
-    if (suffix := suffix_of(name)) in SUFFIXES or suffix in VOLUMES:
+    if (suffix := suffix_of(name)) in SUFFIXES:
         return suffix in VOLUMES
     return os.path.isdir(name) or is_dicom(name)  # noqa: PTH112

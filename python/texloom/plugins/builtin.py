@@ -25,6 +25,9 @@ def texloom_descriptors() -> Offer:
         "patches": "texloom.descriptors.patches:Patches",
         "mrsar": "texloom.descriptors.mrsar:MRSAR",
         "sgf": "texloom.descriptors.sgf:SGF",
+        "radiomics": "texloom.descriptors.radiomics:Radiomics",
+        "gabor_energy": "texloom.descriptors.energies:GaborEnergy",
+        "laws_energy": "texloom.descriptors.energies:LawsEnergy",
         "concat": "texloom.descriptors.concat:Concat",
     }
 
@@ -58,4 +61,6 @@ def texloom_filter_banks() -> Offer:
     return {
         "surface": "texloom.filters.surface:Surface",
         "gaussian": "texloom.filters.scale_space:ScaleSpace",
+        "gabor": "texloom.filters.gabor:Gabor",
+        "laws": "texloom.filters.laws:Laws",
     }

@@ -72,7 +72,6 @@ fn region<'a>((values, mask): &'a Arrays) -> PyResult<Region<'a>> {
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("MAX_GREY_LEVELS", radiomics::MAX_LEVELS)?;
-    module.add("MAX_REGION_SIDE", radiomics::MAX_SIDE)?;
     module.add("MAX_REGION_VOXELS", radiomics::MAX_VOXELS)?;
     module.add_class::<Radiomics>()
 }
