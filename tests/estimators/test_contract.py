@@ -12,6 +12,8 @@ from texloom import persistence
 from texloom.base.estimator import Refitted
 from texloom.plugins import builtin
 
+pytestmark = pytest.mark.filterwarnings("ignore:the graph of nearest neighbours is split")
+
 KINDS = dict.fromkeys(builtin.texloom_reducers(), texloom.reducer)
 KINDS |= dict.fromkeys(builtin.texloom_classifiers(), texloom.classifier)
 QUICK = {"mlp": {"max_iter": 20, "learning_rate_init": 0.03, "hidden_layer_sizes": 20}}

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from sklearn import decomposition, manifold, neighbors
@@ -81,3 +83,16 @@ def test_a_failure_leaves_the_others_their_results():
     assert "n_components=4 is too many" in str(too_wide)
     assert fine[1].shape == (210, 2)
     assert "n_neighbors=50 needs more images" in str(too_few)
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome"), [("isomap", "joined"), ("lle", "apart"), ("laplacian_eigenmaps", "apart")]
+)
+def test_a_split_graph_is_reported(name, outcome):
+    rows = np.random.default_rng(0).normal(size=(40, 3))
+    reducer = texloom.reducer(name, n_components=2, n_neighbors=8)
+    with warnings.catch_warnings(action="error"):
+        reducer.fit(rows)
+    rows[20:] += 100
+    with pytest.warns(UserWarning, match=f"split.*{outcome}"):
+        reducer.fit(rows)

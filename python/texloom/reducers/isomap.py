@@ -1,6 +1,7 @@
 """Isomap."""
 
 import functools
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -18,8 +19,8 @@ class Isomap(Manifold):
     """Isomap: classical scaling of the shortest paths through the neighbour graph.
 
     After Tenenbaum, de Silva and Langford, with scikit-learn's numbers up to sign. As there, each
-    two parts of a graph that falls apart are joined at their nearest rows, and a new row reaches
-    the graph through its neighbours.
+    two parts of a graph that falls apart are joined at their nearest rows, with a warning. A new
+    row reaches the graph through its neighbours.
 
     Parameters
     ----------
@@ -36,6 +37,8 @@ class Isomap(Manifold):
     >>> texloom.reducer("isomap", n_components=2).fit_transform(features).shape
     (40, 2)
     """
+
+    _when_split: ClassVar[str] = "which were joined at their nearest rows"
 
     def _embed(self, view: View, neighbours: Integers, distances: Floats) -> Floats:
         edges = adjacency(neighbours, np.maximum(distances, _TOUCHING))

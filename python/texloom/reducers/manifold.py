@@ -1,9 +1,11 @@
 """What Isomap, LLE and Laplacian eigenmaps share: the training rows and their neighbours."""
 
-from typing import Literal
+import warnings
+from typing import ClassVar, Literal
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
+from scipy.sparse import csgraph
 
 from texloom._utils.arrays import Floats, Integers
 from texloom.base.estimator import Neighbours, nearest
@@ -20,6 +22,8 @@ class Manifold(Spectral):
 
     n_neighbors: Literal["auto"] | Neighbours = "auto"
 
+    _when_split: ClassVar[str] = "so the first coordinates only tell the pieces apart"
+
     def learn(self, view: View) -> Floats:
         count = len(view.rows)
         if not 2 <= count <= MAX_ROWS:
@@ -32,7 +36,9 @@ class Manifold(Spectral):
         self.rows_ = view.rows
         to_others = view.distances.copy()
         np.fill_diagonal(to_others, np.inf)
-        self.embedding_ = self._embed(view, *nearest(to_others, self.n_neighbors_))
+        neighbours, distances = nearest(to_others, self.n_neighbors_)
+        self._warn_if_split(neighbours)
+        self.embedding_ = self._embed(view, neighbours, distances)
         return self.embedding_
 
     def project(self, view: View) -> Floats:
@@ -42,6 +48,15 @@ class Manifold(Spectral):
         known = (view.rows == self.rows_[neighbours[:, 0]]).all(axis=1)
         reduced[known] = self.embedding_[neighbours[known, 0]]
         return reduced
+
+    def _warn_if_split(self, neighbours: Integers) -> None:
+        graph = sparse.csr_array(adjacency(neighbours, np.ones(neighbours.shape)))
+        if csgraph.connected_components(graph, directed=False)[0] > 1:
+            warnings.warn(
+                "the graph of nearest neighbours is split into disconnected pieces, "
+                f"{self._when_split}. A larger n_neighbors would connect them",
+                stacklevel=1,
+            )
 
     def _embed(self, view: View, neighbours: Integers, distances: Floats) -> Floats:
         raise NotImplementedError
