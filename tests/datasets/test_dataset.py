@@ -140,7 +140,7 @@ def test_feature_tables(tmp_path):
         read_feature_table(path).rows_for(["a.png", "c.png"])
     np.savez(tmp_path / "t.npz", paths=["a.png"], features=[[1, 2]])
     assert read_feature_table(tmp_path / "t.npz").rows.tolist() == [[1, 2]]
-    for cell, message in [("1,5", "line 2, column 2: '1,5'"), ("nan", "a.png is not finite")]:
+    for cell, message in [("1,500", "line 2, column 2: '1,500'"), ("nan", "a.png is not finite")]:
         path.write_text(f"path;f\na.png;{cell}\n")
         with pytest.raises(TexloomError, match=message):
             read_feature_table(path)
@@ -177,16 +177,7 @@ def test_labels_that_are_spelt_almost_alike_are_pointed_out(root):
     files = sorted(path.name for path in root.rglob("*.png"))
     labels = {label: [name] for label, name in zip(spellings, files, strict=True)}
     (note,) = [note for note in load_dataset(root, labels=labels).notes if "spelt" in note]
-    assert "apart: 'moss' and 'moss.' and '\uff4doss'. If" in note
-
-
-def test_classes_above_the_parent_folders_are_suspected(tmp_path):
-    for top in ("woods/oak", "woods/ash", "sides/train", "sides/test"):
-        save_classes(tmp_path / top, ("p", "q"), each=2)
-    assert any("If it is of 'ash'" in note for note in load_dataset(tmp_path / "woods").notes)
-    assert not any("If it is of" in note for note in load_dataset(tmp_path / "sides").notes)
-    advised = load_dataset(tmp_path / "woods", labels="^([^/]+)/", groups="^(.+)/")
-    assert set(advised.labels) == {"ash", "oak"}
+    assert "apart: 'moss' and 'moss.' and '\uff4doss'." in note
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])

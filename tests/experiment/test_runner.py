@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 
 import numpy as np
 import pytest
@@ -165,7 +166,8 @@ def test_a_table_stands_in_for_a_descriptor_or_for_the_images(root, tmp_path):
 
 
 def test_the_command_writes_everything_and_names_what_it_skips(tmp_path, cli):
-    save_classes(tmp_path / "one", ["=1+1", "<script>", "plain"], each=4)
+    markup = "&lt;" if os.name == "nt" else "<script>"  # Windows allows no < in a name.
+    save_classes(tmp_path / "one", ["=1+1", markup, "plain"], each=4)
     save_classes(tmp_path / "two", each=4)
     (tmp_path / "two" / "fine" / "cut.png").write_bytes(b"\x89PNG")
     (spec := tmp_path / "spec.yaml").write_text(
@@ -192,7 +194,7 @@ def test_the_command_writes_everything_and_names_what_it_skips(tmp_path, cli):
     assert [row["descriptor.lags"] for row in read("results.csv")] == ["1", "99"] * 2
     rows = read("predictions.csv")
     assert [row["result"] for row in rows] == ["1"] * 12 + ["3"] * 12
-    assert {row["predicted"] for row in rows[:12]} == {"'=1+1", "<script>", "plain"}
+    assert {row["predicted"] for row in rows[:12]} == {"'=1+1", markup, "plain"}
 
 
 def test_an_output_that_would_lose_data_is_refused_before_any_work(root, tmp_path, cli):

@@ -54,7 +54,7 @@ def test_shared_lighting_blank_images_and_fixed_scenes_are_not_copies():
     vignette = 4000 * np.exp(-2 * (x**2 + y**2))
     assert found([picture[..., 1] + vignette for picture in PICTURES[:6]]) == []
     assert found([*PICTURES, *[np.full((20, 20), v) for v in (3, 4, np.nan, 1e308)]]) == []
-    assert found([*PICTURES, *[PICTURES[0] + picture / 50 for picture in PICTURES[:9]]]) == []
+    assert found([PICTURES[0] + picture / 4 for picture in PICTURES[1:]]) == []
 
 
 def test_masked_values_do_not_show_in_a_sketch():
@@ -73,17 +73,14 @@ def test_a_missing_group_or_label_is_refused(gap):
             texloom.train(PICTURES, labels, groups=groups)
 
 
-def test_the_advice_on_nested_folders_works(tmp_path):
+def test_specimens_in_folders_are_held_out_whole(tmp_path):
     for name in ("bark", "moss"):
         for seed in range(4):
             save(
                 tmp_path / name / f"s{seed % 2}" / f"{seed}.png", synthetic.texture(name, seed, 32)
             )
-    (note,) = texloom.train(tmp_path, descriptor="lbp", folds=2).evaluation.notes
-    assert "bark/s0/0.png is of 's0'" in note
-    labels, groups = note.split("'")[-4::2]
-    advised = texloom.train(tmp_path, labels, groups=groups, descriptor="lbp").evaluation
-    assert (advised.classes.tolist(), advised.groups, advised.notes) == (["bark", "moss"], 4, [])
+    scores = texloom.train(tmp_path, folders="class/group", descriptor="lbp").evaluation
+    assert (scores.classes.tolist(), scores.groups) == (["bark", "moss"], 2)
 
 
 def test_an_image_set_keeps_its_names_and_its_skips(tmp_path):

@@ -84,9 +84,14 @@ def exactly(name: str, content: bytes) -> Kind:
     return Kind(name, lambda p: p.stat().st_size == len(content) and p.read_bytes() == content)
 
 
-def is_own_image(path: Path) -> bool:
+def is_own_image(path: str) -> bool:
     """Whether texloom wrote this raster or picture, whatever its kind."""
-    return marked("image", signature=rb"texloom \[|^texloom\n").matches(path)
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs more)
+            suspected = b"texloom" in file.read(_END_BYTES)
+    except OSError:
+        return False
+    return suspected and marked("image", signature=rb"texloom \[|^texloom\n").matches(Path(path))
 
 
 def metadata(path: Path) -> bytes:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +10,16 @@ from pathlib import Path
 import numpy as np
 from xxhash import xxh3_128
 
-from texloom._utils.arrays import Array, Integers
+from texloom._utils.arrays import Array, Floats, Integers
 from texloom._utils.files import PathLike
 from texloom._utils.progress import Progress, silent
 from texloom.base import hashing
 from texloom.datasets import feature_table
 from texloom.datasets import notes as remarks
-from texloom.datasets.groups import alike, join
-from texloom.datasets.labels import FOLDER, Rule, What, assign
-from texloom.datasets.near_duplicates import near_duplicates
+from texloom.datasets.clutter import without_clutter
+from texloom.datasets.folders import Folders, Order, check_order
+from texloom.datasets.grouping import group_samples
+from texloom.datasets.labels import NO_FOLDER, Assignment, Rule, What, assign, required
 from texloom.datasets.samples import Sample, read_samples
 from texloom.errors import ImageError, TexloomError, unknown_name
 from texloom.images.image_set import ImageSet
@@ -52,6 +52,12 @@ class Dataset:
     duplicates: list[list[str]]
     skipped: dict[str, str]
     notes: list[str]
+    split: Array | None = None
+    """"train", "val" or "test" for each sample, if the folders say so."""
+    has_groups: bool = False
+    """Whether the user said which images share a source."""
+    label_columns: tuple[str, ...] = ()
+    """The headings under which a table gave labels or groups. Such columns are never features."""
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -66,6 +72,43 @@ class Dataset:
         digest = xxh3_128(json.dumps([self.labels.tolist(), self.groups.tolist()]).encode())
         digest.update(b"".join(sample.digest for sample in self.samples))
         return digest.hexdigest()
+
+    def features_in(self, table: feature_table.FeatureTable) -> Floats:
+        """A row for each sample, without the columns that only restate its label or group."""
+        table = table.without(self.label_columns)
+        rows = table.rows_for(self.names, None if is_feature_table(self.root) else self.root)
+        if (coded := feature_table.code_columns(rows, self.labels)).all() or not coded.any():
+            return rows
+        named = [repr(table.headings[i] or int(i) + 1) for i in np.flatnonzero(coded)]
+        note = f"Not used as features, being a number for each class: the columns {listing(named)}."
+        if note not in self.notes:
+            self.notes.append(note)
+        return rows[:, ~coded]
+
+    def given_split(self) -> tuple[Integers, Integers]:
+        """The places to learn from and to score, by `split`. See `without_leaks`."""
+        if self.split is None:
+            raise TexloomError(f"{self.root} has no train folder beside a val or test folder")
+        test = np.flatnonzero(self.split != "train")
+        return self.without_leaks(np.flatnonzero(self.split == "train"), test), test
+
+    def without_leaks(self, train: Integers, test: Integers) -> Integers:
+        """`train`, less the samples that share a group with one of `test`. Adds to the notes."""
+        leaking = np.isin(self.groups[train], self.groups[test])
+        if leaking.all():
+            raise TexloomError(
+                "every training image is also tested, or is a copy or in the group of one that is"
+            )
+        if leaking.any():
+            names = [self.samples[place].name for place in train[leaking]]
+            why = "Not trained on, being copies of test images or in their groups"
+            self.notes.append(remarks.naming(why, names))
+        train = train[~leaking]
+        if unseen := np.setdiff1d(self.labels[test], self.labels[train]).tolist():
+            if len(unseen) == len(np.unique(self.labels[test])):
+                raise TexloomError(f"no tested class ({listing(unseen)}) has a training image")
+            self.notes.append(f"Tested without any training image: {listing(unseen)}.")
+        return train
 
     def images(
         self,
@@ -91,6 +134,7 @@ def load_dataset(
     *,
     labels: Rule | None = None,
     groups: Rule | None = None,
+    folders: Order | None = None,
     classes: Sequence[str] | None = None,
     masks: PathLike | None = None,
     resize: Size | None = None,
@@ -101,7 +145,8 @@ def load_dataset(
 ) -> Dataset:
     """Label, read and group the images in a folder, or the rows of a table of features.
 
-    Duplicates and near-duplicates are put in one group.
+    Duplicates, near-duplicates and named crops of one image are put in one group. Masks and
+    texloom's own outputs among the images are left out.
 
     Parameters
     ----------
@@ -111,6 +156,8 @@ def load_dataset(
         "folder" (the default), a pattern on the file's name, a CSV file, or the files by class.
     groups : str or dict, optional
         In the same forms: the specimen, patient or photograph that each image shows.
+    folders : {"class/group", "group/class"}, optional
+        What two levels of folders are. Without it or `labels`, two levels are refused.
     classes : list of str, optional
         Keep only these classes.
     masks : path, optional
@@ -138,6 +185,7 @@ def load_dataset(
     >>> len(texloom.datasets.load_dataset("photos", classes=["bark", "sand"]).labels)
     24
     """
+    check_order(folders)
     root, skipped = Path(path), dict[str, str]()
 
     def skip(error: ImageError) -> None:
@@ -150,18 +198,32 @@ def load_dataset(
     finder = Finder(names, None if table else root)
     if table:
         labels, groups = labels or table.given.get("label"), groups or table.given.get("group")
-    label_of = _assign(labels or FOLDER, finder, "label", range(len(names)), skip)
-    notes = []
-    if isinstance(labels, Mapping) and (unlisted := len(names) - len(label_of)):
-        notes.append(f"{unlisted} of the {len(names)} images are not listed, and were not used.")
+    usable, notes = (list(range(len(names))), []) if table else without_clutter(root, names)
+    layout = Folders.of(names, usable)
+    for place in usable:
+        if place not in layout.levels:
+            skip(ImageError("it is in none of the train, val and test folders", names[place]))
+    usable = list(layout.levels)
+
+    if labels:
+        labelled = assign(labels, finder, "label")
+    else:
+        labelled = required(Assignment(layout.classes(folders), NO_FOLDER), finder, "label")
+    label_of = _among(labelled, usable, labels, finder, "label", skip)
+    if isinstance(labels, Mapping) and (unlisted := len(usable) - len(label_of)):
+        notes.append(f"{unlisted} of the {len(usable)} images are not listed, and were not used.")
     places = _of_classes(label_of, classes)
-    group_of = _assign(groups, finder, "group", places, skip) if groups else {}
+    grouped = assign(groups, finder, "group") if groups else Assignment()
+    group_of = _among(grouped, places, groups, finder, "group", skip) if groups else {}
     places = [place for place in places if not groups or place in group_of]
+    given = [rule for rule in (group_of, layout.groups(folders) if folders else {}) if rule]
+    label_columns = tuple(filter(None, (labelled.column, grouped.column)))
 
     if table:
         if masks or resize or tiles:
             raise TexloomError(f"{root} is a table of features: it has no pixels to mask or cut")
-        digests = {place: hashing.of_arrays(table.rows[place]) for place in places}
+        rows = table.without(label_columns).rows
+        digests = {place: hashing.of_arrays(rows[place]) for place in places}
         samples = [Sample(names[p], p, digest, digest, digest) for p, digest in digests.items()]
     else:
         mask_of = find_masks(Path(masks), finder, places, skip) if masks else {}
@@ -184,21 +246,26 @@ def load_dataset(
         why = "".join(f". Take {name}: {skipped[name]}" for name in list(skipped)[:1])
         raise TexloomError(f"{root} has {has}; two classes are needed{why}")
 
-    altered = [] if table else _altered_copies(samples, sample_labels, names, notes)
-    # Blank tiles are alike by chance, and would chain unrelated images into one group.
-    copies = alike(None if sample.is_flat_tile else sample.likeness for sample in samples)
-    sets = copies + altered + alike(group_of.get(sample.file) for sample in samples)
-    if tiles and not groups:
-        sets += _by_source(samples, sample_labels, notes)
-    numbers = join(len(samples), sets)
-    duplicates = [[samples[place].name for place in same] for same in copies]
-    notes += remarks.on_copies([sample.name for sample in samples], sample_labels, copies)
-    notes += remarks.on_lone_classes(sample_labels, numbers)
+    sides = [layout.sides[sample.file] for sample in samples] if layout.sides else []
+    split = np.array(sides) if "train" in sides and len(set(sides)) > 1 else None
+    numbers, duplicates, more = group_samples(
+        samples, sample_labels, names, given, tiles=bool(tiles), split=split
+    )
+    notes += more
     notes += remarks.on_spellings(found, "label")
     notes += remarks.on_spellings(group_of.values(), "group")
-    notes += remarks.on_nesting(names[place] for place in places) if labels is None else ()
     return Dataset(
-        root, names, samples, np.array(sample_labels), numbers, duplicates, skipped, notes
+        root,
+        names,
+        samples,
+        np.array(sample_labels),
+        numbers,
+        duplicates,
+        skipped,
+        notes,
+        split=split,
+        has_groups=bool(given),
+        label_columns=label_columns,
     )
 
 
@@ -206,14 +273,15 @@ def is_feature_table(path: Path) -> bool:
     return path.suffix.lower() in feature_table.SUFFIXES and not path.is_dir()
 
 
-def _assign(
-    rule: Rule,
+def _among(
+    found: Assignment,
+    places: Sequence[int],
+    rule: Rule | None,
     finder: Finder,
     what: What,
-    places: Iterable[int],
     skip: Callable[[ImageError], None],
 ) -> dict[int, str]:
-    found = assign(rule, finder, what)
+    """The values that a rule gave these files. What it missed is skipped."""
     for name, where in found.missing.items():
         skip(ImageError(f"there is no such image ({where})", name))
     # Lists of labels are a way to choose images.
@@ -221,7 +289,7 @@ def _assign(
         for place in places:
             if place not in found.values:
                 skip(ImageError(f"it has no {what}: {found.lack}", finder.names[place]))
-    return found.values
+    return {place: found.values[place] for place in places if place in found.values}
 
 
 def _of_classes(label_of: Mapping[int, str], classes: Sequence[str] | None) -> list[int]:
@@ -230,41 +298,3 @@ def _of_classes(label_of: Mapping[int, str], classes: Sequence[str] | None) -> l
         if name not in known:
             raise TexloomError(unknown_name("class", name, known))
     return sorted(place for place, label in label_of.items() if not classes or label in classes)
-
-
-def _altered_copies(
-    samples: list[Sample], labels: list[str], names: list[str], notes: list[str]
-) -> list[list[int]]:
-    """The samples of files that look like copies of one picture, though their pixels differ."""
-    of_file: dict[int, list[int]] = defaultdict(list)
-    for place, sample in enumerate(samples):
-        of_file[sample.file].append(place)
-    files = list(of_file.values())
-    firsts = [samples[places[0]] for places in files]
-    sketched = np.array([sample.sketch for sample in firsts])
-    found = near_duplicates(sketched, [labels[places[0]] for places in files])
-    found = [same for same in found if len({firsts[file].file_likeness for file in same}) > 1]
-    if found:
-        named = [" = ".join(names[firsts[file].file] for file in same[:4]) for same in found]
-        notes.append(remarks.on_held_together("that look like copies", named))
-    return [[place for file in same for place in files[file]] for same in found]
-
-
-def _by_source(samples: list[Sample], labels: list[str], notes: list[str]) -> list[list[int]]:
-    """Each image's tiles, unless it is the only one of its class."""
-    sources: dict[str, set[bytes]] = defaultdict(set)
-    for sample, label in zip(samples, labels, strict=True):
-        sources[label].add(sample.file_likeness)
-    lone = [label for label, digests in sources.items() if len(digests) == 1]
-    if len(lone) < len(sources):
-        notes.append("The tiles of one image were kept together, in training or in testing.")
-    if lone:
-        which = "Every class has" if len(lone) == len(sources) else f"{listing(lone)}: each has"
-        notes.append(
-            f"{which} one source image, so its tiles were both trained on and tested. "
-            "That flatters every method."
-        )
-    return alike(
-        sample.file_likeness if len(sources[label]) > 1 else None
-        for sample, label in zip(samples, labels, strict=True)
-    )

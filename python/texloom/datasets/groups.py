@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from texloom._utils.arrays import Array, Integers
+
+T = TypeVar("T")
 
 
 def alike(keys: Iterable[Hashable | None]) -> list[list[int]]:
@@ -24,6 +27,14 @@ def join(count: int, sets: Sequence[Sequence[int]]) -> Integers:
     pairs = np.array([(same[0], other) for same in sets for other in same[1:]], int).reshape(-1, 2)
     links = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
     return connected_components(links, directed=False)[1].astype(np.intp)
+
+
+def lone_classes(labels: Iterable[T], groups: Integers) -> list[T]:
+    """The classes that lie within one group."""
+    groups_of: dict[T, set[int]] = defaultdict(set)
+    for label, group in zip(labels, groups.tolist(), strict=True):
+        groups_of[label].add(group)
+    return [label for label, numbers in groups_of.items() if len(numbers) == 1]
 
 
 def members_of(groups: Integers) -> list[Integers]:

@@ -19,8 +19,9 @@ Rule = str | os.PathLike[str] | Mapping[str, Sequence[str]]
 What = Literal["label", "group"]
 
 FOLDER = "folder"
+NO_FOLDER = "it is in no subfolder"
 
-_TABLE = re.compile(r"(.*\.(?:csv|tsv|txt|xlsx?))(?:#(.+))?", re.IGNORECASE | re.DOTALL)
+_TABLE = re.compile(r"(.*\.(?:csv|tsv|txt|xlsx?|parquet))(?:#(.+))?", re.IGNORECASE | re.DOTALL)
 HEADINGS: dict[What, tuple[str, ...]] = {
     "label": ("label", "labels", "class", "classes", "classname", "category", "target"),
     "group": ("group", "groups", "groupid", "source", "specimen", "subject", "patient"),
@@ -37,6 +38,8 @@ class Assignment:
     """Why a file has no value."""
     missing: dict[str, str] = field(default_factory=dict)
     """The names that were given a value and match no file, each with where it stands."""
+    column: str = ""
+    """The heading of the table's column that held the values."""
 
 
 def table_of(rule: Rule | None) -> tuple[Path, str | None] | None:
@@ -61,16 +64,23 @@ def assign(rule: Rule, finder: Finder, what: What) -> Assignment:
         listed = [(f"the {what} {k!r}", name, k) for k, names in rule.items() for name in names]
         found = _from_entries(listed, finder, what, "it is not listed")
     elif table := table_of(rule):
-        entries = _entries(*table, finder, what)
+        entries, column = _entries(*table, finder, what)
         found = _from_entries(entries, finder, what, f"{table[0].name} gives it none")
+        found.column = column
     elif rule == FOLDER:
         parents = (PurePosixPath(name).parent.name for name in finder.names)
         values = {i: unicodedata.normalize("NFC", name) for i, name in enumerate(parents) if name}
-        found = Assignment(values, "it is in no subfolder")
+        found = Assignment(values, NO_FOLDER)
     else:
         found = _from_pattern(str(rule), finder.names)
+    return required(found, finder, what)
+
+
+def required(found: Assignment, finder: Finder, what: What) -> Assignment:
+    """Raises if no file has a value."""
     if not found.values:
-        hint = f"; give {what}s as a pattern on the name, or a CSV file" if rule == FOLDER else ""
+        in_folders = found.lack == NO_FOLDER
+        hint = f"; give {what}s as a pattern on the name, or a CSV file" if in_folders else ""
         raise TexloomError(f"no image has a {what}. Take {finder.names[0]}: {found.lack}{hint}")
     return found
 
@@ -102,7 +112,8 @@ def _from_entries(
 
 def _entries(
     path: Path, column: str | None, finder: Finder, what: What
-) -> list[tuple[str, str, str]]:
+) -> tuple[list[tuple[str, str, str]], str]:
+    """Each row's place, file and value; and the heading of the values' column."""
     rows = list(read_rows(path))
     hits = Counter(i for row in rows for i, cell in enumerate(row.cells) if finder.matches(cell))
     if not hits:
@@ -135,7 +146,9 @@ def _entries(
         if value or row.cell(files):
             entries.append((where, row.cell(files) or f"(no name, line {row.line})", value))
     # A lone cell that is no file is a comment or a footer.
-    return [e for e in entries if e[2] or is_image_name(e[1])]
+    return [e for e in entries if e[2] or is_image_name(e[1])], header.cell(
+        values
+    ) if header else ""
 
 
 def _split(rows: list[Row], files: int, finder: Finder) -> tuple[Row | None, list[Row]]:

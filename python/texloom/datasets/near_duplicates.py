@@ -21,9 +21,6 @@ SKETCH_SIZE = (_SIDE - 2) ** 2
 
 _LEAST_CORRELATION = 0.95
 
-_MOST_COPIES = 8
-"""More images than this that look alike show a fixed scene, such as parts in a jig."""
-
 
 def equal_rows(rows: Floats) -> list[list[int]]:
     """Sets of places whose features are equal, but for rounding."""
@@ -54,14 +51,27 @@ def sketches(pixels: Array) -> Array:
 
 
 def near_duplicates(sketched: Array, labels: Sequence[object]) -> list[list[int]]:
-    """Sets of places whose sketches nearly agree.
+    """Sets of places whose sketches nearly agree, of any size short of a whole class."""
+    # Take away what the scenes share, such as a vignette or a jig. A scene counts once, or the
+    # frames of a long video would be taken for that.
+    weights = np.ones(len(sketched), sketched.dtype)
+    for same in _agreeing(sketched):
+        if len({labels[place] for place in same}) == 1:
+            weights[same] = 1 / len(same)
+    shared = _unit(weights @ sketched)
+    sizes = Counter(labels)
 
-    Comparing every pair would take quadratic time. Sorted by the signs of some of their entries,
+    def is_copies(same: list[int]) -> bool:
+        # If all of a class look alike, that is what the class looks like.
+        return all(n < sizes[label] for label, n in Counter(labels[p] for p in same).items())
+
+    return list(filter(is_copies, _agreeing(_unit(sketched - np.outer(sketched @ shared, shared)))))
+
+
+def _agreeing(sketched: Array) -> list[list[int]]:
+    """Comparing every pair would take quadratic time. Sorted by the signs of some of their entries,
     sketches that agree are nearly always neighbours under one choice of entries or another.
     """
-    # Take away what all the images share, such as a vignette.
-    shared = _unit(sketched.mean(axis=0))
-    sketched = _unit(sketched - np.outer(sketched @ shared, shared))
     signs, pairs = sketched > 0, []
     for start in range(0, SKETCH_SIZE, 6):
         entries = (start + 29 * np.arange(32)) % SKETCH_SIZE
@@ -69,15 +79,7 @@ def near_duplicates(sketched: Array, labels: Sequence[object]) -> list[list[int]
         ranked = sketched[order]
         close = np.einsum("ij,ij->i", ranked[:-1], ranked[1:]) >= _LEAST_CORRELATION
         pairs += np.column_stack([order[:-1], order[1:]])[close].tolist()
-    sets = alike(join(len(sketched), pairs).tolist())
-    sizes = Counter(labels)
-
-    def is_copies(same: list[int]) -> bool:
-        # If all of a class look alike, that is what the class looks like.
-        found = Counter(labels[place] for place in same)
-        return len(same) <= _MOST_COPIES and all(n < sizes[label] for label, n in found.items())
-
-    return list(filter(is_copies, sets))
+    return alike(join(len(sketched), pairs).tolist())
 
 
 def _unit(vectors: Array) -> Array:

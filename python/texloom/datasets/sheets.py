@@ -6,9 +6,9 @@ import itertools
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from texloom._utils.files import as_text
+from texloom._utils.files import as_text, require_parquet
 from texloom.errors import TexloomError
 
 # A comma can be a decimal mark, so the others win a tie.
@@ -36,8 +36,23 @@ def read_text(path: Path) -> str:
     return text
 
 
+def read_parquet(path: Path) -> Any:
+    """A pyarrow table."""
+    require_parquet(path)
+    from pyarrow import parquet
+
+    try:
+        return parquet.read_table(path)
+    except FileNotFoundError:
+        raise TexloomError(f"{path}: no such file") from None
+    except ValueError as error:
+        raise TexloomError(f"{path} is not a Parquet table ({error})") from None
+
+
 def read_rows(path: Path) -> Iterator[Row]:
     """The rows that hold something, without spaces around cells or empty cells at the end."""
+    if path.suffix.lower() == ".parquet":
+        return _parquet_rows(path)
     text = read_text(path)
 
     def rows(delimiter: str, *, strict: bool) -> Iterator[Row]:
@@ -62,6 +77,18 @@ def read_rows(path: Path) -> Iterator[Row]:
     return rows(
         max((d for d in _DELIMITERS if d in text), key=split_rows, default=","), strict=True
     )
+
+
+def _parquet_rows(path: Path) -> Iterator[Row]:
+    table = read_parquet(path)
+    yield Row(1, table.column_names)
+    records = (
+        cells
+        for batch in table.to_batches(1000)
+        for cells in zip(*(c.to_pylist() for c in batch.columns), strict=True)
+    )
+    for line, cells in enumerate(records, 2):
+        yield Row(line, ["" if cell is None else _clean(str(cell)) for cell in cells])
 
 
 def _clean(cell: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from texloom._utils.arrays import Array, Floats, Integers
+from texloom.datasets.notes import anonymous
 from texloom.evaluation import metrics
 
 _MOST_CLASSES_LISTED = 20
@@ -82,7 +83,7 @@ class Evaluation:
             "folds": self.folds,
             "groups": self.groups,
             "interval": self.interval,
-            "notes": self.notes,
+            "notes": anonymous(self.notes),
             "unit": self.unit,
         }
 

@@ -11,7 +11,6 @@ from texloom._utils.progress import Progress
 from texloom.base import hashing
 from texloom.classifiers.capabilities import Distance
 from texloom.datasets import Dataset
-from texloom.datasets.dataset import is_feature_table
 from texloom.datasets.feature_table import FeatureTable
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasDistance, Mergeable
@@ -80,8 +79,7 @@ class Features:
         """Every sample's features, calibrated on the split's training samples."""
         if isinstance(source := candidate.estimator, FeatureTable):
             if (table := self._tables.get((candidate.key,))) is None:
-                root = None if is_feature_table(self._dataset.root) else self._dataset.root
-                table = Table(source.rows_for(self._dataset.names, root))
+                table = Table(self._dataset.features_in(source))
             return self._keep((candidate.key,), table)
 
         bundle = self._bundles[candidate.key]

@@ -14,7 +14,7 @@ from texloom.experiment.fields import Text
 from texloom.experiment.protocols import Protocol, Split
 from texloom.images.find import find_images
 from texloom.images.formats import SUFFIXES
-from texloom.images.names import Finder, listing
+from texloom.images.names import Finder
 
 _SUFFIX = "|".join(map(re.escape, sorted(SUFFIXES)))
 _NAME_AND_LABEL = re.compile(
@@ -26,13 +26,16 @@ class FixedSplit(Protocol):
     """Train on some given images and test on others."""
 
     name = "split"
-    train: Text
-    """A folder, or a file with an image's name on each line, as Outex's train.txt."""
-    test: Text
-    """The same, for the test images."""
+    train: Text | None = None
+    """A folder, or a file with an image's name on each line, as Outex's train.txt. By default the
+    data set's own train folder."""
+    test: Text | None = None
+    """The same, for the test images. By default its val and test folders."""
 
     def labels(self) -> dict[str, list[str]] | None:
         """The files of each label, if the lists give one after every name."""
+        if self.train is None or self.test is None:
+            return None
         files = defaultdict(list)
         for name, label in _listed(Path(self.train)) + _listed(Path(self.test)):
             if label is None:
@@ -41,26 +44,14 @@ class FixedSplit(Protocol):
         return files
 
     def splits(self, dataset: Dataset, seed: int) -> list[Split]:
+        if self.train is None or self.test is None:
+            train, test = dataset.given_split()
+            return [Split(test, train)]
         finder = Finder(dataset.files, dataset.root)
         train, test = (_samples(Path(side), dataset, finder) for side in (self.train, self.test))
         if unused := len(dataset) - len(np.union1d(train, test)):
             dataset.notes.append(f"{unused} images are in neither list, and were not used.")
-        leaking = np.isin(dataset.groups[train], dataset.groups[test])
-        if leaking.all():
-            raise TexloomError(
-                "every training image is also tested, or is a copy or in the group of one that is"
-            )
-        if leaking.any():
-            names = [dataset.samples[place].name for place in train[leaking]]
-            dataset.notes.append(
-                f"Not trained on, being copies of test images or in their groups: {listing(names)}."
-            )
-        train = train[~leaking]
-        if unseen := np.setdiff1d(dataset.labels[test], dataset.labels[train]).tolist():
-            if len(unseen) == len(np.unique(dataset.labels[test])):
-                raise TexloomError(f"no tested class ({listing(unseen)}) has a training image")
-            dataset.notes.append(f"Tested without any training image: {listing(unseen)}.")
-        return [Split(test, train)]
+        return [Split(test, dataset.without_leaks(train, test))]
 
 
 def _samples(path: Path, dataset: Dataset, finder: Finder) -> Integers:

@@ -13,7 +13,7 @@ from texloom._utils.limits import MAX_THREADS
 from texloom._utils.progress import Progress, silent
 from texloom.datasets import load_dataset
 from texloom.datasets.dataset import is_feature_table
-from texloom.datasets.notes import lone_classes
+from texloom.datasets.groups import lone_classes
 from texloom.errors import ImageError, TexloomError
 from texloom.experiment.checkpoint import Checkpoint
 from texloom.experiment.fixed_split import FixedSplit
@@ -134,6 +134,7 @@ def _prepare(
                 "check labels and groups, or cut each class's one image into tiles"
             )
         told = len(dataset.skipped)
+        protocol = spec.settle_protocol(section, dataset)
         splits = protocol.splits(dataset, spec.seed)
     except TexloomError as error:
         raise TexloomError(f"{prefix}{error}") from None

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from texloom._utils.files import PathLike
-from texloom.datasets.dataset import is_feature_table
+from texloom.datasets.dataset import Dataset, is_feature_table
+from texloom.datasets.folders import Order
 from texloom.datasets.labels import FOLDER, compile_pattern, table_of
 from texloom.errors import TexloomError, unknown_name
 from texloom.experiment.choices import MAX_SETTINGS, TABLE, Choice, Entry
@@ -40,6 +41,8 @@ class DatasetSection(Section):
     """A pattern on the file name, a CSV file, or each class's files. By default the folder."""
     groups: Rule | None = None
     """What no fold may part, in the same forms as labels."""
+    folders: Order | None = None
+    """Which of two levels of folders is the class, and which the group."""
     classes: Annotated[list[Text], Field(min_length=2)] | None = None
     """The classes to use; by default all."""
     masks: Text | None = None
@@ -80,6 +83,17 @@ class Spec:
     inputs: list[Path]
     """The files that an output must not replace."""
     plugins: list[PluginFile]
+
+    def settle_protocol(self, section: DatasetSection, dataset: Dataset) -> Protocol:
+        """Unless the spec names one, a data set with train and test folders keeps their split."""
+        if isinstance(section.protocol, _Unstated) and dataset.split is not None:
+            section.protocol = FixedSplit()
+            self.resolved["datasets"] = list(map(_written, self.datasets))
+        return section.protocol
+
+
+class _Unstated(LeaveOneOut):
+    """The protocol of a spec that names none."""
 
 
 def read_spec(source: PathLike | Mapping[str, Any], data: PathLike | None = None) -> Spec:
@@ -215,14 +229,23 @@ def _find_files(
         where = (*at, "protocol")
         protocol = _protocol(section.protocol, document, where)
     if isinstance(protocol, FixedSplit):
-        protocol.train = find(protocol.train, (*where, protocol.name, "train"))
-        protocol.test = find(protocol.test, (*where, protocol.name, "test"))
+        at = (*where, protocol.name)
+        if protocol.train and protocol.test:
+            protocol.train = find(protocol.train, (*at, "train"))
+            protocol.test = find(protocol.test, (*at, "test"))
+            # The two folders explain one level, which leaves the other for the classes.
+            if not (section.labels or section.folders) and Path(protocol.train).is_dir():
+                section.labels = FOLDER
+        elif protocol.train or protocol.test:
+            raise document.error(at, f"{'test' if protocol.train else 'train'!r} is missing")
     section.protocol = protocol
 
 
 def _protocol(written: Any, document: Document, at: Location) -> Protocol:
-    if written is None or isinstance(written, str):
-        written = {written or LeaveOneOut.name: None}
+    if not written and not isinstance(written, dict | list):
+        return _Unstated()
+    if isinstance(written, str):
+        written = {written: None}
     if not isinstance(written, dict) or len(written) != 1:
         raise document.error(at, "write a protocol as NAME, or as k_fold: {folds: 10} is written")
     ((name, parameters),) = written.items()

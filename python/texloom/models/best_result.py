@@ -56,7 +56,7 @@ def _arguments(tree: dict[str, Any], images: PathLike | None, number: int | None
     keys = ["resize", "tiles"]
     notes = [f"The settings are those of result {best['result']}: {best['label']}."]
     if best["dataset"] in same:
-        keys += ["labels", "groups", "classes", "masks"]
+        keys += ["labels", "groups", "folders", "classes", "masks"]
         if len(tree["results"]) > 1 or "tuned" in best:
             notes.append("They were chosen on these same images, so this score is optimistic.")
     arguments = {key: dataset[key] for key in keys if key in dataset}

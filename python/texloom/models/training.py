@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from texloom._utils.files import PathLike
 from texloom._utils.progress import Progress, silent
 from texloom.datasets import load_dataset
+from texloom.datasets.folders import Order
 from texloom.datasets.labels import Rule
 from texloom.errors import TexloomError
 from texloom.evaluation.pipeline import Pipeline
@@ -32,6 +33,7 @@ def train(
     labels: Rule | ArrayLike | None = None,
     *,
     groups: Rule | ArrayLike | None = None,
+    folders: Order | None = None,
     descriptor: Describer = None,
     reducer: Any = "none",
     classifier: Any = DEFAULT_CLASSIFIER,
@@ -56,6 +58,8 @@ def train(
         For a folder: a pattern on the file's name, or a CSV file; by default a label is the name
         of the image's subfolder. For a list: a value for each image. Images of one group are
         held out together, and so are copies of one image.
+    folders
+        For two levels of folders: ``"class/group"`` or ``"group/class"``.
     descriptor
         A name, a descriptor, or a list to join. One that is fitted is used as it is.
     reducer, classifier
@@ -76,13 +80,14 @@ def train(
 
     def labelled() -> Labelled:
         if not isinstance(images, str | os.PathLike):
-            if classes or masks or resize or tiles:
-                raise TexloomError("classes, masks, resize and tiles are for a folder, not a list")
+            if folders or classes or masks or resize or tiles:
+                raise TexloomError("folders, classes, masks, resize and tiles are not for a list")
             return _from_list(Surveyed(images, on_error=on_error), labels, groups)
         dataset = load_dataset(
             images,
             labels=_rule(labels),
             groups=_rule(groups),
+            folders=folders,
             classes=classes,
             masks=masks,
             resize=resize,

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -30,6 +30,10 @@ def train(
     groups: Annotated[
         str | None,
         _option(metavar="PATTERN|CSV", help="Images of one source, which are held out together."),
+    ] = None,
+    folders: Annotated[
+        Literal["class/group", "group/class"] | None,
+        typer.Option(help="What two levels of subfolders are.", show_default=False),
     ] = None,
     descriptors: Descriptors = None,
     reducer: Annotated[
@@ -82,7 +86,14 @@ def train(
             "classifier": [classifier or DEFAULT_CLASSIFIER],
         }
         arguments = dict(zip(names, from_options(names, parameters), strict=True), images=folder)
-    given = {"labels": labels, "groups": groups, "masks": masks, "resize": resize, "tiles": tiles}
+    given = {
+        "labels": labels,
+        "groups": groups,
+        "masks": masks,
+        "resize": resize,
+        "tiles": tiles,
+        "folders": folders,
+    }
     arguments |= {key: value for key, value in given.items() if value is not None}
     check_outputs([(output, kinds.stored("model"))], [labels, groups, results], force=force)
 

@@ -1,0 +1,71 @@
+"""Which columns of a table hold features, and how their numbers are written."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from texloom.datasets.labels import HEADINGS, heading_key
+from texloom.images.names import is_image_name
+
+# These columns hold numbers that are no features, and could give the answer away.
+_SUBJECTS = "|".join([*HEADINGS["label"], *HEADINGS["group"], "object|image|sample|row|fold|split"])
+_NOT_FEATURE = re.compile(rf"({_SUBJECTS})?(id|index|idx|no|number|code)?|y|(unnamed|indexlevel)0")
+_NAME_HEADINGS = ("path", "filepath", "imagepath", "file", "filename", "image", "imagename", "name")
+
+_GROUPING = str.maketrans("", "", " '’\u202f\u2009")
+_NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+−]?\d+)?|[-+]?(nan|inf(inity)?)", re.I)
+_PADDED = re.compile(r"0\d+")
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.translate(_GROUPING)))
+
+
+def holds_numbers(cells: Sequence[str]) -> bool:
+    """A few cells of text among numbers are mistakes, to be named. ``007`` is a code."""
+    filled = [cell for cell in cells if cell]
+    return 2 * sum(map(is_number, filled)) > len(filled) and not any(map(_PADDED.fullmatch, filled))
+
+
+def is_feature_heading(heading: str) -> bool:
+    return not _NOT_FEATURE.fullmatch(heading_key(heading))
+
+
+def name_column(headings: Sequence[str], texts: dict[int, Sequence[str]]) -> int:
+    """The column that names the images. `texts` has some cells of each column of text."""
+    files = {i: len(set(filter(is_image_name, cells))) for i, cells in texts.items()}
+    keys = list(map(heading_key, headings))
+    headed = [keys.index(heading) for heading in _NAME_HEADINGS if heading in keys]
+    unique = [i for i, cells in texts.items() if len(set(cells)) == len(cells)]
+    with_files = sorted(filter(files.get, [*headed, *files]), key=lambda i: -files[i])
+    return [*with_files, *headed, *unique, 0][0]
+
+
+def number_reader(cells: Sequence[str]) -> Callable[[str], float]:
+    """Reads numbers with the decimal mark that `cells` show. Raises `ValueError` for another.
+
+    ``1,234`` may have a decimal comma or a thousands' one, so it needs another cell to tell which.
+    """
+    numbers = [cell.translate(_GROUPING) for cell in cells if "," in cell or "." in cell]
+    patterns = {
+        mark: re.compile(rf"[-+−]?([1-9]\d{{0,2}}([{other}]\d{{3}})+|\d*)([{mark}]\d*)?([eE].+)?")
+        for mark, other in (".,", ",.")
+    }
+    fits = {mark: sum(map(bool, map(p.fullmatch, numbers))) for mark, p in patterns.items()}
+    mark, other = ",." if fits[","] > fits["."] else ".,"
+    is_unclear = fits[","] == fits["."]
+
+    def read(cell: str) -> float:
+        if other not in cell:
+            with suppress(ValueError):
+                return float(cell.replace(mark, "."))
+        text = cell.translate(_GROUPING)
+        if not is_number(text) or not patterns[mark].fullmatch(text):
+            raise ValueError(f"is not a number such as 1234{mark}5")
+        if is_unclear and other in text:
+            raise ValueError(
+                "may have a decimal comma or a thousands separator; write numbers such as 1234.5"
+            )
+        return float(text.replace(other, "").replace(mark, ".").replace("−", "-"))
+
+    return read
