@@ -11,7 +11,7 @@ SOURCES := Cargo.toml Cargo.lock pyproject.toml \
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 export UV_SYSTEM_CERTS ?= true
 
-.PHONY: demo test lint docs bench test-deep test-install test-arm clean
+.PHONY: demo test lint docs bench test-deep test-install test-newest test-oldest test-arm clean
 
 demo: $(VENV)/installed
 	$(BIN)/texloom demo -o demo-output
@@ -47,6 +47,30 @@ test-deep: $(VENV)/wheel
 test-install: $(VENV)/wheel
 	$(BIN)/python .ci/try_install.py dist/*.whl
 
+# The wheel at both ends of what it allows. These run the tests that lean on libraries, and leave
+# out those of the kernels, which need peers, and the slow ones. $(1) is the environment.
+define test_libraries
+	$(BIN)/uv pip freeze --quiet --python $(1) > $(1)/frozen.txt
+	$(BIN)/uv pip install --quiet --python $(1) --constraints $(1)/frozen.txt \
+		hypothesis jsonschema pytest pytest-xdist scikit-image
+	$(BIN)/uv pip install --quiet --python $(1) --no-deps dist/*.whl ./plugins/gabor
+	$(1)/bin/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m "not slow" \
+		--ignore=tests/descriptors --ignore=tests/filters --ignore=tests/docs $(2)
+endef
+LIBRARIES := --quiet --only-binary :all: --requirements pyproject.toml --all-extras
+
+# uv downloads the newest Python, unless NEWEST_PYTHON names one.
+test-newest: $(VENV)/wheel
+	$(BIN)/uv venv --quiet --clear $(if $(NEWEST_PYTHON),--python $(NEWEST_PYTHON),--managed-python) $(VENV)-newest
+	$(BIN)/uv pip install --python $(VENV)-newest --upgrade $(LIBRARIES)
+	$(call test_libraries,$(VENV)-newest)
+
+# Old libraries warn of their own dependencies' deprecations, which are not ours to mend.
+test-oldest: $(VENV)/wheel
+	$(BIN)/uv venv --quiet --clear --python 3.11 $(VENV)-oldest
+	$(BIN)/uv pip install --python $(VENV)-oldest --resolution lowest-direct $(LIBRARIES)
+	$(call test_libraries,$(VENV)-oldest,-W ignore::DeprecationWarning -W ignore::PendingDeprecationWarning)
+
 # The kernels' tests on an emulated processor. docs/install.md lists the tools.
 test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER ?= aarch64-linux-gnu-gcc
 test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER ?= qemu-aarch64 -L /usr/aarch64-linux-gnu
@@ -54,7 +78,7 @@ test-arm:
 	cargo test --locked --package texloom-core --target aarch64-unknown-linux-gnu --lib
 
 clean:
-	rm -rf $(VENV) $(DEEP) build dist target demo-output
+	rm -rf $(VENV) $(DEEP) $(VENV)-newest $(VENV)-oldest build dist target demo-output
 
 $(VENV)/tools:
 	$(PYTHON) -m venv $(VENV)
