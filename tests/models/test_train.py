@@ -36,7 +36,7 @@ def test_with_no_option_a_folder_becomes_predictions(images, tmp_path, cli):
     save(new / "white.png", np.full((32, 32, 3), 255, np.uint8))
     assert cli("predict", tmp_path / "m", new, "-o", tmp_path / "p.csv").returncode == 0
     *known, white = rows = records(tmp_path / "p.csv")
-    assert list(white) == ["path", "label", "confidence", "novel"]
+    assert list(white)[:5] == ["path", "label", "confidence", "novel", "runner_up"]
     assert [row["label"] for row in known] == np.repeat(CLASSES, 2).tolist()
     assert (white["novel"], float(white["confidence"]) < 0.5) == ("true", True)
     printed = cli("predict", tmp_path / "m", new).stdout.splitlines()
@@ -176,8 +176,8 @@ def test_the_winner_of_an_experiment(images, tmp_path, cli):
         ("train IN --tiles 0 -o m", "from 3 to"),
         ("train IN --from MODEL -o m", "not a results.json"),
         ("train IN -d lbp -p radius=40 -o m", "none of the images"),
-        ("train IN -o IN/moss/moss_0.png", "is not a model"),
-        ("train IN --labels l.csv -o l.csv", "is not a model"),
+        ("train IN -o IN/moss/moss_0.png", "not a texloom model"),
+        ("train IN --labels l.csv -o l.csv", "also an input"),
         ("predict MODEL", "name the images"),
         ("predict MODEL IN --stream", "name no files"),
         ("predict gone IN", "No such file"),

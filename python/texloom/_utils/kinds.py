@@ -118,3 +118,7 @@ def first_rows(path: Path, count: int) -> list[list[str]]:
 
 def _mark(name: str) -> str:
     return f"texloom [{name}]"
+
+
+REPORT = marked("report", signature=" · texloom</title>".encode())
+"""Any page that extends the reports' shell."""

@@ -20,6 +20,9 @@ Descriptors = Annotated[
         f"[default: {DEFAULT_DESCRIPTOR}]",
     ),
 ]
+Report = Annotated[
+    Path | None, typer.Option(metavar="FILE.html", help="Write an offline report of the scores.")
+]
 Masks = Annotated[
     Path | None,
     typer.Option(metavar="PATH", help="A folder of masks, or one for all. Black is left out."),

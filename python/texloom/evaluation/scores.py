@@ -1,17 +1,55 @@
 """How a classifier did on images that it was not trained on."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from texloom._utils.arrays import Array, Floats, Integers
+from texloom._utils.arrays import Array, Floats, Integers, Mask
+from texloom._utils.frames import data_frame
 from texloom.datasets.notes import anonymous
 from texloom.evaluation import metrics
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+CONFIDENT = 0.9
+
 _MOST_CLASSES_LISTED = 20
 _MOST_CONFUSIONS = 8
+
+
+class Outcomes(NamedTuple):
+    """What a model said of each tested image."""
+
+    truth: Integers
+    codes: Integers
+    confidence: Floats
+    novel: Mask
+    probabilities: Floats | None
+
+    @property
+    def right(self) -> Mask:
+        return self.codes == self.truth
+
+    def to_dict(self) -> dict[str, float]:
+        """`confident_errors` is the share that is wrong, unflagged and above 0.9 in confidence."""
+        missed = ~self.right & ~self.novel & (self.confidence > CONFIDENT)
+        return {
+            "mean_confidence": float(self.confidence.mean()),
+            "calibration_error": metrics.Reliability.of(self.right, self.confidence).error,
+            "novel": float(self.novel.mean()),
+            "confident_errors": float(missed.mean()),
+        }
+
+    def summary(self) -> str:
+        return (
+            "The mean confidence is {mean_confidence:.1%}, and {novel:.1%} are flagged as novel. "
+            "{confident_errors:.1%} are wrong, unflagged and above 0.9 in confidence."
+        ).format_map(self.to_dict())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,12 +68,21 @@ class Evaluation:
     confusion: Integers
     """Counts by true class (rows) and predicted class."""
     folds: int
+    """0 for a score on other images than the training ones."""
     groups: int
     interval: list[float]
     """Of the accuracy, at 95%."""
     notes: list[str] = field(default_factory=list)
     unit: str = "images"
     """What the counts are of."""
+    same_specimens: bool = False
+    """Whether no groups were given, so that the folds may share their specimens."""
+    cautious_accuracy: float | None = None
+    """With clusters of similar images held out, as an estimate for new specimens."""
+    alterations: Mapping[str, float] = field(default_factory=dict)
+    """The accuracy on altered copies of held-out training images, by kind of alteration."""
+    outcomes: Outcomes | None = None
+    """They are not saved with a model."""
 
     @classmethod
     def of(
@@ -75,8 +122,30 @@ class Evaluation:
         """Each true class, the class that it was taken for, and how often; the commonest first."""
         return metrics.confusions(self.confusion, self.classes)
 
+    def to_dict(self) -> dict[str, Any]:
+        """What ``texloom evaluate --json`` prints."""
+        return {
+            self.unit: int(self.confusion.sum()),
+            "accuracy": self.accuracy,
+            "accuracy_interval": self.interval,
+            "balanced_accuracy": self.balanced_accuracy,
+            **(self.outcomes.to_dict() if self.outcomes else {}),
+            "recall": self.recall,
+            "precision": self._by_class(metrics.precision(self.confusion)),
+            "classes": self.classes.tolist(),
+            "confusion": self.confusion.tolist(),
+            "notes": self.notes,
+        }
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A row for each class, with its number of tested images, its recall and its precision."""
+        counts = self.confusion
+        columns = {"class": self.classes, self.unit: counts.sum(axis=1)}
+        scores = {"recall": metrics.recall(counts), "precision": metrics.precision(counts)}
+        return data_frame(columns | scores)
+
     def pack(self) -> dict[str, Any]:
-        """As JSON values and arrays. The keys are part of stored files."""
+        """As JSON values and arrays. The keys are part of stored files, which name no image."""
         return {
             "classes": self.classes,
             "confusion": self.confusion,
@@ -85,6 +154,9 @@ class Evaluation:
             "interval": self.interval,
             "notes": anonymous(self.notes),
             "unit": self.unit,
+            "same_specimens": self.same_specimens,
+            "cautious_accuracy": self.cautious_accuracy,
+            "alterations": dict(self.alterations),
         }
 
     @classmethod
@@ -97,11 +169,14 @@ class Evaluation:
             interval=stored["interval"],
             notes=stored["notes"],
             unit=stored.get("unit", "images"),
+            same_specimens=stored.get("same_specimens", False),
+            cautious_accuracy=stored.get("cautious_accuracy"),
+            alterations=stored.get("alterations", {}),
         )
 
     def summary(self) -> str:
-        """What ``texloom train`` prints."""
-        return "\n".join([*(self._scores() if self.folds else ()), *self.notes]).strip()
+        """What ``texloom train`` and ``texloom evaluate`` print."""
+        return "\n".join([*(self._scores() if self.confusion.any() else ()), *self.notes]).strip()
 
     def __repr__(self) -> str:
         return self.summary()
@@ -114,14 +189,22 @@ class Evaluation:
         sizes = dict(zip(self.classes.tolist(), self.confusion.sum(axis=1).tolist(), strict=True))
         count, (low, high) = sum(sizes.values()), self.interval
         grouped = f" in {self.groups:,} groups" if self.groups < count else ""
+        how = f", {self.folds}-fold cross-validation" if self.folds else ""
         lines = [
-            f"{count:,} {self.unit}{grouped}, {len(sizes)} classes, "
-            f"{self.folds}-fold cross-validation",
+            f"{count:,} {self.unit}{grouped}, {len(self.recall)} classes{how}",
             f"Balanced accuracy  {self.balanced_accuracy:.1%}",
             f"Accuracy           {self.accuracy:.1%}  (95% interval {low:.1%} to {high:.1%})",
-            "",
-            f"Recall  {self.unit.capitalize()}  Class",
         ]
+        if self.same_specimens:
+            lines[-1] += f" on more {self.unit} of these same specimens"
+        if self.cautious_accuracy is not None:
+            lines.append(
+                f"Cautious accuracy  {self.cautious_accuracy:.1%}  with clusters of similar "
+                f"{self.unit} held out, as a guide to new specimens"
+            )
+        if self.same_specimens:
+            lines.append("For a true score on new specimens, name them: --groups or --folders.")
+        lines += ["", f"Recall  {self.unit.capitalize()}  Class"]
         ranked = sorted(self.recall.items(), key=lambda item: item[1])
         listed = [item for item in ranked if item[1] < 1 or len(ranked) <= _MOST_CLASSES_LISTED]
         width = len(self.unit)
@@ -132,4 +215,7 @@ class Evaluation:
         if confusions := self.confusions()[:_MOST_CONFUSIONS]:
             lines += ["", "Most confused"]
             lines += [f"{n:6}  {true} taken for {predicted}" for true, predicted, n in confusions]
+        if self.alterations:
+            lines += ["", f"Accuracy on altered copies of held-out {self.unit}"]
+            lines += [f"{value:6.1%}  {kind}" for kind, value in self.alterations.items()]
         return [*lines, ""]

@@ -27,7 +27,7 @@ PREDICTION_COLUMNS = (
 _FIGURE_NAME = re.compile(r"\d+-(boxes|grid-\d+|confusion|embedding|dimension|tree)\.svg")
 _FIGURE = kinds.marked("figure", signature=rb'(?s)^<svg .*<g id="figure_1">')
 _REPORT = {
-    "report.html": kinds.marked("report", signature=" · texloom</title>".encode()),
+    "report.html": kinds.REPORT,
     "table.tex": kinds.marked("LaTeX table", signature=rb"^% Needs \\usepackage\{booktabs\}, and "),
 }
 _RESULTS = {

@@ -74,7 +74,7 @@ def write_outputs(results: Results, folder: PathLike, *, force: bool = False) ->
     check_folder(folder, force=force)
     with together():
         _write_tables(results, Path(folder))
-        write_report(results, folder)
+        write_report(results, folder, force=force)
 
 
 def _write_tables(results: Results, folder: Path) -> None:

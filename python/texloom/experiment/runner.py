@@ -35,6 +35,7 @@ def run(
     n_jobs: int | None = None,
     cache: bool = True,
     on_error: Callable[[ImageError], object] | None = None,
+    on_scores: Callable[[Results], object] | None = None,
     progress: Progress = silent,
 ) -> Results:
     """Score every descriptor × reducer × classifier of a spec on each of its data sets.
@@ -58,6 +59,8 @@ def run(
         Whether to read and write the feature cache.
     on_error : callable, optional
         Told of each input that is skipped. They are in `Data.skipped` either way.
+    on_scores : callable, optional
+        Is given the results as soon as there are any, before the files and the report are made.
     progress : callable, optional
         Is told how far each stage of the work has come.
 
@@ -97,6 +100,8 @@ def run(
         versions=versions,
         title=checked.title,
     )
+    if on_scores:
+        on_scores(results)
     if output is not None:
         progress("writing the report", 0, 1)
         # Only now, since it brings in the plotting library.

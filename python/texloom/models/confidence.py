@@ -6,29 +6,58 @@ Bayes' nearly so. They are one piece of evidence here, beside the distances to t
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from texloom._utils.arrays import Floats, Integers, Mask
+from texloom.evaluation.pipeline import Pipeline
+from texloom.models.novelty import NoveltyDetector
+
+PIECES = 4
+"""Of evidence."""
 
 _PENALTY = 0.1
+_MOST_STEPS = 50
 _TINY = 1e-300
 
 
-def evidence(probabilities: Floats, squares: Floats, codes: Integers) -> Floats:
-    """For each row, measures that grow with the case for the class that `codes` gives it."""
-    own = np.arange(probabilities.shape[1]) == codes[:, None]
-    against = np.where(own, 0, probabilities).sum(axis=1)
-    odds = np.log(probabilities[own] + _TINY) - np.log(against + _TINY)
-    lead = np.log(np.where(own, np.inf, squares).min(axis=1) / squares[own])
-    return np.column_stack([odds.clip(-8, 8) / 2, np.arcsinh(odds) / 2, lead.clip(-4, 4)])
+class Assessment(NamedTuple):
+    """What a classifier and its novelty detector make of some rows."""
 
+    codes: Integers
+    probabilities: Floats
+    """The classifier's own."""
+    squares: Floats
+    """Of the distances to the class means."""
+    outlier_scores: Floats
 
-def runners_up(probabilities: Floats, squares: Floats, codes: Integers) -> Integers:
-    """The likeliest class after each of `codes`; of equally likely ones, the nearest."""
-    others = np.where(np.arange(probabilities.shape[1]) == codes[:, None], -1, probabilities)
-    return np.where(others == others.max(axis=1, keepdims=True), squares, np.inf).argmin(axis=1)
+    @classmethod
+    def of(cls, pipeline: Pipeline, detector: NoveltyDetector, rows: Floats) -> Self:
+        return cls(*pipeline.classify(rows), *detector.measure(rows))
+
+    def runners_up(self) -> Integers:
+        """The likeliest class after each label; of equally likely ones, the nearest."""
+        others = np.where(self._is(self.codes), -1, self.probabilities)
+        is_best = others == others.max(axis=1, keepdims=True)
+        return np.where(is_best, self.squares, np.inf).argmin(axis=1)
+
+    def evidence(self, codes: Integers) -> Floats:
+        """For each row, measures that grow with the case for the class that `codes` gives it.
+
+        The first three say which class leads. The last, a negative number, is the logarithm of
+        the factor by which a row far from every class weakens them.
+        """
+        own = self._is(codes)
+        against = np.where(own, 0, self.probabilities).sum(axis=1)
+        odds = np.log(self.probabilities[own] + _TINY) - np.log(against + _TINY)
+        lead = np.log(np.where(own, np.inf, self.squares).min(axis=1) / self.squares[own])
+        nearness = -np.log(self.outlier_scores[:, 1].clip(1, 1e3))
+        pieces = odds.clip(-8, 8) / 2, np.arcsinh(odds) / 2, lead.clip(-4, 4), nearness
+        return np.column_stack(pieces)
+
+    def _is(self, codes: Integers) -> Mask:
+        return np.arange(self.probabilities.shape[1]) == codes[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,25 +70,20 @@ class Confidence:
     """What its number of held-out rows could justify if all were right."""
 
     @classmethod
-    def fit(cls, chosen: Floats, right: Mask, second: Floats, second_right: Mask) -> Self:
-        """Learn from the evidence for each held-out row's label, and for its runner-up.
+    def fit(cls, evidence: Floats, right: Mask, weights: Floats, count: int) -> Self:
+        """From weighted held-out labels, which are of `count` different images."""
+        ceiling = (count + 1) / (count + 2)
+        table = np.pad(evidence, ((0, 0), (0, 1)), constant_values=1)
+        targets, used = np.where(right, ceiling, 1 - ceiling), np.ones(PIECES + 1, bool)
+        while True:
+            found = np.zeros(PIECES + 1)
+            found[used] = _logistic_regression(table[:, used], targets, weights)
+            if found[:-1].min() >= 0:
+                return cls(found[:-1], float(found[-1]), ceiling)
+            used[found[:-1].argmin()] = False
 
-        The runners-up show what a wrong label looks like even where no row was misclassified.
-        """
-        from scipy import optimize, special
-
-        ceiling = (len(right) + 1) / (len(right) + 2)
-        table = np.pad(np.vstack([chosen, second]), ((0, 0), (0, 1)), constant_values=1)
-        targets = np.where(np.concatenate([right, second_right]), ceiling, 1 - ceiling)
-
-        def loss(weights: Floats) -> tuple[float, Floats]:
-            scores = table @ weights
-            total = np.logaddexp(0, scores).sum() - targets @ scores + _PENALTY * weights @ weights
-            return total, (special.expit(scores) - targets) @ table + 2 * _PENALTY * weights
-
-        bounds = [(0, None)] * chosen.shape[1] + [(None, None)]
-        *weights, bias = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
-        return cls(np.array(weights), float(bias), ceiling)
+    def of(self, evidence: Floats) -> Floats:
+        return np.minimum(_logistic(evidence @ self.weights + self.bias), self.ceiling)
 
     def pack(self) -> dict[str, Any]:
         """The keys are part of stored files."""
@@ -67,9 +91,37 @@ class Confidence:
 
     @classmethod
     def unpack(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(stored["weights"], stored["bias"], stored["ceiling"])
+        # Format 1 weighs only the first three pieces.
+        weights = np.pad(stored["weights"], (0, PIECES - len(stored["weights"])))
+        return cls(weights, stored["bias"], stored["ceiling"])
 
-    def of(self, evidence: Floats) -> Floats:
-        return np.minimum(
-            (1 + np.tanh((evidence @ self.weights + self.bias) / 2)) / 2, self.ceiling
-        )
+
+def calibrated(probabilities: Floats, codes: Integers, confidence: Floats) -> Floats:
+    """Probabilities that give each label its confidence, or an even share if that is more.
+
+    Each row moves in a straight line towards certainty or towards even shares, so that the classes
+    keep their order.
+    """
+    own, even = np.arange(probabilities.shape[1]) == codes[:, None], 1 / probabilities.shape[1]
+    given, wanted = probabilities[own], np.maximum(confidence, even)
+    raised = wanted > given
+    end = np.where(raised, 1, even)
+    step = np.divide(wanted - given, end - given, out=np.zeros(len(codes)), where=end != given)
+    return probabilities + step[:, None] * (np.where(raised[:, None], own, even) - probabilities)
+
+
+def _logistic(scores: Floats) -> Floats:
+    return (1 + np.tanh(scores / 2)) / 2
+
+
+def _logistic_regression(table: Floats, targets: Floats, weights: Floats) -> Floats:
+    """Newton's method, with a small ridge."""
+    found, ridge = np.zeros(table.shape[1]), 2 * _PENALTY * np.eye(table.shape[1])
+    for _ in range(_MOST_STEPS):
+        chances = _logistic(table @ found)
+        curvature = (table.T * (weights * chances * (1 - chances))) @ table + ridge
+        step = np.linalg.solve(curvature, (weights * (chances - targets)) @ table + ridge @ found)
+        found -= step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-9:
+            break
+    return found

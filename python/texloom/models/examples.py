@@ -1,7 +1,7 @@
 """Labelled images as rows of features, in the groups that an honest score keeps whole."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from texloom.descriptors.base import Descriptor
 from texloom.features import Batch, Extractor
 from texloom.features.collection import Collection
 from texloom.images.stack import Stack
+from texloom.models.image_statistics import STATISTICS, statistics
 
 T = TypeVar("T")
 
@@ -51,6 +52,8 @@ class Labelled:
     groups: Integers
     notes: Sequence[str] = ()
     are_tiles: bool = False
+    has_groups: bool = False
+    """Whether the user said which images share a specimen."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,9 @@ class Examples:
     groups: Integers
     window: tuple[int, int]
     notes: list[str]
+    statistics: Floats
+    kept: Integers
+    """The index of each row's image."""
     copies: Copies | None = None
 
 
@@ -76,12 +82,13 @@ def describe(
     images = given.images
 
     def table(extractor: Extractor[Descriptor]) -> tuple[Descriptor, Batch]:
-        found = extractor.table(images, cache=cache, progress=progress)
+        found = replace(extractor, extra=statistics).table(images, cache=cache, progress=progress)
         images.require_some()
         return extractor.descriptor, found
 
     progress("calibrating", 0, len(images))
     fitted, (_, boxes, rows, *_) = images.with_fitted(descriptor, table)
+    rows, measured = np.hsplit(rows, [-len(STATISTICS)])
     kept, notes = images.kept, list(given.notes)
     groups = given.groups[kept]
     copies = {
@@ -106,4 +113,6 @@ def describe(
         cache=cache,
         progress=progress,
     )
-    return Examples(fitted, rows, given.labels[kept], groups, (height, width), notes, altered)
+    return Examples(
+        fitted, rows, given.labels[kept], groups, (height, width), notes, measured, kept, altered
+    )

@@ -1,38 +1,61 @@
-"""A trained model, and its file."""
+"""A trained classifier of images, and its file."""
+
+from __future__ import annotations
 
 import dataclasses
 import functools
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from texloom import persistence
-from texloom._utils.arrays import Array, Floats, Integers
+from texloom._utils import kinds
+from texloom._utils.arrays import Array, Floats
 from texloom._utils.files import PathLike
+from texloom._utils.outputs import check_outputs
 from texloom._utils.progress import Progress, silent
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
-from texloom.evaluation.folds import fit_folds, group_folds, sample
-from texloom.evaluation.pipeline import Pipeline, blocks
+from texloom.evaluation.pipeline import Pipeline
 from texloom.evaluation.scores import Evaluation as Evaluation
-from texloom.features import Extractor
+from texloom.features import Extractor, Tiles
 from texloom.images.image_set import Images, ImageSet, Source
-from texloom.models.confidence import Confidence, evidence
-from texloom.models.held_out import HeldOut
-from texloom.models.novelty import NoveltyDetector, thresholds
-from texloom.models.predictions import Prediction, Predictions
+from texloom.models import image_statistics
+from texloom.models.confidence import Confidence
+from texloom.models.judging import judge_images, judge_rows
+from texloom.models.novelty import NoveltyDetector
+from texloom.models.predictions import Prediction, Predictions, check_min_confidence
+from texloom.models.profile import Profile
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
+
+if TYPE_CHECKING:
+    from texloom.datasets.augmentation import Copies
+    from texloom.datasets.labels import Rule
+    from texloom.features.inputs import OnError
 
 FOLDS, MAX_FOLDS = 10, 1000
 
 MAX_CLASSES = 2000
 
+_TILED_ABOVE = 2
+"""Times the area of the largest training image."""
+
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Model:
-    """Gives images a label, a confidence and a novelty. Made by `train`, `fit` or `load_model`."""
+    """Gives images a label, a confidence and a novelty. Made by `train`, `fit` or `load_model`.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> model = texloom.train("photos", descriptor="lbp")
+    >>> model.predict([texloom.synthetic.texture("sand", 99)]).labels.tolist()
+    ['sand']
+    """
 
     VERSION: ClassVar[int] = 1
     """Of its file."""
@@ -49,6 +72,8 @@ class Model:
     confidence: Confidence
     thresholds: Floats
     """Of the detector's two outlier scores."""
+    profile: Profile | None = None
+    """What the training images looked like. Without one, every image is judged whole and alone."""
 
     @classmethod
     def fit(
@@ -64,92 +89,178 @@ class Model:
         resize: int | tuple[int, int] | None = None,
         folds: int = FOLDS,
         unit: str = "images",
+        cautious: bool | None = None,
+        copies: Copies | None = None,
+        statistics: Floats | None = None,
         progress: Progress = silent,
     ) -> Self:
         """Train on a fitted descriptor's rows, and cross-validate.
 
-        Rows of one group are held out together; without `groups`, equal rows are. The reducer and
-        classifier are names or scikit-learn estimators, which are left unchanged. `unit` is what
-        the score calls the rows.
+        Parameters
+        ----------
+        groups
+            Rows of one group are held out together. By default, equal rows are.
+        reducer, classifier
+            Names or scikit-learn estimators, which are left unchanged.
+        unit
+            What the score calls the rows.
+        cautious
+            Whether to hold out clusters of similar rows too. By default, if there are no `groups`.
+        copies, statistics
+            The rows of altered copies, and of `image_statistics.statistics`, as `train` has them.
         """
         from texloom.datasets.groups import join
         from texloom.datasets.near_duplicates import equal_rows
+        from texloom.evaluation.folds import sample
+        from texloom.models.fitting import cross_validate
 
         check_folds(folds)
         descriptor = Extractor.of(descriptor).descriptor
         table = _checked(rows, len(descriptor.get_feature_names_out()))
         classes, codes = coded(labels, len(table), "labels")
         check_classes(classes.tolist())
+        cautious = groups is None if cautious is None else cautious
         if groups is None:
             groups = join(len(table), equal_rows(table))
         sources = coded(groups, len(table), "groups")[1]
         pipeline = Pipeline.of(reducer, classifier, descriptor)
         progress("training", 0, 1)
-        fitted = pipeline.fitted(table, codes, sources)
-        tests = group_folds(codes, sources, folds)
-        held = HeldOut.of(fit_folds(pipeline, table, codes, sources, tests, progress), table, codes)
-        scored, known = np.arange(len(codes) if tests else 0), held.known
-        notes = _notes(codes, table.shape[1], tests, unit)
-        evaluation = Evaluation.of(
+        fitted = pipeline.fitted(table, codes, sources, copies)
+        tested = cross_validate(
+            pipeline,
+            table,
             classes,
-            codes[scored],
-            held.predicted[scored],
+            codes,
             sources,
-            folds=len(tests),
-            notes=notes,
+            copies=copies,
+            folds=folds,
+            cautious=cautious,
             unit=unit,
-        )
-        confidence = Confidence.fit(
-            held.evidence[0, known],
-            (held.predicted == codes)[known],
-            held.evidence[1, known],
-            (held.runner_up == codes)[known],
+            progress=progress,
         )
         some = sample(codes, table.shape[1])
         return cls(
             descriptor=descriptor,
-            evaluation=evaluation,
+            evaluation=tested.evaluation,
             window=(window, window) if isinstance(window, int) else window,
             resize=resize,
             pipeline=fitted,
             detector=NoveltyDetector.fit(table[some], codes[some]),
-            confidence=confidence,
-            thresholds=thresholds(held.outlier_scores[known]),
+            confidence=tested.confidence,
+            thresholds=tested.thresholds,
+            profile=None if statistics is None else Profile.fit(statistics, codes, tested.novelty),
         )
 
     @property
     def classes(self) -> Array:
         return self.evaluation.classes
 
-    def predict(self, images: Images) -> Predictions:
-        """A prediction for each of a list of paths or arrays."""
-        parts = [part for _, part in self.predict_batches(images)]
-        return _joined(parts) if parts else self.predict_rows(np.empty((0, self._width)))
+    def predict(self, images: Images, *, min_confidence: float = 0.0) -> Predictions:
+        """A prediction for each of a list of paths or arrays.
 
-    def predict_one(self, image: Source) -> Prediction:
-        return self.predict(ImageSet.alone(image))[0]
+        An image or a batch that is unlike the training images gets a lower confidence, and the
+        reason. A frame of over twice their area is judged in tiles.
+
+        Parameters
+        ----------
+        min_confidence
+            Below this confidence the model abstains: the label is `None`.
+        """
+        check_min_confidence(min_confidence)
+        parts = [part for _, part in self.predict_batches(images)]
+        found = (
+            Predictions.joined(parts) if parts else self.predict_rows(np.empty((0, self._width)))
+        )
+        return found.abstaining(min_confidence)
+
+    def predict_one(self, image: Source, *, min_confidence: float = 0.0) -> Prediction:
+        """`predict` for one path or array."""
+        return self.predict(ImageSet.alone(image), min_confidence=min_confidence)[0]
 
     def predict_batches(
-        self, images: Images, *, cache: bool = False
+        self, images: Images, *, cache: bool = False, progress: Progress = silent
     ) -> Iterator[tuple[list[int], Predictions]]:
-        """`predict` in bounded memory: yields the places of some images, and their predictions."""
-        images = images if isinstance(images, ImageSet) else ImageSet(images, memory=0)
-        if self.resize is not None:
-            from texloom.images.pixels import resized
-
-            images = images.through(functools.partial(resized, size=self.resize))
-        batches = Extractor.of(self.descriptor).describe(images, cache=cache)
-        return ((batch.indices, self.predict_rows(batch.rows)) for batch in batches)
+        """`predict` in bounded memory: yields the indices of some images, and their predictions."""
+        images, extractor, tiles = self.resized(images), self._extractor, None
+        if self.profile and self.profile.largest and self.window:
+            side = math.isqrt(math.prod(self.window))
+            tiles = Tiles(side, "shift", above=_TILED_ABOVE * self.profile.largest)
+        batches = extractor.describe(
+            images, tiles, cache=cache, progress=progress, stage="predicting"
+        )
+        return judge_images(self, batches, len(images))
 
     def predict_rows(self, rows: ArrayLike) -> Predictions:
         """A prediction for each row of the descriptor's features."""
         table = _checked(rows, self._width)
-        if not len(table):
-            return Predictions(self.classes[:0], np.empty(0, np.intp), np.empty(0), np.empty(0))
-        return _joined([self._predict(block) for block in blocks(table)])
+        return judge_rows(self, table if len(table) else self.detector.centre[None])[: len(table)]
 
-    def save(self, path: PathLike) -> None:
-        """Write the model atomically, as JSON and arrays."""
+    def resized(self, images: Images) -> ImageSet:
+        """The images as the model's descriptor gets them."""
+        images = images if isinstance(images, ImageSet) else ImageSet(images, memory=0)
+        if self.resize is None:
+            return images
+        from texloom.images.pixels import resized
+
+        return images.through(functools.partial(resized, size=self.resize))
+
+    def evaluate(
+        self,
+        folder: PathLike,
+        *,
+        truth: Rule | None = None,
+        masks: PathLike | None = None,
+        report: PathLike | None = None,
+        training: PathLike | None = None,
+        force: bool = False,
+        on_error: OnError = None,
+        progress: Progress = silent,
+    ) -> Evaluation:
+        """Score the model on labelled images that it has not seen.
+
+        Parameters
+        ----------
+        folder
+            Each image lies, at any depth, in a folder that is named after its class.
+        truth
+            Or else the labels, as a CSV file or a pattern on the file's name.
+        masks
+            A folder with a mask for each image, or one file for all.
+        report
+            An HTML file in which to write the report. `force` lets it replace any other file.
+        training
+            The folder that the model learned from, for the report to show the nearest images in.
+        on_error
+            Called with the `ImageError` of each image that is left out. By default it is raised.
+
+        Examples
+        --------
+        >>> texloom.synthetic.write_samples()
+        >>> model = texloom.train("photos", descriptor="lbp")
+        >>> model.evaluate("photos").accuracy
+        1.0
+        """
+        from texloom.models import scoring
+
+        if training is not None and report is None:
+            raise TexloomError("the training folder is only for the report; ask for one too")
+        check_outputs([(report, kinds.REPORT)], [truth], force=force)
+        given = scoring.read_folder(
+            folder, self.classes, labels=truth, masks=masks, on_error=on_error
+        )
+        known = None
+        if training is not None:
+            known = scoring.read_training(training, self.classes, truth)
+        evaluation, counted = scoring.score(self, given, progress=progress)
+        if report is not None:
+            from texloom.models.report import write_report
+
+            title = Path(folder).resolve().name
+            write_report(report, title, self, evaluation, counted, known, progress)
+        return evaluation
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the model atomically, as JSON and arrays. `force` replaces any other file."""
         content = {
             **persistence.pack_descriptor(self.descriptor),
             **self.pipeline.pack(),
@@ -159,8 +270,9 @@ class Model:
             "geometry": self.detector.pack(),
             "confidence": self.confidence.pack(),
             "alarms": self.thresholds,
+            "profile": self.profile and self.profile.pack(),
         }
-        persistence.write(path, "model", self.VERSION, content)
+        persistence.write(path, "model", self.VERSION, content, force=force)
 
     @classmethod
     def unpack(cls, tree: Mapping[str, Any], n_jobs: int | None = None) -> Self:
@@ -179,9 +291,12 @@ class Model:
             detector=NoveltyDetector.unpack(tree["geometry"]),
             confidence=Confidence.unpack(tree["confidence"]),
             thresholds=tree["alarms"],
+            profile=Profile.unpack(tree["profile"]) if tree.get("profile") else None,
         )
         # Parts that do not fit together show now, as damage, and not at the first image.
         model.predict_rows(model.detector.centre[None])
+        if profile := model.profile:
+            profile.of_images(profile.deviations(profile.means, np.arange(len(model.classes))))
         return model
 
     def __repr__(self) -> str:
@@ -192,13 +307,10 @@ class Model:
     def _width(self) -> int:
         return len(self.detector.centre)
 
-    def _predict(self, rows: Floats) -> Predictions:
-        codes, probabilities = self.pipeline.classify(rows)
-        squares, outlier_scores = self.detector.measure(rows)
-        novelty = (outlier_scores / self.thresholds).max(axis=1)
-        # The confidence was learned on known classes, and a novel row may be of none of them.
-        chance = self.confidence.of(evidence(probabilities, squares, codes))
-        return Predictions(self.classes[codes], codes, chance / np.maximum(novelty, 1), novelty)
+    @property
+    def _extractor(self) -> Extractor[Descriptor]:
+        extra = image_statistics.statistics if self.profile else None
+        return dataclasses.replace(Extractor.of(self.descriptor), extra=extra)
 
 
 def check_folds(folds: int) -> None:
@@ -216,21 +328,6 @@ def check_classes(classes: Sequence[object]) -> None:
         )
 
 
-def _notes(codes: Integers, width: int, tests: list[Integers], unit: str) -> list[str]:
-    if not tests:
-        return [
-            f"There is no score: no class has two separate {unit} or groups, so none can be held "
-            "out. Every confidence is 0.5 or less, and nothing is flagged as novel."
-        ]
-    others = np.delete(codes, tests[0])
-    if (size := len(sample(others, width))) == len(others):
-        return []
-    return [
-        f"To bound memory, each fold learned from about {size:,} {unit}. "
-        "The model learned from all, so it may do a little better."
-    ]
-
-
 def _checked(rows: ArrayLike, width: int) -> Floats:
     table = np.asarray(rows, np.float64)
     if table.ndim != 2 or table.shape[1] != width:
@@ -241,7 +338,7 @@ def _checked(rows: ArrayLike, width: int) -> Floats:
 
 
 def coded(values: ArrayLike, count: int, what: str) -> tuple[Array, Array]:
-    """The distinct values, and each one's place among them."""
+    """The distinct values, and each one's index among them."""
     array = np.asarray(values)
     if array.shape != (count,):
         raise TexloomError(f"a list of {count} images needs a list of as many {what}")
@@ -251,7 +348,3 @@ def coded(values: ArrayLike, count: int, what: str) -> tuple[Array, Array]:
             raise TexloomError(f"the {what} have no value for image {place}")
     # pandas hands over names as objects, which only pickle could save.
     return np.unique(np.array(array.tolist()), return_inverse=True)
-
-
-def _joined(parts: Sequence[Predictions]) -> Predictions:
-    return Predictions(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))

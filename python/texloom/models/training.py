@@ -4,15 +4,19 @@ import ctypes
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from texloom._utils import kinds
 from texloom._utils.files import PathLike
+from texloom._utils.outputs import check_outputs
 from texloom._utils.progress import Progress, silent
-from texloom.datasets import load_dataset
+from texloom.datasets import Dataset, load_dataset
 from texloom.datasets.folders import Order
 from texloom.datasets.labels import Rule
 from texloom.errors import TexloomError
@@ -22,6 +26,7 @@ from texloom.images.image_set import Images
 from texloom.images.pixels import Size
 from texloom.models.examples import Labelled, Surveyed, describe
 from texloom.models.model import FOLDS, Model, check_classes, check_folds, coded
+from texloom.models.scoring import LabelledImages, scored_on
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
 from texloom.plugins.resolve import Describer, choose_descriptor
 
@@ -43,12 +48,17 @@ def train(
     tiles: int | None = None,
     folds: int = FOLDS,
     notes: Sequence[str] = (),
+    report: PathLike | None = None,
+    force: bool = False,
     on_error: OnError = None,
     n_jobs: int | None = None,
     cache: bool = True,
     progress: Progress = silent,
 ) -> Model:
     """Train a model on all the images, and score it by cross-validation.
+
+    A folder with ``train`` beside ``val`` or ``test`` is learned from the first, and scored on the
+    others.
 
     Parameters
     ----------
@@ -68,21 +78,24 @@ def train(
         For a folder, as in an experiment's data set. The model resizes what it predicts, too.
     notes
         Sentences to keep with the score.
+    report
+        An HTML file in which to write the report. `force` lets it replace any other file.
     on_error
         Called with the `ImageError` of each image that is left out. By default the first is raised.
     """
     check_folds(folds)
+    check_outputs([(report, kinds.REPORT)], [labels, groups], force=force)
     chosen = choose_descriptor(descriptor, n_jobs, masked=masks is not None)
     Pipeline.of(reducer, classifier, chosen)  # A misspelt name is refused before any work.
     resize, tiles = (
         _size(name, size, chosen.smallest) for name, size in (("resize", resize), ("tiles", tiles))
     )
 
-    def labelled() -> Labelled:
+    def labelled() -> tuple[Labelled, LabelledImages | None]:
         if not isinstance(images, str | os.PathLike):
             if folders or classes or masks or resize or tiles:
                 raise TexloomError("folders, classes, masks, resize and tiles are not for a list")
-            return _from_list(Surveyed(images, on_error=on_error), labels, groups)
+            return _from_list(Surveyed(images, on_error=on_error), labels, groups), None
         dataset = load_dataset(
             images,
             labels=_rule(labels),
@@ -96,12 +109,15 @@ def train(
             n_jobs=chosen.threads,
             progress=progress,
         )
-        check_classes(np.unique(dataset.labels).tolist())
-        found = Surveyed(dataset.images(on_error=on_error), sketch=False)
-        return Labelled(found, dataset.labels, dataset.groups, dataset.notes, are_tiles=bool(tiles))
+        return _from_dataset(dataset, on_error, are_tiles=bool(tiles))
 
+    given, tested = labelled()
+    examples, has_groups = describe(given, chosen, cache, progress), given.has_groups
+    learned = None
+    if report is not None:
+        learned = LabelledImages(given.images, examples.kept, examples.labels, examples.groups)
     # Nothing else refers to the pixels, so fitting has their memory.
-    examples = describe(labelled(), chosen, cache, progress)
+    del given
     _release_freed_memory()
     with threadpool_limits(chosen.threads):
         model = Model.fit(
@@ -114,19 +130,48 @@ def train(
             window=examples.window,
             resize=resize,
             folds=folds,
+            cautious=not has_groups,
+            copies=examples.copies,
+            statistics=examples.statistics,
             progress=progress,
         )
-    model.evaluation.notes.extend(
-        examples.notes + ([notes] if isinstance(notes, str) else [*notes])
+    # A data set's images have been resized already.
+    plain = replace(model, resize=None)
+    evaluation, tested = (
+        (model.evaluation, learned) if tested is None else scored_on(plain, tested, cache, progress)
     )
-    return model
+    evaluation.notes.extend(examples.notes + ([notes] if isinstance(notes, str) else [*notes]))
+    if report is not None and tested is not None:
+        from texloom.models.report import write_report
+
+        title = (
+            Path(images).resolve().name if isinstance(images, str | os.PathLike) else "Classifier"
+        )
+        write_report(report, title, plain, evaluation, tested, learned, progress)
+    return replace(model, evaluation=evaluation)
+
+
+def _from_dataset(
+    dataset: Dataset, on_error: OnError, *, are_tiles: bool
+) -> tuple[Labelled, LabelledImages | None]:
+    """The images to learn from and, if the folders give a split, those to score."""
+    labels, groups, own, tested = dataset.labels, dataset.groups, np.arange(len(dataset)), None
+    if dataset.split is not None:
+        own, test = dataset.given_split()
+        images = dataset.images(test, on_error)
+        tested = LabelledImages(images, np.arange(len(test)), labels[test], groups[test])
+    check_classes(np.unique(labels[own]).tolist())
+    found = Surveyed(dataset.images(own, on_error), sketch=False)
+    return Labelled(
+        found, labels[own], groups[own], dataset.notes, are_tiles, dataset.has_groups
+    ), tested
 
 
 def _from_list(images: Surveyed, labels: Any, groups: Any) -> Labelled:
     classes, codes = coded(labels, len(images), "labels")
     check_classes(classes.tolist())
     sources = np.arange(len(images)) if groups is None else coded(groups, len(images), "groups")[1]
-    return Labelled(images, classes[codes], sources)
+    return Labelled(images, classes[codes], sources, has_groups=groups is not None)
 
 
 def _size(name: str, given: Any, smallest: int) -> Any:

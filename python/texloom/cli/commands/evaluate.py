@@ -1,11 +1,14 @@
+import inspect
 import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from texloom.cli.app import Jobs, app
-from texloom.cli.console import Skips, printable, progress_bar
+from texloom.cli.app import Force, Jobs, app
+from texloom.cli.choices import Masks, Report
+from texloom.cli.console import Skips, printable, progress_bar, say
+from texloom.errors import TexloomError
 
 
 @app.command()
@@ -16,14 +19,37 @@ def evaluate(
         Path | None,
         typer.Option(metavar="PATH", help="Masks of defects, label images, or a CSV of labels."),
     ] = None,
+    labels: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATTERN|CSV", help="For a classifier, if folders are not the labels."
+        ),
+    ] = None,
+    masks: Masks = None,
+    report: Report = None,
+    training: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The training folder, for the report's nearest images."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
+    force: Force = False,
     jobs: Jobs = None,
 ) -> None:
     """Score a saved model of any kind on new labelled images."""
     from texloom.models.kinds import load_model
 
     model, skips = load_model(model_file, n_jobs=jobs), Skips()
+    if labels and truth:
+        raise TexloomError("--labels takes the place of --truth; give one or the other")
+    given = {"masks": masks, "report": report, "training": training, "force": report and force}
+    options = {name: value for name, value in given.items() if value}
+    for name in sorted(options.keys() - inspect.signature(model.evaluate).parameters.keys()):
+        raise TexloomError(f"--{name} does not apply to the kind of model in {model_file}")
     with progress_bar() as progress:
-        scores = model.evaluate(folder, truth=truth, on_error=skips, progress=progress)
+        scores = model.evaluate(
+            folder, truth=labels or truth, on_error=skips, progress=progress, **options
+        )
     print(json.dumps(scores.to_dict(), allow_nan=False) if as_json else printable(scores.summary()))
+    if report:
+        say(f"report: {report}")
     skips.exit()

@@ -4,24 +4,18 @@ import itertools
 import json
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
-from texloom._utils.files import as_text, refuse_overwriting, write_csv
+from texloom._utils.files import as_text, write_csv
+from texloom._utils.outputs import check_outputs
 from texloom._utils.progress import silent
-from texloom.cli.app import Jobs, NoCache, app
+from texloom.cli.app import Force, Jobs, NoCache, app
 from texloom.cli.choices import Masks
 from texloom.cli.console import Skips, printable, progress_bar, say
-from texloom.errors import ImageError, TexloomError
-
-if TYPE_CHECKING:
-    from texloom.models import Model
-
-_COLUMNS = ("path", "label", "confidence", "novel")
-_DIGITS = 6
+from texloom.errors import TexloomError
 
 
 @app.command()
@@ -32,15 +26,22 @@ def predict(
         Path | None,
         typer.Option("-o", "--output", metavar="FILE", help="A .csv.  [default: standard output]"),
     ] = None,
+    min_confidence: Annotated[
+        float, typer.Option(metavar="P", help="Leave the label blank below this confidence.")
+    ] = 0.0,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add every class's probability.")
+    ] = False,
     stream: Annotated[
         bool,
         typer.Option("--stream", help="Answer each path on standard input with a line of JSON."),
     ] = False,
     masks: Masks = None,
+    force: Force = False,
     jobs: Jobs = None,
     no_cache: NoCache = False,
 ) -> None:
-    """Label images with a confidence, and flag novel ones."""
+    """Label images with a confidence, and flag those unlike the training ones."""
     if stream and (paths or output):
         raise TexloomError(
             "--stream reads standard input and writes standard output; name no files"
@@ -49,59 +50,31 @@ def predict(
         raise TexloomError("name the images, or give --stream")
     if output and output.suffix.lower() != ".csv":
         raise TexloomError(f"{output}: the name should end in .csv")
-    from texloom.features.inputs import Inputs
+    from texloom.models import labelling
     from texloom.models.kinds import load_model
 
     model, skips = load_model(model_file, n_jobs=jobs, command="predict"), Skips()
+    how: dict[str, Any] = {"min_confidence": min_confidence, "probabilities": probabilities}
     if stream:
-        _serve(model, masks, skips)
+        lines = (os.fsdecode(raw).rstrip("\r\n").removeprefix("\ufeff") for raw in sys.stdin.buffer)
+        given = filter(str.strip, lines)
+        for answer in labelling.answers(model, given, masks=masks, on_error=skips, **how):
+            print(json.dumps(answer), flush=True)
         skips.exit()
-    inputs = Inputs.find(paths or (), masks, skips)
-    images, novel = inputs.images(skips), 0
-    images.forget()
 
-    def rows() -> Iterator[list[object]]:
-        nonlocal novel
-        # Opening the cache takes longer than a few images do.
-        batches = model.predict_batches(images, cache=not no_cache and len(images) > 16)
-        with progress_bar() if output else contextlib.nullcontext(silent) as progress:
-            for indices, predictions in batches:
-                novel += int(predictions.novel.sum())
-                for index, (label, chance, flag, _) in zip(indices, predictions, strict=True):
-                    yield [inputs.files[index], label, round(chance, _DIGITS), str(flag).lower()]
-                progress("predicting", indices[-1] + 1, len(images))
-        images.require_some()
-
+    table = labelling.Labelling(model, paths or (), masks=masks, on_error=skips, **how)
+    check_outputs([(output, labelling.TABLE)], [model_file, *table.inputs.everything], force=force)
+    with progress_bar() if output else contextlib.nullcontext(silent) as progress:
+        rows = table.rows(cache=not no_cache, progress=progress)
+        if output:
+            write_csv(output, table.header, rows)
+        else:
+            csv.writer(sys.stdout, lineterminator="\n").writerows(
+                [as_text(printable(cell)) if isinstance(cell, str) else cell for cell in row]
+                for row in itertools.chain([table.header], rows)
+            )
+    for note in table.notes:
+        say(f"note: {note}")
     if output:
-        refuse_overwriting(output, [model_file, *inputs.everything])
-        write_csv(output, _COLUMNS, rows())
-        say(f"wrote {output}: {len(images.kept):,} labelled, {novel:,} of them flagged as novel")
-    else:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        for row in itertools.chain([_COLUMNS], rows()):
-            writer.writerow(as_text(printable(c)) if isinstance(c, str) else c for c in row)
+        say(f"wrote {output}: {table.summary()}")
     skips.exit()
-
-
-def _serve(model: "Model", masks: Path | None, skips: Skips) -> None:
-    """One answer for each path, in order, as soon as its line ends."""
-    from texloom.features.inputs import Inputs
-
-    if masks and not masks.exists():
-        raise TexloomError(f"{masks}: no such file or folder")
-    for line in sys.stdin.buffer:
-        if not (path := os.fsdecode(line).rstrip("\r\n").removeprefix("\ufeff")).strip():
-            continue
-        try:
-            if masks and os.path.isfile(path):  # noqa: PTH113
-                answer = model.predict(Inputs.find(path, masks).images())[0]
-            else:
-                answer = model.predict_one(path)
-            rounded = {
-                key: round(getattr(answer, key), _DIGITS) for key in ("confidence", "novelty")
-            }
-            record = answer._asdict() | rounded
-        except TexloomError as error:
-            record = {"error": error.reason if isinstance(error, ImageError) else str(error)}
-            skips(ImageError(record["error"], path))
-        print(json.dumps({"path": path, **record}), flush=True)

@@ -47,13 +47,14 @@ def run(
             n_jobs=jobs,
             cache=not no_cache,
             on_error=skips,
+            on_scores=print_results,
             progress=progress,
         )
-    print_results(results, output)
+    say(f"report: {output / 'report.html'}")
     raise typer.Exit(1 if skips.count or any(result.error for result in results.results) else 0)
 
 
-def print_results(results: "Results", output: Path) -> None:
+def print_results(results: "Results") -> None:
     """Each data set's best scores on standard output; notes and failures on standard error."""
     for data in results.datasets:
         where = f"{data.name}: " if len(results.datasets) > 1 else ""
@@ -76,4 +77,3 @@ def print_results(results: "Results", output: Path) -> None:
         if len(scored) > _MOST_ROWS:
             print(f"{'':8}  and {len(scored) - _MOST_ROWS} more, in results.csv")
         sys.stdout.flush()
-    say(f"report: {output / 'report.html'}")

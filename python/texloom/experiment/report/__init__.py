@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 import yaml
 
-from texloom._utils.files import PathLike, atomic
+from texloom._utils.files import PathLike, atomic, together
 from texloom.evaluation.report import html
+from texloom.experiment.output_files import check_folder, figures_in
 from texloom.experiment.report import latex
 from texloom.experiment.report.sections import Section, across_datasets
 from texloom.experiment.results import Results
 from texloom.experiment.significance import LEVEL, compare
 
-_OWN_FIGURE = re.compile(r"\d+-(boxes|grid-\d+|confusion|embedding|dimension|tree)\.svg")
 
-
-def write_report(results: Results, folder: PathLike) -> None:
+def write_report(results: Results, folder: PathLike, *, force: bool = False) -> None:
     """Write report.html, table.tex and the SVG figures, in place of those of an earlier run.
 
     Parameters
@@ -26,6 +24,8 @@ def write_report(results: Results, folder: PathLike) -> None:
         What `texloom.run` returned.
     folder : path
         Where to write. It is made if need be.
+    force : bool, default False
+        Replace files even if an earlier run did not write them.
 
     Examples
     --------
@@ -33,6 +33,7 @@ def write_report(results: Results, folder: PathLike) -> None:
     >>> results = texloom.run({"dataset": "photos", "descriptors": "lbp"})
     >>> texloom.experiment.report.write_report(results, "results")
     """
+    check_folder(folder, force=force, report_only=True)
     comparisons = compare(results)
     sections = [
         Section(number, data, results.of(data), comparisons)
@@ -53,9 +54,10 @@ def write_report(results: Results, folder: PathLike) -> None:
         "table.tex": latex.tables(context),
         "report.html": html(__name__, "report.html", context),
     }
-    for name, text in files.items():
-        with atomic(Path(folder, name)) as draft:
-            draft.write_text(text, encoding="utf-8", errors="backslashreplace")
-    for path in Path(folder, "figures").glob("*.svg"):
-        if _OWN_FIGURE.fullmatch(path.name) and f"figures/{path.name}" not in files:
-            path.unlink()
+    with together() as outputs:
+        for name, text in files.items():
+            with atomic(Path(folder, name)) as draft:
+                draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+        for path in figures_in(folder):
+            if f"figures/{path.name}" not in files:
+                outputs.remove(path)
