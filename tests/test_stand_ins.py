@@ -52,6 +52,8 @@ SESSION = [
     "link add ix images/sand.png --url https://example.org/sand",
     "link follow ix images/sand.png",
     "map images/sand.png -d lbp,glcm -w 7 --step 4 -o map.tif",
+    "segment images/sand.png --labels labels.png --save-model pixels -o classes.tif",
+    "segment pixels images -o classes",
     "show images/sand.png -d lbp -p lbp.radius=2 -o seen.png",
 ]
 

@@ -24,6 +24,9 @@ class Kind(NamedTuple):
 
 KINDS = {
     "model": Kind("texloom.models.model:Model", "a classifier of images", ("predict", "segment")),
+    "segmenter": Kind(
+        "texloom.segmentation.pixel_model:PixelModel", "a classifier of pixels", ("segment",)
+    ),
 }
 """By the name of the stored format."""
 

@@ -1,8 +1,6 @@
 """A task, as a worker does it."""
 
-import functools
 import pickle
-import sys
 import threading
 import time
 import traceback
@@ -11,9 +9,9 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
-from threadpoolctl import ThreadpoolController
 
 from texloom.parallel import events
+from texloom.parallel.blas import one_blas_thread
 from texloom.parallel.context import ClusterError
 from texloom.parallel.serialization import unpack
 
@@ -62,7 +60,7 @@ def _process_settings() -> Iterator[None]:
     with _lock:
         if not _running:
             _settings.enter_context(events.by_thread())
-            _settings.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
+            _settings.enter_context(one_blas_thread())
         _running += 1
     try:
         yield
@@ -71,12 +69,6 @@ def _process_settings() -> Iterator[None]:
             _running -= 1
             if not _running:
                 _settings.close()
-
-
-@functools.lru_cache(1)
-def _thread_pools(modules: int) -> ThreadpoolController:
-    """Looking for them takes milliseconds, and only an import brings new ones."""
-    return ThreadpoolController()
 
 
 def _portable(error: Exception) -> Exception:

@@ -61,6 +61,7 @@ def texloom_filter_banks() -> Offer:
     return {
         "surface": "texloom.filters.surface:Surface",
         "gaussian": "texloom.filters.scale_space:ScaleSpace",
+        "texture_pyramid": "texloom.filters.texture_pyramid:TexturePyramid",
         "gabor": "texloom.filters.gabor:Gabor",
         "laws": "texloom.filters.laws:Laws",
     }

@@ -14,7 +14,8 @@ from texloom.classifiers.lda import LDA
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.ring_cn import RingCN
 from texloom.features.sliding_window import SlidingWindow
-from texloom.segmentation.cells import NO_CLASS, describe
+from texloom.segmentation.cells import describe
+from texloom.segmentation.tiles import NO_CLASS
 
 _MOST_LAYERS = 4
 _MOST_EXAMPLES = 400

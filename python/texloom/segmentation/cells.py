@@ -11,8 +11,6 @@ from texloom.features.windows import whole_spans
 from texloom.images.boxes import Box, tiles_of
 from texloom.parallel.ordered import stop_if_abandoned
 
-NO_CLASS = -1
-
 _BLOCK_VALUES = 1 << 20
 
 

@@ -52,7 +52,9 @@ def choose(annotations: Annotations, raster: Raster, window: int, progress: Prog
     distinct, mark = np.unique(numbers, return_inverse=True)
     labels = np.array([annotations.label(number) for number in distinct.tolist()])[mark]
     codes = np.unique(labels, return_inverse=True)[1]
-    groups = _groups(centres // (window + spacing), codes, mark if annotations.whole else None)
+    groups = touching_groups(
+        centres // (window + spacing), codes, mark if annotations.whole else None
+    )
 
     regions = mark if annotations.whole else groups
     fullest = ndimage.maximum(fullness, regions, np.arange(regions.max() + 1))
@@ -136,7 +138,7 @@ def _candidates(
     return found
 
 
-def _groups(squares: Integers, codes: Integers, shapes: Integers | None) -> Integers:
+def touching_groups(squares: Integers, codes: Integers, shapes: Integers | None) -> Integers:
     """Windows of one class stay together if they are of one shape, or could share a pixel.
 
     `squares` are at least a window across, so such windows lie in the same or adjoining ones.

@@ -1,67 +1,94 @@
 """A small picture of a segmentation, gathered as its tiles go by."""
 
+import functools
+import importlib.util
 import math
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
-from texloom.images.boxes import Box
-from texloom.segmentation.cells import NO_CLASS
+from texloom._utils import kinds
+from texloom._utils.arrays import Array, Levels
+from texloom.images.boxes import Box, Shape
 from texloom.segmentation.legend import Legend
-from texloom.segmentation.segmenter import TilePrediction
+from texloom.segmentation.tiles import NO_CLASS, TilePrediction
 
-_LONGEST_SIDE = 640
+PREVIEW = kinds.marked("preview", signature=rb"(?s)^.PNG.{8}IHDR\x00\x00\x06r.*Matplotlib")
+
+_LONGEST_SIDE, _NARROWEST_PANEL = 640, 340
+_GAP, _LINE, _ENTRY = 12, 24, 330
 _MOST_ENTRIES = 40
 _LONGEST_NAME = 30
+_MAGMA = [(0, 0, 4), (81, 18, 124), (183, 55, 121), (252, 137, 97), (252, 253, 191)]
+
+
+def panels(tile: Box, found: TilePrediction, shape: Shape, legend: Legend) -> Levels:
+    """A tile's part of the three panels: the raster, its classes and their confidence."""
+    stride = _stride(shape)
+    taken = tuple(slice(-side.start % stride, None, stride) for side in tile.slices)
+    codes, picture = found.codes[taken], found.picture[taken]
+    small = np.empty((3, *codes.shape, 3), np.uint8)
+    small[0] = picture
+    shade = picture[..., picture.shape[2] // 2, None] // 5
+    small[1] = (0.8 * legend.colors).astype(np.uint8).take(codes, axis=0) + shade
+    small[2] = _heat().take((100 * found.confidence[taken]).astype(np.uint8), axis=0)
+    small[:, codes == NO_CLASS] = 255
+    return small
 
 
 class Preview:
-    def __init__(self, shape: tuple[int, int], legend: Legend) -> None:
-        self.legend, self.counts = legend, np.zeros(len(legend.names), np.int64)
-        self._stride = math.ceil(max(shape) / _LONGEST_SIDE)
-        small = [math.ceil(side / self._stride) for side in shape]
-        self._small = TilePrediction(
-            np.zeros(small, int), np.zeros(small), np.zeros((*small, 3), "u1")
-        )
+    def __init__(self, shape: Shape) -> None:
+        self._stride = _stride(shape)
+        self._panels = np.zeros((3, *(-(-side // self._stride) for side in shape), 3), np.uint8)
 
-    def add(self, tile: Box, prediction: TilePrediction) -> None:
-        self.counts += np.bincount(prediction.codes.ravel() + 1, minlength=len(self.counts) + 1)[1:]
-        stride = self._stride
-        taken = tuple(slice(-side.start % stride, None, stride) for side in tile.slices)
-        put = tuple(
-            slice(-(-side.start // stride), -(-side.stop // stride)) for side in tile.slices
-        )
-        for small, whole in zip(self._small, prediction, strict=True):
-            small[put] = whole[taken]
+    def add(self, tile: Box, small: Levels) -> None:
+        top, left = (-(-start // self._stride) for start in (tile.y, tile.x))
+        self._panels[:, top : top + small.shape[1], left : left + small.shape[2]] = small
 
-    def save(self, path: Path) -> None:
-        """The raster, its classes and their confidence, with a legend of the commonest classes."""
-        codes, confidence, picture = self._small
-        opaque = 255 * (codes != NO_CLASS)
-        tinted = 0.8 * self.legend.colors[codes] + 0.2 * picture.mean(axis=2, keepdims=True)
-        shown = [k for k in np.argsort(-self.counts)[:_MOST_ENTRIES] if self.counts[k]]
-        aspect = np.clip(codes.shape[0] / codes.shape[1], 0.15, 2)
-        height = 4.6 * aspect + 0.7 + 0.25 * math.ceil(len(shown) / 5)
-        figure = Figure(figsize=(15, height), layout="constrained")
-        panels = figure.subplots(1, 3)
-        for axes, colors in zip(panels, (picture, tinted), strict=False):
-            axes.imshow(np.dstack([colors, opaque]).astype(np.uint8))
-        heat = panels[2].imshow(np.where(opaque, confidence, np.nan), vmin=0, vmax=1, cmap="magma")
-        figure.colorbar(heat, cax=panels[2].inset_axes((1.02, 0, 0.03, 1)))
-        for axes, title in zip(panels, ("Raster", "Classes", "Confidence"), strict=True):
-            axes.set_title(title)
-            axes.set_axis_off()
-        names, shares = self.legend.names, self.counts / self.counts.sum()
-        entries = [
-            Patch(
-                color=self.legend.colors[k] / 255,
-                label=f" {names[k][:_LONGEST_NAME]}  ({shares[k]:.1%})",
+    def save(self, path: Path, legend: Legend, counts: Array) -> None:
+        """With a legend of the commonest classes."""
+        zoom = max(1, _NARROWEST_PANEL // max(self._panels.shape[1:3]))
+        height, width = (zoom * side for side in self._panels.shape[1:3])
+        pitch = max(width, _NARROWEST_PANEL) + _GAP
+        shown = sorted(k for k in np.argsort(-counts)[:_MOST_ENTRIES] if counts[k])
+        across, below = 3 * pitch // _ENTRY, _LINE + height + 2 * _GAP
+        size = 3 * pitch + _GAP, below + _LINE * math.ceil(len(shown) / across) + _GAP // 2
+        page = Image.new("RGB", size, "white")
+        draw = ImageDraw.Draw(page)
+        for place, title in enumerate(("Image", "Classes", "Confidence (light is sure)")):
+            panel = Image.fromarray(self._panels[place])
+            left = _GAP + place * pitch
+            page.paste(
+                panel.resize((width, height), Image.Resampling.NEAREST), (left, _LINE + _GAP)
             )
-            for k in sorted(shown)
-        ]
-        key = figure.legend(handles=entries, loc="outside lower center", ncols=5, frameon=False)
-        for text in key.get_texts():
-            text.set_parse_math(False)
-        figure.savefig(path, format="png", dpi=110, pil_kwargs={"compress_level": 1})
+            draw.text((left, _GAP), title, "black", _font())
+        for place, code in enumerate(shown):
+            left, top = _GAP + place % across * _ENTRY, below + place // across * _LINE
+            draw.rectangle((left, top, left + 22, top + 16), tuple(legend.colors[code].tolist()))
+            name = " ".join(legend.names[code][:_LONGEST_NAME].split())
+            draw.text(
+                (left + 30, top), f"{name}  ({counts[code] / counts.sum():.1%})", "black", _font()
+            )
+        about = PngImagePlugin.PngInfo()
+        about.add_text("Software", PREVIEW.mark)
+        page.save(path, "png", pnginfo=about, compress_level=1, compress_type=3)
+
+
+def _stride(shape: Shape) -> int:
+    return math.ceil(max(shape) / _LONGEST_SIDE)
+
+
+@functools.cache
+def _heat() -> Levels:
+    stops = np.linspace(0, 100, len(_MAGMA))
+    shades = [np.interp(np.arange(101), stops, channel) for channel in np.transpose(_MAGMA)]
+    return np.column_stack(shades).astype(np.uint8)
+
+
+@functools.cache
+def _font() -> ImageFont.FreeTypeFont:
+    """matplotlib's, which has many scripts. Importing matplotlib takes longer than the work."""
+    spec = importlib.util.find_spec("matplotlib")
+    folder = Path(spec.origin or "").parent if spec else Path()
+    return ImageFont.truetype(folder / "mpl-data/fonts/ttf/DejaVuSans.ttf", 14)

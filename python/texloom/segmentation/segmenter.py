@@ -1,22 +1,25 @@
-"""From a model to a class for every pixel of a tile."""
+"""From a classifier of images to a class for every pixel of a tile."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from texloom._utils.arrays import Array, Levels, Mask
-from texloom.descriptors.base import Descriptor
+from texloom._utils.progress import Progress
 from texloom.errors import TexloomError
-from texloom.features.raster_fit import naming
+from texloom.features.raster_fit import calibrated, naming
 from texloom.features.sliding_window import SlidingWindow
 from texloom.features.windows import MAX_STEP, MAX_WINDOW, check_length
 from texloom.images.boxes import Box, tiles_of
 from texloom.images.raster import Raster
 from texloom.images.stack import Stack
 from texloom.models import Model
+from texloom.plugins.resolve import choose_descriptor
 from texloom.segmentation.borders import border_descriptor, sharpen
-from texloom.segmentation.cells import NO_CLASS, interpolate
+from texloom.segmentation.brightness import UNCHANGED
+from texloom.segmentation.cells import interpolate
+from texloom.segmentation.legend import Legend
+from texloom.segmentation.tiles import NO_CLASS, TilePrediction
 from texloom.segmentation.voting import vote
 
 TILE_CELLS = 256
@@ -24,24 +27,22 @@ _LARGEST_TILE = 2048
 _READ_VALUES = 1 << 22
 
 
-class TilePrediction(NamedTuple):
-    codes: Array
-    """Each pixel's place in `Model.classes`, or `NO_CLASS`."""
-    confidence: Array
-    picture: Levels
-    """The pixels that were judged, as red, green and blue."""
-
-
 class Segmenter:
+    exposure, most_at_once = UNCHANGED, None
+
     def __init__(
         self,
         model: Model,
-        ready: Descriptor,
         raster: Raster,
         window: int | None,
         step: int | None,
         sharp: bool,
+        n_jobs: int | None,
+        progress: Progress,
     ) -> None:
+        self.classes, self.legend = model.classes, Legend.of(model.classes)
+        chosen = choose_descriptor(model.descriptor, n_jobs, masked=False)
+        ready = calibrated(chosen, raster, progress)
         self.model, self.raster, self.sharp = model, raster, sharp
         if window is not None:
             check_length("window", window, MAX_WINDOW)
@@ -61,9 +62,10 @@ class Segmenter:
             check_length("step", step, MAX_STEP)
         self.step = max(self.cell, step or max(shorter // 4, min(shorter, 4)))
 
-    def __call__(self, tile: Box) -> TilePrediction:
+    def __call__(self, tile: Box, probabilities: bool, threads: int) -> TilePrediction:
         picture, valid = self._look(tile)
         codes, confidence = np.full(tile.shape, NO_CLASS, np.int32), np.zeros(tile.shape, "f4")
+        planes = np.zeros((len(self.classes), *tile.shape), "f4") if probabilities else None
         around = tile.grown(self.cell * -(-max(self.window) // self.cell), self.raster.shape)
         centres = [
             np.arange(side.start, side.stop, self.cell) + self.cell // 2
@@ -71,7 +73,7 @@ class Segmenter:
         ]
         regions = valid.any() and vote(self.model, self.windows, self.window, self.step, centres)
         if not regions:
-            return TilePrediction(codes, confidence, picture)
+            return TilePrediction(codes, confidence, picture, 0, _blanked(planes, codes))
 
         inside, shares = tile.within(around), regions.shares
         if self.sharp and len(regions.classes) > 1:
@@ -89,8 +91,16 @@ class Segmenter:
             enlarged = interpolate(share, *places)
             codes[(enlarged > best) & valid] = code
             np.maximum(best, enlarged, out=best)
+            if planes is not None:
+                planes[code] = enlarged
         sure = interpolate((shares * regions.confidence).sum(axis=0), *places)
-        return TilePrediction(codes, best * sure * valid, picture)
+        unfamiliar = float(np.mean(interpolate(regions.unfamiliar, *places)[valid]))
+        return TilePrediction(
+            codes, best * sure * valid, picture, unfamiliar, _blanked(planes, codes)
+        )
+
+    def warn(self) -> None:
+        self.windows.warn()
 
     def _look(self, tile: Box) -> tuple[Levels, Mask]:
         picture, valid = np.empty((*tile.shape, 3), np.uint8), np.ones(tile.shape, bool)
@@ -102,3 +112,9 @@ class Segmenter:
             if seen.valid is not None:
                 valid[piece.slices] = seen.valid[0]
         return picture, valid
+
+
+def _blanked(planes: Array | None, codes: Array) -> Array | None:
+    if planes is not None:
+        planes[:, codes == NO_CLASS] = np.nan
+    return planes

@@ -1,9 +1,6 @@
 """Models that learn from a raster: from what is marked on it, or with no labels."""
 
 import math
-import os
-from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,11 +12,11 @@ from texloom.errors import TexloomError
 from texloom.features.raster_fit import calibrated
 from texloom.features.sliding_window import SlidingWindow
 from texloom.features.windows import MAX_WINDOW, check_length
-from texloom.images.annotations import MAX_CLASSES, Annotations, painted
+from texloom.images.annotations import MAX_CLASSES, open_annotations
 from texloom.images.image_set import Source
 from texloom.images.names import listing
 from texloom.images.raster import Raster
-from texloom.images.raster_files import needs_geo, open_raster
+from texloom.images.raster_files import open_raster
 from texloom.models import Model
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
 from texloom.plugins.resolve import Describer, choose_descriptor
@@ -27,8 +24,6 @@ from texloom.segmentation import examples
 from texloom.segmentation.clusters import k_means
 
 WINDOW = 32
-
-VECTOR_SUFFIXES = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".gml", ".zip")
 
 _FOLDS = 5
 _CLUSTERED_WINDOWS = 1500
@@ -63,7 +58,7 @@ def train_on_raster(
     check_length("window", window, MAX_WINDOW)
     chosen = choose_descriptor(descriptor, n_jobs, masked=False)
     with open_raster(image) as raster:
-        with _open_annotations(labels, raster, field, layer) as annotations:
+        with open_annotations(labels, raster, field, layer) as annotations:
             centres, classes, groups = examples.choose(annotations, raster, window, progress)
         ready = _ready(chosen, raster, window, progress)
         kept, rows = examples.describe_at(ready, raster, centres, window, progress)
@@ -144,17 +139,3 @@ def _ready(chosen: Descriptor, raster: Raster, window: int, progress: Progress) 
     ready = calibrated(chosen, raster, progress)
     SlidingWindow(ready, raster).require_window(window, window)
     return ready
-
-
-def _open_annotations(
-    labels: Source, raster: Raster, field: str | None, layer: str | None
-) -> AbstractContextManager[Annotations]:
-    if isinstance(labels, str | os.PathLike) and Path(labels).suffix.lower() in VECTOR_SUFFIXES:
-        try:
-            from texloom.images.polygons import drawn
-        except ImportError:
-            raise needs_geo(f"reading {labels}") from None
-        return nullcontext(drawn(Path(labels), raster, field, layer))
-    if field or layer:
-        raise TexloomError("a field and a layer are for polygons, not a label image")
-    return painted(labels, raster)

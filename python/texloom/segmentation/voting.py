@@ -12,7 +12,8 @@ from scipy import ndimage
 from texloom._utils.arrays import Array, Integers
 from texloom.features.sliding_window import SlidingWindow
 from texloom.models import Model
-from texloom.segmentation.cells import NO_CLASS, describe, interpolate
+from texloom.segmentation.cells import describe, interpolate
+from texloom.segmentation.tiles import NO_CLASS
 
 _SPREAD = 1 / 3
 """The deviation of the Gaussian that a verdict is spread by, as a share of the window."""
@@ -30,6 +31,8 @@ class Regions(NamedTuple):
     """Of the vote: classes × rows × columns of cells."""
     confidence: Array
     """Likewise, the model's mean confidence in the windows that voted for a class."""
+    unfamiliar: Array
+    """The cells round which every window is novel."""
 
 
 def vote(
@@ -79,4 +82,6 @@ def vote(
             plane[:] = plane[
                 tuple(ndimage.distance_transform_edt(own == 0, return_indices=True)[1])
             ]
-    return Regions(classes, interpolate(shares, *places), interpolate(sure, *places))
+    familiar = ndimage.maximum_filter(measured & (novelty <= 1), [s // step | 1 for s in window])
+    unfamiliar = interpolate(familiar, *places) < 0.5
+    return Regions(classes, interpolate(shares, *places), interpolate(sure, *places), unfamiliar)

@@ -1,110 +1,180 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from texloom._utils.files import refuse_overwriting
-from texloom.cli.app import Jobs, Parameters, app
+from texloom._utils import kinds
+from texloom._utils.files import atomic
+from texloom._utils.outputs import check_outputs
+from texloom.cli.app import Force, Jobs, Parameters, Scheduler, app
 from texloom.cli.choices import Descriptors, describer
-from texloom.cli.console import printable, progress_bar, say
-from texloom.cli.rasters import Bands, NeverCached, Output, Part, with_bands
+from texloom.cli.console import Skips, printable, progress_bar, say
+from texloom.cli.rasters import Bands, NeverCached, Part, with_bands
+from texloom.cli.strokes import Background, Field, Layer, MatchBrightness, pixel_bank
 from texloom.errors import TexloomError
+from texloom.parallel.cluster import on_cluster
+
+if TYPE_CHECKING:
+    from texloom.segmentation.writing import Summary
+
+_UNFAMILIAR = 0.1
+"""An image is named if more of it than this is unlike the training images."""
 
 
 @app.command()
 def segment(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="[MODEL] IMAGE", help="No model with --labels or --clusters."),
+        typer.Argument(
+            metavar="[MODEL] PATH...",
+            help="Images and folders. With --labels or --clusters: one image, and no model.",
+        ),
     ],
-    output: Output,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="DIR|FILE.tif",
+            help="A folder, which also gets tables of fractions and regions; or one GeoTIFF.",
+        ),
+    ],
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Learn from a label image, or polygons.")
     ] = None,
-    field: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The polygons' attribute for the class.")
-    ] = None,
-    layer: Annotated[str | None, typer.Option(metavar="NAME", help="The polygons' layer.")] = None,
+    field: Field = None,
+    layer: Layer = None,
+    background: Background = False,
+    match_brightness: MatchBrightness = True,
     clusters: Annotated[
         int | None, typer.Option(metavar="K", help="Find K textures, with no labels.")
     ] = None,
     save_model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep what was learned, for other rasters.")
     ] = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Also write each class's probability.")
+    ] = False,
     descriptors: Descriptors = None,
     parameters: Parameters = None,
     bands: Bands = None,
     window: Annotated[
         int | None,
         typer.Option(
-            "-w", "--window", metavar="N", help="Its side.  [default: the model's, or 32]"
+            "-w",
+            "--window",
+            metavar="N",
+            help="Judge windows of this side.  [default: a classifier of images' own, or 32]",
         ),
     ] = None,
     step: Annotated[
         int | None, typer.Option(metavar="N", help="Between windows.  [default: a quarter of one]")
     ] = None,
-    sharpen: Annotated[bool, typer.Option(help="Redraw borders with small windows.")] = True,
+    sharpen: Annotated[bool, typer.Option(help="Redraw windows' borders with small ones.")] = True,
     part: Part = None,
+    force: Force = False,
     jobs: Jobs = None,
     no_cache: NeverCached = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Give every pixel a class, from a model, labels or clusters."""
     from texloom.features.windows import MAX_STEP, check_length, part_of
     from texloom.images.raster_files import open_raster
-    from texloom.models import load_model
-    from texloom.segmentation.segmenting import Files, write_segmentation
+    from texloom.segmentation.segmenting import write_segmentation
+    from texloom.segmentation.writing import Files
 
-    if len(paths) > 2 or (len(paths) == 2) + (labels is not None) + (clusters is not None) != 1:
+    learns, is_file = len(paths) == 1, output.suffix.lower() in (".tif", ".tiff")
+    if (not learns) + (labels is not None) + (clusters is not None) != 1:
         raise TexloomError("give MODEL IMAGE, or IMAGE --labels FILE, or IMAGE --clusters K")
-    if len(paths) == 2 and (descriptors or parameters or bands or save_model):
+    if not learns and (descriptors or parameters or bands or save_model):
         raise TexloomError("-d, -p, --bands and --save-model are for learning; a model has its own")
-    if labels is None and (field or layer):
-        raise TexloomError("--field and --layer go with --labels")
-    files, image = Files.beside(output), paths[-1]
-    if save_model and save_model.resolve() in [file.resolve() for file in files]:
-        raise TexloomError(f"{save_model} is one of the outputs; save the model under another name")
-    for file in [*files, *filter(None, [save_model])]:
-        refuse_overwriting(file, [*paths, *filter(None, [labels])])
+    if labels is None and (field or layer or background or not match_brightness):
+        raise TexloomError(
+            "--field, --layer, --background and --no-match-brightness go with --labels"
+        )
+    if learns and paths[0].is_dir():
+        raise TexloomError("to learn from a folder, use `texloom train DIR --strokes DIR -o MODEL`")
+    if is_file and (len(paths) > 2 or paths[-1].is_dir()):
+        raise TexloomError(f"{output} holds one image's classes; for several, name a folder")
+    if output.suffix.lower() in (".png", ".jpg", ".jpeg", ".csv") and not output.is_dir():
+        raise TexloomError(f"{output}: name a folder, or a GeoTIFF whose name should end in .tif")
+    if learns:
+        # Learning takes a while, so what would be refused after it is refused now.
+        files = Files.beside(output if is_file else output / f"{paths[0].stem}.tif")
+        outputs = [*files.outputs(probabilities), (save_model, kinds.stored("model", "segmenter"))]
+        check_outputs(outputs, [*paths, labels], force=force)
+        check_length("step", 1 if step is None else step, MAX_STEP)
+        if part is not None:
+            with open_raster(paths[0]) as raster:
+                part_of(raster.shape, part)
 
+    skips, summaries = Skips(), list["Summary"]()
     with progress_bar() as progress:
-        if len(paths) == 2:
-            model = load_model(paths[0], command="segment")
-        else:
+        model: Any = paths[0]
+        how: dict[str, Any] = {"n_jobs": jobs, "progress": progress}
+        pairs = with_bands(parameters, bands)
+        by_windows = bool(descriptors) or (window, step, sharpen) != (None, None, True)
+        if labels and not by_windows and (bank := pixel_bank(pairs, or_none=True)):
+            from texloom.segmentation.pixel_training import train_segmenter
+
+            how_marked: dict[str, Any] = {"field": field, "layer": layer, "background": background}
+            model = train_segmenter(
+                paths, [labels], bank=bank, match_brightness=match_brightness, **how_marked, **how
+            )
+        elif learns:
             from texloom.segmentation import training
 
-            # Learning takes a while, so what would be refused after it is refused now.
-            check_length("step", 1 if step is None else step, MAX_STEP)
-            if part is not None:
-                with open_raster(image) as raster:
-                    part_of(raster.shape, part)
-            how: dict[str, Any] = {
-                "descriptor": describer(descriptors, with_bands(parameters, bands)),
-                "window": training.WINDOW if window is None else window,
-                "n_jobs": jobs,
-                "progress": progress,
-            }
+            if background:
+                raise TexloomError("--background is for a classifier of pixels, not of windows")
+            own = how | {"descriptor": describer(descriptors, pairs)}
+            own["window"] = training.WINDOW if window is None else window
             if labels is None:
-                model = training.cluster(image, clusters or 0, **how)
+                model = training.cluster(paths[0], clusters or 0, **own)
             else:
-                model = training.train_on_raster(image, labels, field=field, layer=layer, **how)
-                print(printable(model.evaluation.summary()), end="\n\n", flush=True)
-            if save_model:
-                model.save(save_model)
-                say(f"wrote {save_model}")
-        areas = write_segmentation(
-            model,
-            image,
-            output,
-            window=window,
-            step=step,
-            part=part,
-            sharpen=sharpen,
-            n_jobs=jobs,
-            progress=progress,
-            announce=say,
-        )
-    total = sum(area.pixels for area in areas)
+                model = training.train_on_raster(paths[0], labels, field=field, layer=layer, **own)
+        if labels:
+            print(printable(model.evaluation.summary()), end="\n\n", flush=True)
+        if save_model:
+            with atomic(save_model) as draft:
+                model.save(draft)
+            say(f"wrote {save_model}")
+        how |= {"window": window, "step": step, "sharpen": sharpen, "part": part}
+        how |= {"probabilities": probabilities, "force": force}
+        with on_cluster(scheduler):
+            if is_file:
+                write_segmentation(
+                    model, paths[-1], output, announce=say, on_image=summaries.append, **how
+                )
+            else:
+                from texloom.segmentation.folders import segment_files
+
+                images = paths if learns else paths[1:]
+                summaries = segment_files(model, images, output, on_error=skips, **how)
+    _print(summaries)
+    if is_file:
+        written = [str(path) for path, _ in Files.beside(output).outputs(probabilities) if path]
+        say(f"wrote {', '.join(written[:-1])} and {written[-1]}")
+    else:
+        count = f"{len(summaries):,} image{'s' * (len(summaries) > 1)}"
+        say(f"wrote {output}: the classes of {count}, fractions.csv and regions.csv")
+    skips.exit()
+
+
+def _print(summaries: list["Summary"]) -> None:
+    sizes = [sum(area.pixels for area in own.areas) for own in summaries]
     print("Value   Share  Class")
-    for area in areas:
-        print(printable(f"{area.value:5}  {area.pixels / total:6.1%}  {area.name}"))
-    say(f"wrote {files.classes}, {files.confidence} and {files.preview}")
+    for areas in zip(*(own.areas for own in summaries), strict=True):
+        share = sum(area.pixels for area in areas) / sum(sizes)
+        print(printable(f"{areas[0].value:5}  {share:6.1%}  {areas[0].name}"))
+    unlike = sum(own.unfamiliar * size for own, size in zip(summaries, sizes, strict=True))
+    print(f"\nUnlike the training images: {unlike / sum(sizes):.1%}", flush=True)
+    for own in summaries:
+        gain, offset = own.exposure
+        if (gain, offset) != (1, 0):
+            change = f"multiplied by {gain:.2f}" if gain != 1 else f"shifted by {offset:+.4g}"
+            say(f"{own.image}: its values were {change}, to match the training images' brightness")
+        if own.unfamiliar > _UNFAMILIAR:
+            say(
+                f"warning: {own.image}: {own.unfamiliar:.0%} of it is unlike the training images, "
+                "so its classes may be wrong; mark some of it, and train again"
+            )

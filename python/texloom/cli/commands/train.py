@@ -9,6 +9,7 @@ from texloom._utils.outputs import check_outputs
 from texloom.cli.app import Force, Jobs, NoCache, Parameters, app
 from texloom.cli.choices import Descriptors
 from texloom.cli.console import Skips, printable, progress_bar, say
+from texloom.cli.strokes import Background, Field, Layer, MatchBrightness, Strokes, train_if_strokes
 from texloom.errors import TexloomError
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER, DEFAULT_DESCRIPTOR
 from texloom.plugins.registry import Kind
@@ -20,6 +21,7 @@ def _option(*names: str, metavar: str, help: str) -> Any:
 
 @app.command()
 def train(
+    context: typer.Context,
     output: Annotated[Path, _option("-o", "--output", metavar="MODEL", help="The file to write.")],
     folder: Annotated[
         Path | None, typer.Argument(help="Images, by default in a subfolder for each class.")
@@ -65,11 +67,17 @@ def train(
     ] = None,
     tiles: Annotated[int | None, _option(metavar="N", help="Train on tiles of N × N.")] = None,
     folds: Annotated[int, typer.Option(metavar="N", help="Of the cross-validation.")] = 10,
+    strokes: Strokes = None,
+    field: Field = None,
+    layer: Layer = None,
+    background: Background = False,
+    match_brightness: MatchBrightness = True,
     force: Force = False,
     jobs: Jobs = None,
     no_cache: NoCache = False,
 ) -> None:
     """Train a classifier on labelled images, and score it."""
+    train_if_strokes(context)
     from texloom.models import best_result, training
     from texloom.plugins.resolve import from_options
 

@@ -1,0 +1,77 @@
+"""Options of the commands that train a classifier of pixels."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from texloom._utils import kinds
+from texloom._utils.outputs import check_outputs
+from texloom.cli.console import Skips, printable, progress_bar, say
+from texloom.errors import TexloomError
+
+_OWN = "field", "layer", "background", "match_brightness"
+_SHARED = "folder", "strokes", "output", "force", "parameters", "jobs", "no_cache"
+
+Strokes = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="Classify pixels, learning from these strokes, masks or polygons."
+    ),
+]
+Field = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The polygons' attribute for the class.")
+]
+Layer = Annotated[str | None, typer.Option(metavar="NAME", help="The polygons' layer.")]
+Background = Annotated[
+    bool, typer.Option("--background", help="What is not marked is a class too, as in a mask.")
+]
+MatchBrightness = Annotated[
+    bool,
+    typer.Option(help="Bring images that are lit differently to the painted ones' brightness."),
+]
+
+
+def pixel_bank(pairs: Sequence[str] | None, *, or_none: bool = False) -> Any:
+    """The filter bank with these ``-p`` pairs; with `or_none`, None if one is not its own."""
+    from texloom.plugins.resolve import from_options, resolve
+    from texloom.segmentation.pixel_training import DEFAULT_BANK
+
+    known = resolve("filter_bank", DEFAULT_BANK).get_params()
+    if or_none and any(pair.partition("=")[0].strip() not in known for pair in pairs or ()):
+        return None
+    return from_options({"filter_bank": [DEFAULT_BANK]}, pairs)[0]
+
+
+def train_if_strokes(context: typer.Context) -> None:
+    """Do ``texloom train --strokes``, and exit. Without that option, refuse those that need it."""
+    values = context.params
+    given = {
+        own.name: (own.secondary_opts or own.opts)[-1]
+        for own in context.command.params
+        if own.name and values[own.name] not in (own.default, None, (), [])
+    }
+    if values["strokes"] is None:
+        if needless := [flag for name, flag in given.items() if name in _OWN]:
+            raise TexloomError(f"{needless[0]} goes with --strokes")
+        return
+    if unsuited := [flag for name, flag in given.items() if name not in (*_OWN, *_SHARED)]:
+        raise TexloomError(f"{unsuited[0]} does not go with --strokes, which classifies pixels")
+    images, strokes, output, force = (values[name] for name in _SHARED[:4])
+    if images is None:
+        raise TexloomError("name the folder of images")
+    check_outputs([(output, kinds.stored("segmenter"))], [images, strokes], force=force)
+    from texloom.segmentation.pixel_training import train_segmenter
+
+    skips = Skips()
+    with progress_bar() as progress:
+        bank = pixel_bank(values["parameters"])
+        options = {name: values[name] for name in _OWN} | {"n_jobs": values["jobs"]}
+        model = train_segmenter(
+            images, strokes, bank=bank, on_error=skips, progress=progress, **options
+        )
+    model.save(output, force=force)
+    print(printable(model.evaluation.summary()), flush=True)
+    say(f"wrote {output}")
+    skips.exit()
