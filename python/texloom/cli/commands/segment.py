@@ -167,7 +167,7 @@ def _print(summaries: list["Summary"]) -> None:
         share = sum(area.pixels for area in areas) / sum(sizes)
         print(printable(f"{areas[0].value:5}  {share:6.1%}  {areas[0].name}"))
     unlike = sum(own.unfamiliar * size for own, size in zip(summaries, sizes, strict=True))
-    print(f"\nUnlike the training images: {unlike / sum(sizes):.1%}", flush=True)
+    print(f"\nUnlike the training data: {unlike / sum(sizes):.1%}", flush=True)
     for own in summaries:
         gain, offset = own.exposure
         if (gain, offset) != (1, 0):
