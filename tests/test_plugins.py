@@ -77,7 +77,7 @@ def test_a_descriptor_is_tuned_in_a_scikit_learn_pipeline():
         ({"direction": 2}, "did you mean 'directions'"),
         ({"directions": 0}, "directions=0: it should be greater than or equal to 1"),
         ({"wavelengths": [3, 3]}, "each once"),
-        ({"color_space": "xyz"}, "'rgb', 'hsv', 'lab' or 'opponent'"),
+        ({"color_space": "xyz"}, "'rgb', 'hsv', 'lab', 'opponent' or 'none'"),
         ({"value_range": [5, 1]}, "low first"),
         ({"n_jobs": 0}, "n_jobs"),
     ],

@@ -17,6 +17,7 @@ from .base.component import Several as Several
 from .descriptors.base import Descriptor as Descriptor
 from .descriptors.base import GrayDescriptor as GrayDescriptor
 from .descriptors.drawing import draw as draw
+from .errors import DataWarning as DataWarning
 from .errors import ImageError as ImageError
 from .errors import ParameterError as ParameterError
 from .errors import RangeWarning as RangeWarning
@@ -26,6 +27,7 @@ from .filters.base import FeatureMaps as FeatureMaps
 from .filters.base import FilterBank as FilterBank
 from .images.find import find_images as find_images
 from .images.image_set import ImageSet as ImageSet
+from .images.raster_files import pixel_size as pixel_size
 from .images.read import read_image as read_image
 from .images.stack import Image as Image
 from .images.stack import Stack as Stack

@@ -76,7 +76,7 @@ def test_a_rectangular_mask_is_a_crop(name):
     np.testing.assert_array_equal(describe(name, image), describe(name, crop))
 
 
-@pytest.mark.parametrize("name", ["glcm", "haralick", "lbp", "hog"])
+@pytest.mark.parametrize("name", ["lbp", "hog"])
 def test_one_row_of_pixels_is_nothing_to_measure(name):
     image = np.ma.masked_all((40, 40), np.uint8)
     image[20] = np.arange(40)

@@ -127,7 +127,9 @@ def test_other_formats_keep_their_place(tmp_path, name, driver):
     write_map(source, tmp_path / "out.tif", "lbp", 5, features=0)
     with rasterio.open(tmp_path / "out.tif") as file:
         assert file.transform == TRANSFORM
-        np.testing.assert_array_equal(file.read(1), texture_map(IMAGE, "lbp", 5)[..., 0])
+        # Only the PNG says that its bands are red, green and blue.
+        lbp = texloom.descriptor("lbp", color_space="rgb" if driver == "PNG" else "none")
+        np.testing.assert_array_equal(file.read(1), texture_map(IMAGE, lbp, 5)[..., 0])
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -13,13 +13,19 @@ from pydantic import Field
 
 from texloom import _core, features
 from texloom._utils.arrays import Array, Floats
-from texloom._utils.limits import MAX_BANDS, MAX_THREADS
+from texloom._utils.limits import MAX_BANDS_READ, MAX_THREADS
 from texloom.base.component import Component, Several
 from texloom.base.scikit import TransformerMixin
 from texloom.descriptors.kept import Kept
 from texloom.errors import ImageError, ParameterError, TexloomError
 from texloom.features import Extractor
-from texloom.images.calibration import Calibration, ColorSpace
+from texloom.images.calibration import (
+    Calibration,
+    ColorSpace,
+    Nodata,
+    ValueRange,
+    check_value_range,
+)
 from texloom.images.image_set import Images, ImageSet, Source
 from texloom.images.stack import Image, Stack
 from texloom.images.volume import Volume
@@ -37,12 +43,16 @@ class Descriptor(TransformerMixin, Component):
     n_jobs : int, optional
         Threads. `None` or -1 is every core, -2 all but one.
     value_range : (float, float), optional
-        The values that become levels 0 and 255. By default 8-bit pictures are used as they are,
-        and `fit` spreads other data from its 0.1st to its 99.9th percentile.
+        The values that become levels 0 and 255: one pair, or a pair for each band in use. By
+        default 8-bit pictures are used as they are, and `fit` learns each band's range.
     bands : int or list of int, optional
         The bands to use, counted from 0; by default all.
-    color_space : {"rgb", "hsv", "lab", "opponent"}, default "rgb"
-        What red, green and blue are converted to. Other bands need "rgb", which converts nothing.
+    color_space : {"rgb", "hsv", "lab", "opponent", "none"}, default "rgb"
+        What red, green and blue are converted to. "rgb" converts nothing, and suits any bands.
+        "none" says that three bands are not a colour.
+    nodata : float or {"auto", "none"}, default "auto"
+        A value to leave out, besides any that the file declares. "auto" leaves out -9999, -32768
+        and the least float if they lie far below the other values.
 
     Examples
     --------
@@ -57,9 +67,10 @@ class Descriptor(TransformerMixin, Component):
     """
 
     n_jobs: Annotated[int, Field(le=MAX_THREADS)] | None = None
-    value_range: tuple[float, float] | None = None
-    bands: Several[Annotated[int, Field(ge=0, lt=MAX_BANDS)]] | None = None
+    value_range: ValueRange | None = None
+    bands: Several[Annotated[int, Field(ge=0, lt=MAX_BANDS_READ)]] | None = None
     color_space: ColorSpace = "rgb"
+    nodata: Nodata = "auto"
 
     __texloom_kind__ = "descriptor"
 
@@ -115,7 +126,9 @@ class Descriptor(TransformerMixin, Component):
 
     def input_calibration(self) -> Calibration:
         """How raw images are to become layers, before `fit` has learned their range."""
-        return Calibration(self.bands, self.color_space, value_range=self.value_range)
+        return Calibration(
+            self.bands, self.color_space, value_range=self.value_range, nodata=self.nodata
+        )
 
     @property
     def measures_layers_apart(self) -> bool:
@@ -224,8 +237,7 @@ class Descriptor(TransformerMixin, Component):
     def check(self) -> None:
         if self.n_jobs == 0:
             raise ParameterError("n_jobs=0: give a number of threads, or -1 for all", "n_jobs")
-        if self.value_range is not None and self.value_range[0] >= self.value_range[1]:
-            raise ParameterError("value_range should be [low, high], low first", "value_range")
+        check_value_range(self.value_range)
 
     def set_params(self, **parameters: Any) -> Self:
         """Any change but that of `n_jobs` forgets what `fit` learned, which it may contradict."""
@@ -268,7 +280,7 @@ class Descriptor(TransformerMixin, Component):
             stack = kept.extractor.prepare(Stack.of(image))
         except ImageError:
             return None
-        if stack.clipped:
+        if stack.clipped or stack.flattened:
             return None
         rows = kept.extractor.rows([stack])
         return rows if math.isfinite(rows.sum()) else None
@@ -279,10 +291,11 @@ class GrayDescriptor(Descriptor):
 
     Parameters
     ----------
-    channels : {"gray", "each"}, default "gray"
+    channels : {"auto", "gray", "each"}, default "auto"
         "gray" describes the grey image: the luma of RGB (as Pillow's mode ``L``), the lightness
-        layer of another colour space, or the mean of any other number of bands. "each" describes
-        every layer under one calibration, and joins the rows.
+        layer of another colour space, or the mean of other bands. "each" describes every layer
+        under one calibration, and joins the rows. "auto" is "each" for channels that have names,
+        and otherwise "gray".
 
     Examples
     --------
@@ -296,14 +309,18 @@ class GrayDescriptor(Descriptor):
     (3,)
     """
 
-    channels: Literal["gray", "each"] = "gray"
+    channels: Literal["auto", "gray", "each"] = "auto"
 
     def input_calibration(self) -> Calibration:
-        return dataclasses.replace(super().input_calibration(), gray=self.channels == "gray")
+        return dataclasses.replace(
+            super().input_calibration(),
+            gray=self.channels != "each",
+            apart_if_named=self.channels == "auto",
+        )
 
     @property
     def measures_layers_apart(self) -> bool:
-        return self.channels == "each"
+        return not (getattr(self, "calibration_", None) or self.input_calibration()).gray
 
 
 class KernelDescriptor(Descriptor):

@@ -60,7 +60,7 @@ class Concat(Descriptor):
         that Nsimba and Levada combine.
     bands : int or list of int, optional
         For all the members. Give bands here or to members, not to both.
-    color_space : {"rgb", "hsv", "lab", "opponent"}, default "rgb"
+    color_space : {"rgb", "hsv", "lab", "opponent", "none"}, default "rgb"
         Applies to the members that leave theirs as "rgb".
 
     Examples
@@ -79,9 +79,10 @@ class Concat(Descriptor):
         if any(isinstance(member.input_calibration(), RawValues) for member in self.descriptors):
             message = "radiomics takes raw values, so it cannot be joined; give it its own table"
             raise ParameterError(message, "descriptors")
-        if any(member.value_range is not None for member in self.descriptors):
-            message = "set value_range on the concat, not on its members: they share one"
-            raise ParameterError(message, "descriptors")
+        for name, default in (("value_range", None), ("nodata", "auto")):
+            if any(getattr(member, name) != default for member in self.descriptors):
+                message = f"set {name} on the concat, not on its members: they share one"
+                raise ParameterError(message, "descriptors")
         if self.bands is not None and any(member.bands is not None for member in self.descriptors):
             raise ParameterError("set bands on the concat or on its members, not on both", "bands")
 
@@ -115,7 +116,7 @@ class Concat(Descriptor):
     def calibrate(self, batches: Iterable[list[Stack]]) -> None:
         self.members_: list[Descriptor] = []
         for member in self._unfitted_members():
-            member.calibration_ = member.input_calibration()
+            member.calibration_ = member.input_calibration().after(self.calibration_)
             self.members_.append(member)
             member.calibrate(_AsSeenBy(Extractor(member), batches))
 
@@ -129,6 +130,16 @@ class Concat(Descriptor):
     def measure_all(self, stacks: Sequence[Stack]) -> Floats:
         members = map(Extractor, self._members())
         return np.hstack([one.rows([one.prepare(stack) for stack in stacks]) for one in members])
+
+    def measure_in_part(self, stacks: Sequence[Stack]) -> Floats:
+        members = map(Extractor, self._members())
+        layers = self.calibration_.layer_names() or [f"band{k}" for k in range(stacks[0].layers)]
+        return np.hstack(
+            [
+                one.partial_rows(list(map(one.calibration.prepare, stacks)), layers)
+                for one in members
+            ]
+        )
 
     def feature_names(self, layers: Sequence[str]) -> list[str]:
         return [
@@ -162,9 +173,18 @@ class Concat(Descriptor):
 
     def input_calibration(self) -> Calibration:
         # If all want the same grey image it is made once, and grey and colour images can mix.
-        wanted = (member.input_calibration() for member in self._unfitted_members())
-        gray = all(calibration == Calibration(gray=True) for calibration in wanted)
-        return Calibration(self.bands, gray=gray, value_range=self.value_range)
+        wanted = [member.input_calibration() for member in self._unfitted_members()]
+        spaces = {one.color_space for one in wanted}
+        is_alike = all(one == wanted[0] for one in wanted) and wanted[0].bands is None
+        return Calibration(
+            self.bands,
+            "none" if spaces == {"none"} else "rgb",
+            gray=is_alike and wanted[0].gray and spaces <= {"rgb", "none"},
+            value_range=self.value_range,
+            nodata=self.nodata,
+            apart_if_named=any(one.apart_if_named for one in wanted),
+            is_color=True if spaces - {"rgb", "none"} else None,
+        )
 
     def _unfitted_members(self) -> list[Descriptor]:
         members = [clone(member).set_params(n_jobs=self.n_jobs) for member in self.descriptors]

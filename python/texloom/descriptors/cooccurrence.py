@@ -7,12 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from texloom import _core
+from texloom._utils.arrays import Floats
 from texloom.base.component import Several
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.descriptors.sliding import SlidingDescriptor
 from texloom.errors import ParameterError
-from texloom.images.stack import Image
+from texloom.images.stack import Image, Stack
 
 ANGLES = (0, 45, 90, 135)
 HARALICK_FEATURES = (
@@ -44,6 +45,9 @@ class _Cooccurrence(GrayDescriptor, KernelDescriptor):
     def smallest(self) -> int:
         return max(self.distances) + 1
 
+    def measure_in_part(self, stacks: Sequence[Stack]) -> Floats:
+        return self.measure_all(stacks)
+
     def panels(self, image: Image) -> Mapping[str, Panel]:
         # With more levels than these, most cells are empty and the picture is black.
         levels, distance = min(self.levels, 32), self.distances[0]
@@ -68,7 +72,8 @@ class GLCM(_Cooccurrence):
 
     The directions are 0°, 45°, 90° and 135°, anticlockwise from the right as the image is shown.
     A diagonal pair is d rows and d columns apart. A pair counts if both pixels are inside the
-    image and neither is masked; every direction needs at least one. A flat image has a single 1.
+    image and neither is masked. A direction without pairs is left out of the mean. A flat image
+    has a single 1.
 
     The definition is stated by Haralick, Shanmugam and Dinstein, "Textural Features for Image
     Classification" (1973).

@@ -34,7 +34,7 @@ def of_each_layer(
     extractor = Extractor.of(descriptor)
     ready = extractor.descriptor
     layers = list(extractor.prepare_image(image).stack().split_layers())
-    if ready.channels == "gray":
+    if not ready.measures_layers_apart:
         return curves(ready, layers[0])
     prefixes = dataclasses.replace(ready.calibration_, band_count=len(layers)).layer_names() or ()
     return {

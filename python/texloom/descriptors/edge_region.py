@@ -85,7 +85,9 @@ class EdgeRegion(GrayDescriptor, KernelDescriptor):
     @property
     def index_columns(self) -> Integers:
         """The columns, R and C, whose Euclidean distance picks the candidates for `distance`."""
-        layers = 1 if self.channels == "gray" else len(self.get_feature_names_out()) // len(_NAMES)
+        layers = (
+            len(self.get_feature_names_out()) // len(_NAMES) if self.measures_layers_apart else 1
+        )
         return np.add.outer(np.arange(layers) * len(_NAMES), np.arange(2 * len(_LABELS))).ravel()
 
     def panels(self, image: Image) -> dict[str, Panel]:

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
 from texloom import _core
+from texloom._utils.arrays import Floats
 from texloom.descriptors.base import GrayDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.descriptors.sliding import SlidingDescriptor
 from texloom.errors import ParameterError
 from texloom.features import Extractor
 from texloom.images.image_set import Source
-from texloom.images.stack import Image
+from texloom.images.stack import Image, Stack
 
 MAX_PLAIN_POINTS = 16
 
@@ -106,6 +107,10 @@ class LBP(GrayDescriptor, SlidingDescriptor):
 
     def kernel(self, layers: int) -> _core.Kernel:
         return _core.lbp(self.circles, self.mapping)
+
+    def measure_in_part(self, stacks: Sequence[Stack]) -> Floats:
+        kernels = (_core.lbp([circle], self.mapping) for circle in self.circles)
+        return np.hstack([kernel.describe(stacks, self.threads) for kernel in kernels])
 
     def labels(self, image: Source) -> NDArray[np.int32]:
         """Each pixel's bin, or −1 if it has no code: a plane for each histogram of `describe`."""

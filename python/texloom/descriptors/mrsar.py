@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from texloom import _core
-from texloom._utils.arrays import Array
+from texloom._utils.arrays import Array, Floats
 from texloom.base.component import Several
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
@@ -72,6 +72,10 @@ class MRSAR(GrayDescriptor, KernelDescriptor):
 
     def kernel(self, layers: int) -> _core.Kernel:
         return _core.mrsar(self.distances, self.window, self.step)
+
+    def measure_in_part(self, stacks: Sequence[Stack]) -> Floats:
+        kernels = (_core.mrsar([distance], self.window, self.step) for distance in self.distances)
+        return np.hstack([kernel.describe(stacks, self.threads) for kernel in kernels])
 
     def panels(self, image: Image) -> Mapping[str, Panel]:
         """The mean coefficients where their neighbours lie, and maps of the fits."""

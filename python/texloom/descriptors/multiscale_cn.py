@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from texloom import _core
-from texloom._utils.arrays import Array
+from texloom._utils.arrays import Array, Floats
 from texloom.base.component import Several
 from texloom.descriptors.base import KernelDescriptor
 from texloom.descriptors.capabilities import Panel
@@ -107,6 +107,15 @@ class MultiscaleCN(KernelDescriptor):
     def kernel(self, layers: int) -> _core.Kernel:
         self._check_layers(layers)
         return _kernel(layers, self.radius, self.multilayer, self._scales(self.step))
+
+    def measure_in_part(self, stacks: Sequence[Stack]) -> Floats:
+        self._check_layers(layers := stacks[0].layers)
+        kernels = (
+            _kernel(layers, self.radius, self.multilayer, (s,)) for s in self._scales(self.step)
+        )
+        parts = [kernel.describe(stacks, self.threads) for kernel in kernels]
+        by_layer = [part.reshape(len(part), -1, len(_STATISTICS)) for part in parts]
+        return np.stack(by_layer, axis=2).reshape(len(parts[0]), -1)
 
     def panels(self, image: Image) -> dict[str, Panel]:
         """Each pixel's out-degree in windows that do not overlap; three layers give a colour."""

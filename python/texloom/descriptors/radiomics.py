@@ -140,6 +140,7 @@ class Radiomics(Descriptor):
             self.bands,
             gray=self.channels == "gray",
             each=self.channels == "each",
+            nodata=self.nodata,
             spacing=self.spacing,
             interpolation=self.interpolation,
         )

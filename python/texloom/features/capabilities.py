@@ -1,11 +1,11 @@
 """What a descriptor may offer beyond its features. Ask with `isinstance`, never by name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Self, runtime_checkable
 
 from texloom._utils.arrays import Array, Floats, Integers
 from texloom.base.component import Component
-from texloom.images.stack import Image
+from texloom.images.stack import Image, Stack
 
 Panel = Array | Mapping[str, Array]
 """Bars (1-D), a heat map (2-D), a picture (height × width × 3, 8-bit or 0..1), or named curves.
@@ -86,6 +86,20 @@ class Slides(Protocol, metaclass=_Capability):
         empty. The result is float32, rows × columns × `features` (places in `measure`'s row), and
         NaN throughout a window that has nothing to measure.
         """
+
+
+@runtime_checkable
+class MeasuresInPart(Protocol, metaclass=_Capability):
+    """A descriptor of several scales, which gives a small object the features that it can.
+
+    Examples
+    --------
+    >>> isinstance(texloom.descriptor("lbp"), texloom.descriptors.capabilities.MeasuresInPart)
+    True
+    """
+
+    def measure_in_part(self, stacks: Sequence[Stack]) -> Floats:
+        """As `measure_all`, for images of any size, with NaN for each feature that one lacks."""
 
 
 @runtime_checkable

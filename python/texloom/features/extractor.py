@@ -18,12 +18,12 @@ from texloom._utils.arrays import Array, Floats
 from texloom._utils.progress import Progress, silent
 from texloom.errors import ImageError, RangeWarning, TexloomError
 from texloom.features.cache import Cache, open_cache
-from texloom.features.capabilities import HasMembers
+from texloom.features.capabilities import HasMembers, MeasuresInPart
 from texloom.features.distributed import spread
 from texloom.features.objects import Objects, crop_levels
 from texloom.features.regions import Crops, Regions
 from texloom.images.boxes import Box
-from texloom.images.calibration import Calibration
+from texloom.images.calibration import CLIPPED, FLATTENED, Calibration
 from texloom.images.image_set import Images, ImageSet, Source
 from texloom.images.raw_values import RawValues
 from texloom.images.stack import Image, Stack
@@ -149,6 +149,8 @@ class Extractor(Generic[D]):
             return raw.region(raw.prepare(stack)) if whole else raw.prepare(stack)
         self._require_size(stack)
         prepared = descriptor.calibration_.prepare(stack, descriptor.threads)
+        if whole and prepared.valid is not None and not prepared.valid.any():
+            descriptor.calibration_.require_every_band(stack)
         if prepared.valid is not None and not descriptor.supports_masks:
             kind = type(descriptor).__name__
             raise ImageError(f"it has masked pixels, which {kind} cannot leave out")
@@ -176,21 +178,43 @@ class Extractor(Generic[D]):
         rows = self.descriptor.measure_all(self.as_measured(stacks))
         return rows.reshape(sum(map(len, stacks)), -1)
 
+    def partial_rows(self, stacks: Sequence[Stack], layers: Sequence[str] = ()) -> Floats:
+        """`rows` of images of any size, with NaN for each feature that one is too small for."""
+        width = len(self.names_for(self.calibration.layer_names() or layers))
+        rows = np.full((sum(map(len, stacks)), width), np.nan)
+        owners = np.repeat(np.arange(len(stacks)), list(map(len, stacks)))
+        if (taken := np.array(list(map(self._takes, stacks)))).any():
+            rows[taken[owners]] = self.rows(list(itertools.compress(stacks, taken)))
+        lacking = np.bincount(owners, np.isnan(rows).any(axis=1)) > 0
+        if lacking.any() and isinstance(self.descriptor, MeasuresInPart):
+            some = self.as_measured(itertools.compress(stacks, lacking))
+            rows[lacking[owners]] = self.descriptor.measure_in_part(some).reshape(-1, width)
+        return rows
+
     def measure(
-        self, stacks: Iterable[Stack], cache: Cache | None = None, *, are_crops: bool = False
+        self,
+        stacks: Iterable[Stack],
+        cache: Cache | None = None,
+        *,
+        are_crops: bool = False,
+        in_part: bool = False,
     ) -> Iterator[Batch]:
         """`rows` of any number of prepared images, a batch at a time, with their stacks' indices.
 
         Crops that the descriptor refuses are passed over, and the others are cached by the batch:
-        they can be so small that a record for each would cost more than it saves.
+        they can be so small that a record for each would cost more than it saves. With
+        `in_part`, a descriptor that can gives them its `partial_rows`.
         """
-        for batch in self._batches(filter(self._takes, stacks) if are_crops else stacks):
+        in_part = in_part and isinstance(self.descriptor, MeasuresInPart)
+        compute = functools.partial(self._timed_rows, in_part=in_part)
+        is_screened = are_crops and not in_part
+        for batch in self._batches(filter(self._takes, stacks) if is_screened else stacks):
             stop_if_abandoned()
             if cache is None:
-                rows, seconds = self._timed_rows(batch)
+                rows, seconds = compute(batch)
             else:
                 look_up = cache.by_batch if are_crops else cache.by_image
-                rows, seconds = look_up(batch, self._timed_rows)
+                rows, seconds = look_up(batch, compute)
             rows = np.hstack([rows, self.extra(batch)]) if self.extra else rows
             indices = [index for stack in batch for index in stack.indices]
             boxes = [] if are_crops else [box for stack in batch for box in _whole_boxes(stack)]
@@ -243,14 +267,16 @@ class Extractor(Generic[D]):
             crop = functools.partial(self.calibration.crop, prepared.as_volume(position))
         else:
             crop = functools.partial(crop_levels, prepared.image(position))
-        return regions.cut_objects(raw.as_volume(position), index, crop)
+        return regions.cut_objects(self.calibration.screened(raw).as_volume(position), index, crop)
 
     def _describe_regions(
         self, images: ImageSet, index: int, crops: Crops, regions: Regions, cache: Cache | None
     ) -> Iterator[Batch]:
         boxes, stacks, objects, properties = crops
         is_measured = np.zeros(len(boxes), bool)
-        for batch in self.measure(stacks, cache, are_crops=True):
+        for batch in self.measure(
+            stacks, cache, are_crops=True, in_part=regions.keeps_partial_rows
+        ):
             finite = np.isfinite(batch.rows)
             kept = np.asarray((np.any if regions.keeps_partial_rows else np.all)(finite, axis=1))
             some = list(itertools.compress(batch.indices, kept))
@@ -282,9 +308,9 @@ class Extractor(Generic[D]):
                     f"{images.name(stack.indices[0])} has {stack.layers} bands, and earlier images "
                     f"have {layers}: call fit first, so that they are read alike"
                 )
-            for index in stack.clipped if warn else ():
-                message = "most of its values lie outside the value range, and were clipped"
-                warnings.warn(f"{images.name(index)}: {message}", RangeWarning, stacklevel=2)
+            for indices, message in ((stack.clipped, CLIPPED), (stack.flattened, FLATTENED)):
+                for index in indices if warn else ():
+                    warnings.warn(f"{images.name(index)}: {message}", RangeWarning, stacklevel=2)
             yield raw, stack
 
     def _batches(self, stacks: Iterable[Stack]) -> Iterator[list[Stack]]:
@@ -299,9 +325,11 @@ class Extractor(Generic[D]):
         if batch:
             yield batch
 
-    def _timed_rows(self, stacks: Sequence[Stack]) -> tuple[Floats, float]:
+    def _timed_rows(self, stacks: Sequence[Stack], in_part: bool) -> tuple[Floats, float]:
         began = time.perf_counter()
-        return self.rows(stacks), time.perf_counter() - began
+        layers = [f"band{band}" for band in range(stacks[0].layers)]
+        rows = self.partial_rows(stacks, layers) if in_part else self.rows(stacks)
+        return rows, time.perf_counter() - began
 
     def _require_size(self, stack: Stack) -> None:
         height, width = stack.pixels.shape[1:3]

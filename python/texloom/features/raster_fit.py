@@ -15,12 +15,12 @@ from texloom._utils.arrays import Array
 from texloom._utils.progress import Progress
 from texloom.errors import ImageError
 from texloom.features.extractor import Extractor
-from texloom.images.boxes import tiles_of
+from texloom.images.boxes import Box, tiles_of
 from texloom.images.calibration import Calibration
 from texloom.images.image_set import ImageSet
 from texloom.images.raster import Raster
 from texloom.images.stack import Stack
-from texloom.images.values import depth_of
+from texloom.images.values import Depth, depth_of
 
 if TYPE_CHECKING:
     from texloom.descriptors.base import Descriptor
@@ -59,10 +59,18 @@ def _side(raster: Raster) -> int:
     return math.isqrt(_PIECE_VALUES // raster.bands)
 
 
+def _depth(calibration: Calibration, raster: Raster) -> Depth:
+    return depth_of(calibration.choose(Stack.of(blank(raster, 1, 1))).pixels)
+
+
 def _fit(unfitted: Calibration, raster: Raster, threads: int, progress: Progress) -> Calibration:
     tiles = tiles_of(raster.shape, _side(raster))
-    if unfitted.value_range is not None or depth_of(blank(raster, 1, 1)) == "8-bit":
-        return unfitted.fit(ImageSet([blank(raster, 1, 1)], names=[raster.name]), 1)
+    if unfitted.value_range is not None or _depth(unfitted, raster) == "8-bit":
+        # There is no range to learn, so any pixel at which every band has a value will do.
+        for tile in (Box(0, 0, 1, 1), *tiles):
+            valid = unfitted.choose(Stack.of(pixels := raster.read(tile))).valid
+            if valid is None or valid.any():
+                return unfitted.fit(ImageSet([pixels], names=[raster.name]), 1)
 
     def load(place: int) -> Array:
         progress("finding the value range", place, len(tiles))
@@ -74,10 +82,10 @@ def _fit(unfitted: Calibration, raster: Raster, threads: int, progress: Progress
 
 def _settled(fitted: Calibration, raster: Raster, threads: int, progress: Progress) -> Calibration:
     """Decide, once, whether a raster of another depth than the training images' is 8-bit data."""
-    depth = depth_of(blank(raster, 1, 1))
+    depth = _depth(fitted, raster)
     if fitted.value_range is not None or depth in (*fitted.white_points, "8-bit"):
         return fitted
-    white = _fit(Calibration(fitted.bands), raster, threads, progress).white_points[depth]
+    white = _fit(replace(fitted, white_points={}), raster, threads, progress).white_points[depth]
     if white is None or (depth, white) == ("16-bit", 255):
         raise ImageError(f"its {depth} values do not compare with the 8-bit training pictures")
     return replace(fitted, white_points={**fitted.white_points, depth: white})

@@ -19,6 +19,7 @@ from texloom.features.capabilities import HasMembers, Slides
 from texloom.features.extractor import Extractor
 from texloom.features.raster_fit import blank, naming
 from texloom.images.boxes import Box
+from texloom.images.calibration import CLIPPED, FLATTENED
 from texloom.images.raster import Raster
 from texloom.images.stack import Stack
 from texloom.parallel.events import Relay
@@ -68,7 +69,9 @@ class SlidingWindow:
         raw = Stack.of(self.raster.read(tile))
         with naming(self.raster):
             prepared = self.descriptor.calibration_.prepare(raw)
-            self._note(["read", *["clipped"] * len(prepared.clipped)])
+            self._note(
+                ["read", *[CLIPPED] * len(prepared.clipped), *[FLATTENED] * len(prepared.flattened)]
+            )
             if prepared.valid is not None and not self.descriptor.supports_masks:
                 self._note(["masked"])
             local = rows - tile.y, columns - tile.x
@@ -77,9 +80,9 @@ class SlidingWindow:
     def warn(self) -> None:
         """Say, once, what was amiss in the pixels that were read."""
         name, kind = self.raster.name, type(self.descriptor).__name__
-        if 2 * self._seen["clipped"] > self._seen["read"]:
-            message = f"{name}: most of its values lie outside the value range, and were clipped"
-            warnings.warn(message, RangeWarning, stacklevel=3)
+        for fault in (CLIPPED, FLATTENED):
+            if 2 * self._seen[fault] > self._seen["read"]:
+                warnings.warn(f"{name}: {fault}", RangeWarning, stacklevel=3)
         if self._seen["masked"]:
             message = f"{name}: {kind} cannot leave pixels out, so it skips windows with nodata"
             warnings.warn(message, stacklevel=3)

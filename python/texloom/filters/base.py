@@ -7,11 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from texloom._utils.arrays import Array, Mask
-from texloom._utils.limits import MAX_BANDS
+from texloom._utils.limits import MAX_BANDS_READ
 from texloom.base.component import Component, Several
-from texloom.errors import ParameterError
 from texloom.filters.planes import Planes, enlarge
-from texloom.images.calibration import Calibration
+from texloom.images.calibration import Calibration, Nodata, ValueRange, check_value_range
 from texloom.images.image_set import Images, ImageSet, Source
 from texloom.images.stack import Image, Stack
 
@@ -38,6 +37,8 @@ class FilterBank(Component):
         and `fit` finds the range of other data.
     bands
         The bands to use, counted from 0; by default all.
+    nodata
+        A value to leave out, as for a descriptor.
 
     Examples
     --------
@@ -45,8 +46,9 @@ class FilterBank(Component):
     (20, 30, 8)
     """
 
-    value_range: tuple[float, float] | None = None
-    bands: Several[Annotated[int, Field(ge=0, lt=MAX_BANDS)]] | None = None
+    value_range: ValueRange | None = None
+    bands: Several[Annotated[int, Field(ge=0, lt=MAX_BANDS_READ)]] | None = None
+    nodata: Nodata = "auto"
 
     __texloom_kind__ = "filter_bank"
 
@@ -78,7 +80,7 @@ class FilterBank(Component):
     def fit(self, images: Images, y: object = None) -> Self:
         """Learn the bands and the range of values of a set of images."""
         ready = self.validated()
-        unfitted = Calibration(ready.bands, value_range=ready.value_range)
+        unfitted = Calibration(ready.bands, value_range=ready.value_range, nodata=ready.nodata)
         self.calibration_ = unfitted.fit(ImageSet.of(images), 1)
         return self
 
@@ -100,7 +102,9 @@ class FilterBank(Component):
         stack = Stack.of(pixels)
         stack.valid = None if valid is None else valid[None]
         fitted = getattr(self, "calibration_", None)
-        calibration = fitted or Calibration(self.bands, value_range=self.value_range)
+        calibration = fitted or Calibration(
+            self.bands, value_range=self.value_range, nodata=self.nodata
+        )
         return next(iter(calibration.prepare(stack)))
 
     def at_every_pixel(self, image: Image) -> Planes:
@@ -112,8 +116,7 @@ class FilterBank(Component):
         return planes
 
     def check(self) -> None:
-        if self.value_range is not None and self.value_range[0] >= self.value_range[1]:
-            raise ParameterError("value_range should be [low, high], low first", "value_range")
+        check_value_range(self.value_range)
 
     def get_state(self) -> dict[str, Any]:
         state = super().get_state()

@@ -1,23 +1,40 @@
 """The one place that decides an image's mask, value range and layers."""
 
 import functools
-from collections import Counter, defaultdict
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
+from pydantic import BeforeValidator, Field
 
 from texloom import _core
 from texloom._utils.arrays import Array, Levels, Mask
-from texloom.errors import ImageError, TexloomError
-from texloom.images import values
-from texloom.images.file_info import plain
+from texloom._utils.limits import MAX_BANDS
+from texloom.errors import ImageError, ParameterError, TexloomError
+from texloom.images import fills, quantisation, values
+from texloom.images.file_info import PLAIN, FileInfo, info_of, scaled, tagged, without_alpha
 from texloom.images.image_set import ImageSet
-from texloom.images.stack import Stack
+from texloom.images.quantisation import Curve
+from texloom.images.stack import Stack, VolumeStack
 from texloom.images.values import Depth
 
-ColorSpace = Literal["rgb", "hsv", "lab", "opponent"]
+ColorSpace = Literal["rgb", "hsv", "lab", "opponent", "none"]
+
+ValueRange = (
+    tuple[float, float]
+    | Annotated[tuple[tuple[float, float], ...], Field(min_length=1, max_length=MAX_BANDS)]
+)
+"""One for all bands, or one for each."""
+
+Nodata = Annotated[
+    float | Literal["auto", "none"],
+    BeforeValidator(lambda given: "none" if given is None else given),
+]
+
+CLIPPED = "most of its values lie outside the value range, and were clipped"
+FLATTENED = "the value range leaves a band of it with one level; give a narrower value_range"
 
 _LAYERS = {
     "rgb": ["red", "green", "blue"],
@@ -36,20 +53,64 @@ class AllMasked(TexloomError):
     """The training images have no pixel to learn from."""
 
 
+class Chosen(NamedTuple):
+    """The bands in use of a raw stack."""
+
+    pixels: Array
+    """In physical units, if the file gives a scale."""
+    missing: Mask | None
+    """For each value; `None` if none is."""
+    band_count: int
+    """Of the image's bands, less any transparency."""
+    stored: Array
+    """`pixels`, before any scale."""
+    fills: dict[float, Mask]
+    """Where each undeclared fill is."""
+
+    @property
+    def valid(self) -> Mask | None:
+        """The pixels at which every band holds a value."""
+        if self.missing is None:
+            return None
+        return np.logical_not(values.in_any_band(self.missing), order="C")
+
+
+def check_value_range(given: ValueRange | None) -> None:
+    if given is not None and (np.diff(given) <= 0).any():
+        raise ParameterError("value_range should be [low, high], low first", "value_range")
+
+
 @dataclass(frozen=True)
 class Calibration:
     """How raw images become 8-bit layers. One serves a whole set, so that brightness and contrast
-    compare between its images. Unfitted, it takes only what needs no learning."""
+    compare between its images. Unfitted, it takes only what needs no learning, and judges each
+    file by itself where a field is `None`."""
 
     bands: Sequence[int] | None = None
     color_space: ColorSpace = "rgb"
     gray: bool = False
-    value_range: Sequence[float] | None = None
-    """The values that become levels 0 and 255; `None` for 8-bit pictures, however stored."""
+    value_range: Any = None
+    """A `ValueRange`; `None` for 8-bit pictures, however stored. With `curves`, their bodies."""
     band_count: int | None = None
     """Of the training images, before `bands` chooses among them."""
     white_points: dict[Depth, int | None] = field(default_factory=dict)
     """The depths seen in training, each with its value for level 255 if it held 8-bit pictures."""
+    nodata: float | Literal["auto", "none"] = "auto"
+    apart_if_named: bool = False
+    """Whether `gray` gives way to channels that have names."""
+    curves: Sequence[Curve] | None = None
+    """Learned: one for each band in use."""
+    fills: Sequence[float] | None = None
+    """The undeclared fill values that are left out."""
+    has_alpha: bool | None = None
+    """Whether a band that is tagged as alpha is transparency, and not data."""
+    is_color: bool | None = None
+    """Whether three bands in use are red, green and blue."""
+    names: Sequence[str] | None = None
+    """Of all the channels."""
+    empty: Sequence[int] = ()
+    """The bands that held no value, and are not used."""
+    applies_scale: bool = True
 
     def pack(self) -> dict[str, Any]:
         """As JSON values. The keys are part of stored files."""
@@ -60,10 +121,21 @@ class Calibration:
             "value_range": self.value_range,
             "band_count": self.band_count,
             "whites": dict(self.white_points),
+            "nodata": self.nodata,
+            "apart_if_named": self.apart_if_named,
+            "curves": self.curves and [curve.pack() for curve in self.curves],
+            "fills": self.fills,
+            "has_alpha": self.has_alpha,
+            "is_color": self.is_color,
+            "names": self.names,
+            "empty": self.empty,
+            "applies_scale": self.applies_scale,
         }
 
     @classmethod
     def unpack(cls, stored: Mapping[str, Any]) -> Self:
+        """Format 1 has only the first six keys. The defaults of the others say what it did."""
+        curves = stored.get("curves")
         return cls(
             bands=stored["bands"],
             color_space=stored["color_space"],
@@ -71,175 +143,183 @@ class Calibration:
             value_range=stored["value_range"],
             band_count=stored["band_count"],
             white_points=stored["whites"],
+            nodata=stored.get("nodata", "none"),
+            apart_if_named=stored.get("apart_if_named", False),
+            curves=curves and [Curve.unpack(curve) for curve in curves],
+            fills=stored.get("fills", ()),
+            has_alpha=stored.get("has_alpha", True),
+            is_color=stored.get("is_color", True),
+            names=stored.get("names"),
+            empty=stored.get("empty", ()),
+            applies_scale=stored.get("applies_scale", False),
         )
 
     def fit(self, images: ImageSet, threads: int) -> Self:
         """Learn from the images. Those that do not go with the majority are rejected by name."""
-        kinds: dict[_Kind, list[int]] = defaultdict(list)
-        counts: Counter[_Kind] = Counter()
-        for indices, kind, count in images.map(self._survey, threads):
-            kinds[kind] += indices
-            counts[kind] += count
-        images.require_some()
+        from texloom.images.calibration_fit import fit
 
-        sizes = Counter[int]()
-        for kind, indices in kinds.items():
-            sizes[3 if kind.bands == 1 else kind.bands] += len(indices)
-        band_count = sizes.most_common(1)[0][0]
-        if band_count == 3 and not any(kind.bands == 3 for kind in kinds):
-            band_count = 1
-        fitted = replace(self, band_count=band_count, white_points=self._white_points(kinds))
-        for kind, indices in kinds.items():
-            try:
-                fitted._check_bands(kind.bands)
-                if kind.depth not in fitted.white_points and not fitted._converts(kind):
-                    raise fitted._depth_error(kind.depth)
-            except ImageError as error:
-                images.reject(indices, error)
-                del counts[kind]
-        images.require_some()
-        if not counts.total():
-            raise AllMasked("every pixel of every image is masked")
-        if self.value_range is not None or all(fitted.white_points.values()):
-            return fitted
-        chosen = images.map(self._choose, threads)
-        pieces = (piece for pixels, valid in chosen for piece in values.measured(pixels, valid))
-        return replace(fitted, value_range=values.robust_range(pieces, counts.total()))
+        return fit(self, images, threads)
+
+    def after(self, first: "Calibration") -> Self:
+        """For the layers that another has prepared, as a member of a concat gets them."""
+        if first.gray or (first.band_count is None and first.is_color is None):
+            return replace(self, apart_if_named=False)
+        if self.bands is not None and first.empty:
+            raise TexloomError("with an empty band, set bands on the concat and not on its members")
+        names = first.names and first.layer_names()
+        layers = len(first.layer_names() or ())
+        is_color = bool(first.is_color and layers >= 3) and self.color_space != "none"
+        is_color = is_color and max(self.bands or [0]) < 3
+        gray = self.gray and not (self.apart_if_named and names)
+        return replace(self, gray=gray, apart_if_named=False, names=names, is_color=is_color)
 
     def prepare(self, stack: Stack, threads: int = 1) -> Stack:
         """Turn a raw stack into a prepared one, leaving the raw pixels unchanged."""
-        stack = _plain(stack)
         if self._takes_as_is(stack):
             return Stack(_frozen(stack.pixels), None, stack.indices)
-        self._check_bands(stack.layers)
-        pixels, valid = self._choose(stack)
-        clipped: Sequence[int] = ()
+        chosen, info = self.choose(stack), info_of(stack.pixels)
+        self.check_bands(chosen.band_count)
+        if self.apart_if_named and info.names:
+            raise ImageError("its channels are measured apart: fit the descriptor first")
+        fills.warn(chosen.fills)
+        pixels, valid = chosen.pixels, chosen.valid
+        prepared = Stack(pixels, valid, stack.indices)
         if pixels.dtype.kind == "b":
             pixels = pixels * np.uint8(255)
-        are_levels = self.value_range is None and pixels.dtype.char == "B"
-        if not are_levels:
-            pixels, outside = values.quantise(pixels, valid, *self._limits(pixels, valid))
-            clipped = np.compress(outside, stack.indices).tolist()
-        pixels = self._layers(pixels, threads)
-        pixels = pixels if valid is None else values.blanked(pixels, valid)
-        return Stack(_frozen(pixels), valid, stack.indices, clipped)
+        if self.value_range is not None or pixels.dtype.char != "B":
+            levels, outside = self._quantise(pixels, valid)
+            flat = values.flattened(pixels, levels, valid) & ~outside
+            prepared.clipped = list(itertools.compress(stack.indices, outside))
+            prepared.flattened = list(itertools.compress(stack.indices, flat))
+            pixels = levels
+        pixels = self._as_layers(pixels, self.sees_color(info, chosen.band_count), threads)
+        prepared.pixels = _frozen(pixels if valid is None else values.blanked(pixels, valid))
+        return prepared
+
+    def choose(self, stack: Stack) -> Chosen:
+        """The bands in use, in the training images' order, and the values that are left out."""
+        pixels, info = self._without_transparency(stack.pixels)
+        count, order = pixels.shape[3], self._order(info, pixels.shape[3])
+        pixels = pixels if order is None else pixels[..., order]
+        if pixels.shape[3] > MAX_BANDS:
+            raise ImageError(
+                f"it has {count} bands, and the limit is {MAX_BANDS}: choose some with `bands`. "
+                "In an array, bands go last: height × width × bands"
+            )
+        stored = np.asarray(pixels)
+        places = fills.found(stored, self._fills())
+        missing = [*places.values(), *([] if stack.valid is None else [~stack.valid[..., None]])]
+        if np.ma.is_masked(pixels):
+            declared = np.ma.getmaskarray(pixels)
+            places = {v: place for v, place in places.items() if (place & ~declared).any()}
+            missing.append(declared)
+        if stored.dtype.kind == "f":
+            missing.append(~np.isfinite(stored))
+        if not isinstance(self.nodata, str):
+            stated = fills.where(stored, self.nodata)
+            # As with a nodata tag: a colour may well have 0 or 255 in one band.
+            is_joint = stored.dtype.kind == "u" and self.sees_color(info, count)
+            missing.append(~values.in_any_band(~stated)[..., None] if is_joint else stated)
+        missing = [np.broadcast_to(part, stored.shape) for part in missing if part.any()]
+        physical = stored
+        if info.scaling and self.applies_scale:
+            physical = scaled(stored, [info.scaling[band] for band in order or range(count)])
+        left_out = functools.reduce(np.logical_or, missing) if missing else None
+        return Chosen(physical, left_out, count, stored, places)
+
+    def screened(self, stack: Stack) -> Stack:
+        """Every band of a raw stack in physical units, with transparency and fills masked."""
+        if isinstance(stack, VolumeStack):
+            return stack
+        info, is_stated = info_of(stack.pixels), not isinstance(self.nodata, str)
+        if (
+            info is PLAIN
+            and not is_stated
+            and not fills.found(np.asarray(stack.pixels), self._fills())
+        ):
+            return stack
+        every = Calibration(nodata=self.nodata, fills=self.fills, has_alpha=self.has_alpha)
+        chosen = every.choose(stack)
+        if chosen.fills and self.fills is None:
+            evidence = fills.Evidence.of(chosen.stored, chosen.missing, chosen.fills)
+            chosen = replace(every, fills=evidence.fills()).choose(stack)
+        fills.warn(chosen.fills)
+        pixels = chosen.pixels
+        pixels = pixels if chosen.missing is None else np.ma.MaskedArray(pixels, chosen.missing)
+        names = info.names and info.names[: chosen.band_count]
+        return replace(stack, pixels=tagged(pixels, FileInfo(names, info.color)))
 
     def require_grid(self, stack: Stack) -> None:
         """Raise if the training images of this depth were 8-bit pictures, and this one is not."""
-        depth = values.depth_of(stack.pixels)
-        white = (
-            self.white_points.get(depth) if self.value_range is None and depth != "8-bit" else None
-        )
-        if white and white not in values.possible_white_points(*self._choose(stack)):
+        if self.value_range is not None or values.depth_of(stack.pixels) == "8-bit":
+            return
+        chosen = self.choose(stack)
+        white = self.white_points.get(depth := values.depth_of(chosen.pixels))
+        if white and white not in values.possible_white_points(chosen.pixels, chosen.valid):
             raise Mismatch(f"it uses its {depth} depth, where the other images hold 8-bit pictures")
+
+    def require_every_band(self, stack: Stack) -> None:
+        """Name a band of a whole image that holds no value, where others do."""
+        if (missing := self.choose(stack).missing) is None:
+            return
+        if (empty := np.asarray(missing.all(axis=(0, 1, 2)))).any() and not empty.all():
+            band = (self.used or range(len(empty)))[int(empty.argmax())]
+            raise ImageError(f"its band {band} holds no value; choose the others with `bands`")
+
+    def check_bands(self, count: int) -> None:
+        expected = self.band_count
+        is_gray_and_color = {expected, count} == {1, 3} and self.is_color is not False
+        if expected not in (None, count) and not is_gray_and_color:
+            raise Mismatch(f"it has {count} bands, where the other images have {expected}")
+
+    def sees_color(self, info: FileInfo, count: int) -> bool:
+        """Whether the first three bands in use of an image with `count` bands are a colour."""
+        if self.is_color is not None:
+            return self.is_color
+        if self.color_space != "rgb":
+            return self.color_space != "none"
+        is_rgb = count == 1 or (count == 3 if info.color is None else info.color)
+        return is_rgb and max((self.used or [0])[:3]) < 3
+
+    @property
+    def used(self) -> Sequence[int] | None:
+        """The bands in use, unless they are simply all."""
+        if not self.empty:
+            return self.bands
+        every = range(self.band_count or 0) if self.bands is None else self.bands
+        return [band for band in every if band not in self.empty]
 
     def layer_names(self) -> list[str] | None:
         """`None` if they depend on images that `fit` has not seen."""
         if self.gray:
             return ["gray"]
-        if self.color_space != "rgb":
+        if self.color_space in _GRAY_LAYER:
             return _LAYERS[self.color_space]
-        if self.bands is not None:
-            return [f"band{band}" for band in self.bands]
+        return self.band_names()
+
+    def band_names(self) -> list[str] | None:
+        """Of the bands in use, before they are converted or mixed."""
+        if self.names:
+            return [self.names[band] for band in self.used or range(len(self.names))]
+        if self.used is not None:
+            return [f"band{band}" for band in self.used]
         if self.band_count is None:
             return None
-        numbered = [f"band{band}" for band in range(self.band_count)]
-        return {1: ["gray"], 3: _LAYERS["rgb"]}.get(self.band_count, numbered)
+        if self.band_count == 3 and self.is_color is not False:
+            return _LAYERS["rgb"]
+        return ["gray"] if self.band_count == 1 else [f"band{k}" for k in range(self.band_count)]
 
-    def _takes_as_is(self, stack: Stack) -> bool:
-        """The commonest case, which must cost little beside a kernel on a small image."""
-        pixels = stack.pixels
-        return (
-            type(pixels) is np.ndarray
-            and pixels.dtype.char == "B"
-            and stack.valid is None
-            and self.value_range is None
-            and self.bands is None
-            and self.color_space == "rgb"
-            and self.band_count in (None, pixels.shape[3])
-            and (not self.gray or pixels.shape[3] == 1)
-        )
-
-    def _survey(self, stack: Stack) -> tuple[Sequence[int], "_Kind", int]:
-        stack = _plain(stack)
-        pixels, valid = self._choose(stack)
-        count = pixels.size if valid is None else int(valid.sum()) * pixels.shape[3]
-        kind = _Kind(
-            stack.layers, values.depth_of(pixels), values.possible_white_points(pixels, valid)
-        )
-        return stack.indices, kind, count
-
-    def _white_points(self, kinds: dict["_Kind", list[int]]) -> dict[Depth, int | None]:
-        white_points: dict[Depth, int | None] = {}
-        sizes = Counter[Depth]()
-        for kind, indices in kinds.items():
-            sizes[kind.depth] += len(indices)
-            shared = (
-                white
-                for white in kind.white_points
-                if all(white in other.white_points for other in kinds if other.depth == kind.depth)
-            )
-            white_points[kind.depth] = next(shared, None)
+    def ranges(self) -> str | None:
+        """The value ranges in words; `None` for 8-bit pictures."""
         if self.value_range is None:
-            comparable = all(white_points.values())
-        else:
-            comparable = "8-bit" not in white_points or 1 < self.value_range[1] <= 255
-        if not comparable:
-            # Nothing says how these depths' values relate, so only the commonest depth stays.
-            commonest = sizes.most_common(1)[0][0]
-            return {commonest: white_points[commonest]}
-        return white_points
+            return None
+        pairs = [f"{low:.6g} to {high:.6g}" for low, high in np.reshape(self.value_range, (-1, 2))]
+        names = self.band_names() or ()
+        if len(pairs) == 1:
+            return pairs[0]
+        return ", ".join(f"{name} {pair}" for name, pair in zip(names, pairs, strict=False))
 
-    def _converts(self, kind: "_Kind") -> bool:
-        """Whether an image of a depth that did not stay is plainly an 8-bit picture, among such."""
-        among_pictures = self.value_range is None and all(self.white_points.values())
-        return among_pictures and _plain_white(kind.depth, kind.white_points) is not None
-
-    def _check_bands(self, count: int) -> None:
-        expected = self.band_count
-        if expected not in (None, count) and {expected, count} != {1, 3}:
-            raise Mismatch(f"it has {count} bands, where the other images have {expected}")
-
-    def _choose(self, stack: Stack) -> tuple[Array, Mask | None]:
-        """The chosen bands, and the pixels at which all of them hold a value."""
-        stack = _plain(stack)
-        pixels = stack.pixels
-        if self.bands is not None:
-            if max(self.bands) >= (3 if stack.layers == 1 else stack.layers):
-                raise ImageError(
-                    f"it has no band {max(self.bands)}: its {stack.layers} are counted from 0"
-                )
-            pixels = pixels[..., [0 if stack.layers == 1 else band for band in self.bands]]
-        if type(pixels) is np.ndarray and stack.valid is None and pixels.dtype.kind != "f":
-            return pixels, None
-        missing = [] if stack.valid is None else [~stack.valid]
-        if np.ma.is_masked(pixels):
-            missing.append(values.in_any_band(np.ma.getmaskarray(pixels)))
-        pixels = np.asarray(pixels)
-        if pixels.dtype.kind == "f":
-            missing.append(values.in_any_band(~np.isfinite(pixels)))
-        if not any(part.any() for part in missing):
-            return pixels, None
-        return pixels, np.logical_not(functools.reduce(np.logical_or, missing), order="C")
-
-    def _limits(self, pixels: Array, valid: Mask | None) -> Sequence[float]:
-        """The values for levels 0 and 255."""
-        depth = values.depth_of(pixels)
-        if self.value_range is not None:
-            if (
-                self.white_points
-                and depth not in self.white_points
-                and not _whole_and_deep(pixels, valid)
-            ):
-                raise self._depth_error(depth)
-            return self.value_range
-        if white := self.white_points.get(depth):
-            return 0, white
-        if white := _plain_white(depth, values.possible_white_points(pixels, valid)):
-            return 0, white
-        raise self._depth_error(depth)
-
-    def _depth_error(self, depth: Depth) -> ImageError:
+    def depth_error(self, depth: Depth) -> ImageError:
         if not self.white_points:
             return ImageError(
                 f"its {depth} values need a range: fit the descriptor first, or set value_range"
@@ -249,9 +329,88 @@ class Calibration:
             f"{' and '.join(self.white_points)} ones; convert them to the same depth"
         )
 
-    def _layers(self, levels: Levels, threads: int) -> Levels:
+    def _takes_as_is(self, stack: Stack) -> bool:
+        """The commonest case, which must cost little beside a kernel on a small image."""
+        pixels = stack.pixels
+        return (
+            type(pixels) is np.ndarray
+            and pixels.dtype.char == "B"
+            and pixels.dtype.metadata is None
+            and stack.valid is None
+            and self.value_range is None
+            and self.bands is None
+            and self.color_space == "rgb"
+            and isinstance(self.nodata, str)
+            and not self.empty
+            and self.band_count in (None, count := pixels.shape[3])
+            and count <= (1 if self.gray else MAX_BANDS)
+        )
+
+    def _without_transparency(self, raw: Array) -> tuple[Array, FileInfo]:
+        pixels, info = tagged(raw, PLAIN), info_of(raw)
+        if info.alpha is None:
+            return pixels, info
+        others = pixels.shape[3] - (info.alpha != "opaque")
+        is_alpha = info.alpha != "data" if self.has_alpha is None else self.has_alpha
+        if is_alpha and not (self.bands and max(self.bands) == others >= 3):
+            return (pixels if info.alpha == "opaque" else without_alpha(pixels)), info
+        if info.alpha == "data":
+            return pixels, info
+        data, missing = np.asarray(pixels), np.ma.getmaskarray(pixels)[..., :others]
+        if info.alpha == "opaque":
+            full = np.full_like(data[..., :1], np.iinfo(data.dtype).max)
+            data = np.concatenate([data, full], axis=3)
+        missing = np.concatenate([missing, missing.all(axis=3, keepdims=True)], axis=3)
+        return np.ma.MaskedArray(data, missing), info
+
+    def _order(self, info: FileInfo, count: int) -> list[int] | None:
+        """Where each band in use is in this image."""
+        used = self.used
+        if used is not None and max(used) >= (3 if count == 1 else count):
+            raise ImageError(f"it has no band {max(used)}: its {count} are counted from 0")
+        own, names = info.names, self.names
+        if own and names and list(own) != list(names) and not set(own).isdisjoint(names):
+            wanted = [names[band] for band in used or range(len(names))]
+            if not set(wanted) <= set(own):
+                raise Mismatch(
+                    f"its channels are {', '.join(own)}, where the other images have "
+                    f"{', '.join(names)}"
+                )
+            return [own.index(name) for name in wanted]
+        return None if used is None else [0 if count == 1 else band for band in used]
+
+    def _fills(self) -> Sequence[float]:
+        if self.nodata != "auto":
+            return ()
+        if self.fills is not None or self.value_range is None:
+            return fills.CANDIDATES if self.fills is None else self.fills
+        lows, highs = np.reshape(self.value_range, (-1, 2)).T
+        return [value for value in fills.CANDIDATES if fills.far_below(lows, highs, value).all()]
+
+    def _quantise(self, pixels: Array, valid: Mask | None) -> tuple[Levels, Mask]:
+        depth, count = values.depth_of(pixels), pixels.shape[3]
+        if self.value_range is None:
+            white = self.white_points.get(depth) or values.plain_white(
+                depth, values.possible_white_points(pixels, valid)
+            )
+            if not white:
+                raise self.depth_error(depth)
+            return values.quantise(pixels, valid, 0, white)
+        is_new_depth = self.white_points and depth not in self.white_points
+        if is_new_depth and not values.are_whole_and_deep(pixels, valid):
+            raise self.depth_error(depth)
+        if self.curves:
+            # Grey and colour images of one set have one curve, however often it is listed.
+            curves = list(itertools.islice(itertools.cycle(self.curves), count))
+            return quantisation.quantise(pixels, valid, curves)
+        lows, highs = np.reshape(self.value_range, (-1, 2)).astype(float).T
+        if len(lows) not in (1, count):
+            raise ImageError(f"it has {count} bands in use, and value_range has {len(lows)} ranges")
+        return values.quantise(pixels, valid, lows, highs)
+
+    def _as_layers(self, levels: Levels, is_color: bool, threads: int) -> Levels:
         count = levels.shape[3]
-        if self.color_space != "rgb":
+        if self.color_space in _GRAY_LAYER:
             if count not in (1, 3):
                 raise ImageError(
                     f"color_space {self.color_space!r} needs red, green and blue, and it has "
@@ -260,12 +419,12 @@ class Calibration:
             rgb = np.ascontiguousarray(np.broadcast_to(levels, (*levels.shape[:3], 3)))
             levels = _core.convert_color(rgb, self.color_space, threads)
             return levels[..., _GRAY_LAYER[self.color_space], None] if self.gray else levels
-        if self.gray and count == 3:
+        if self.gray and count == 3 and is_color:
             return _core.convert_color(np.ascontiguousarray(levels), "gray", threads)
         if self.gray and count > 1:
             total = levels.sum(axis=3, dtype=np.uint16, keepdims=True)
             return ((total + count // 2) // count).astype(np.uint8)
-        if self.gray or self.bands is not None or self.band_count in (None, count):
+        if self.gray or self.used is not None or self.band_count in (None, count):
             return levels
         if count == 1:
             return levels.repeat(3, axis=3)
@@ -274,35 +433,7 @@ class Calibration:
         return levels[..., :1]
 
 
-@dataclass(frozen=True)
-class _Kind:
-    """What `fit` needs to know of an image."""
-
-    bands: int
-    depth: Depth
-    white_points: tuple[int, ...]
-
-
-def _plain(stack: Stack) -> Stack:
-    if stack.pixels.dtype.metadata is None:
-        return stack
-    return replace(stack, pixels=Stack.of(plain(stack.pixels[0])).pixels)
-
-
 def _frozen(levels: Levels) -> Levels:
     view = np.ascontiguousarray(levels).view()
     view.setflags(write=False)
     return view
-
-
-def _plain_white(depth: Depth, possible: tuple[int, ...]) -> int | None:
-    """The value for level 255, if one image alone can tell."""
-    # 16-bit values under 256 could as well be a dark picture as an 8-bit one.
-    return None if not possible or (depth == "16-bit" and possible[0] == 255) else possible[0]
-
-
-def _whole_and_deep(pixels: Array, valid: Mask | None) -> bool:
-    """Whether these could be another depth's values, merely stored in a different type."""
-    if values.depth_of(pixels) == "8-bit":
-        return False
-    return all((piece == np.rint(piece)).all() for piece in values.measured(pixels, valid))

@@ -83,8 +83,10 @@ def plain(pixels: Array) -> Array:
 
 
 def scaled(pixels: Array, scaling: Any) -> Array:
-    scales, offsets = np.transpose(scaling)[:, : pixels.shape[-1]]
-    return pixels * scales + offsets
+    kind = np.result_type(pixels.dtype, np.float32)
+    scales, offsets = np.array(scaling, kind).T[:, : pixels.shape[-1]]
+    with np.errstate(over="ignore", invalid="ignore"):
+        return pixels * scales + offsets
 
 
 def without_alpha(pixels: Array) -> Array:

@@ -8,7 +8,6 @@ from texloom.base import hashing
 from texloom.images import values
 from texloom.images.decoded import check_size, masked
 from texloom.images.file_info import like, plain
-from texloom.images.labels import with_mask as with_mask
 
 Size = int | tuple[int, int]
 """The shorter side, or the width and height."""

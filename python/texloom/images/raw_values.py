@@ -50,7 +50,7 @@ class RawValues(Calibration):
     def fit(self, images: ImageSet, threads: int) -> Self:
         """Learn the commonest kind of image. A volume is slow to read, so the first decides."""
         kinds = Counter[_Kind]()
-        for kind, count in images.map(lambda stack: (self._kind(stack), len(stack))):
+        for kind, count in images.map(lambda stack: (self._kind(self.screened(stack)), len(stack))):
             if kind.dimensions == 3:
                 kinds = Counter([kind])
                 break
@@ -69,6 +69,7 @@ class RawValues(Calibration):
 
     def prepare(self, stack: Stack, threads: int = 1) -> Stack:
         """Whole images, with their layers chosen."""
+        stack = self.screened(stack)
         self._require_kind(self._kind(stack))
         names = stack.channel_names()
         if isinstance(stack, VolumeStack):

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from texloom._utils.arrays import Array, Levels, Mask
-from texloom._utils.limits import MAX_BANDS
+from texloom._utils.limits import MAX_BANDS_READ
 from texloom.errors import ImageError
 from texloom.images.file_info import info_of, plain
 from texloom.images.volume import COLOR, Volume
@@ -56,6 +56,8 @@ class Stack:
     """Each image's place in its `ImageSet`."""
     clipped: Sequence[int] = ()
     """The indices of the images that lay mostly outside the value range."""
+    flattened: Sequence[int] = ()
+    """Those of the images in which the value range left a band with one level."""
 
     @classmethod
     def of(cls, image: Array | Volume, index: int = 0) -> "Stack":
@@ -66,9 +68,9 @@ class Stack:
             raise ImageError(f"its shape is {image.shape}, not height × width (× bands)")
         if image.dtype.kind not in "buif":
             raise ImageError(f"its values are of type {image.dtype}, not real numbers")
-        if image.ndim == 3 and image.shape[2] > MAX_BANDS:
+        if image.ndim == 3 and image.shape[2] > MAX_BANDS_READ:
             raise ImageError(
-                f"it has {image.shape[2]} bands, and the limit is {MAX_BANDS}; "
+                f"it has {image.shape[2]} bands, and the limit is {MAX_BANDS_READ}; "
                 "bands go last: height × width × bands"
             )
         return cls(image[None] if image.ndim == 3 else image[None, ..., None], None, (index,))
@@ -134,6 +136,7 @@ class VolumeStack(Stack):
 
     def __init__(self, volume: Volume, indices: Sequence[int]) -> None:
         self.volume, self.valid, self.indices, self.clipped = volume, None, indices, ()
+        self.flattened = ()
 
     @property
     def pixels(self) -> Array:  # type: ignore[override]

@@ -1,6 +1,7 @@
 """From values of any type to 256 levels. Large images are walked in pieces, to bound memory."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -39,22 +40,41 @@ def measured(pixels: Array, valid: Mask | None) -> Iterator[Floats]:
 
 
 def possible_white_points(pixels: Array, valid: Mask | None) -> tuple[int, ...]:
-    """Those of the depth's `WHITES` for which every valid value is k × white / 255."""
+    """Those of the depth's `WHITE_POINTS` for which every valid value is k × white / 255."""
     depth = depth_of(pixels)
     white_points = WHITE_POINTS[depth]
     if depth == "8-bit":
         return white_points
-    slack = max(1e-4, 128 * float(np.finfo(pixels.dtype).eps)) if depth == "float" else 1e-4
 
-    def on_grid(levels: Floats) -> bool:
-        return bool((np.abs(levels - np.rint(levels).clip(0, 255)) <= slack).all())
+    def on_grid(values: Floats, white: int) -> bool:
+        levels = np.rint(values * (255 / white)).clip(0, 255)
+        if pixels.dtype == np.float16:
+            return bool(((levels * (white / 255)).astype(np.float16) == values).all())
+        # The slack is relative, or any small values would pass for level 0.
+        return bool((np.abs(values * (255 / white) - levels) <= 2e-6 * levels).all())
 
-    for values in measured(pixels, valid):
+    # Most deep data shows itself in one row.
+    row = slice(pixels.shape[1] // 2, pixels.shape[1] // 2 + 1)
+    first = measured(pixels[:, row], None if valid is None else valid[:, row])
+    for values in itertools.chain(first, measured(pixels, valid)):
         with np.errstate(over="ignore"):
-            white_points = tuple(white for white in white_points if on_grid(values * (255 / white)))
+            white_points = tuple(white for white in white_points if on_grid(values, white))
         if not white_points:
             break
     return white_points
+
+
+def plain_white(depth: Depth, possible: tuple[int, ...]) -> int | None:
+    """The value for level 255, if one image alone can tell."""
+    # 16-bit values under 256 could as well be a dark picture as an 8-bit one.
+    return None if not possible or (depth == "16-bit" and possible[0] == 255) else possible[0]
+
+
+def are_whole_and_deep(pixels: Array, valid: Mask | None) -> bool:
+    """Whether these could be another depth's values, merely stored in a different type."""
+    if depth_of(pixels) == "8-bit":
+        return False
+    return all((piece == np.rint(piece)).all() for piece in measured(pixels, valid))
 
 
 def robust_range(pieces: Iterable[Floats], count: int) -> tuple[float, float]:
@@ -81,7 +101,9 @@ def robust_range(pieces: Iterable[Floats], count: int) -> tuple[float, float]:
     return float(low), float(high if high > low else low + max(1, abs(low)))
 
 
-def quantise(pixels: Array, valid: Mask | None, low: float, high: float) -> tuple[Levels, Mask]:
+def quantise(
+    pixels: Array, valid: Mask | None, low: Floats | float, high: Floats | float
+) -> tuple[Levels, Mask]:
     """Spread low..high over the levels. Also says which images lie mostly outside it."""
     levels = np.empty(pixels.shape, np.uint8)
     outside = np.zeros(len(pixels), np.int64)
@@ -97,6 +119,26 @@ def quantise(pixels: Array, valid: Mask | None, low: float, high: float) -> tupl
         outside += (inside != piece).reshape(len(pixels), -1).sum(axis=1)
     total = pixels[0].size if valid is None else valid.sum(axis=(1, 2)) * pixels.shape[3]
     return levels, 2 * outside > total
+
+
+def flattened(pixels: Array, levels: Levels, valid: Mask | None) -> Mask:
+    """Which images have a band whose different values have all become one level."""
+
+    def varies(stack: Array, image: int, band: int) -> bool:
+        plane = stack[image, ..., band]
+        if valid is not None:
+            plane = plane[valid[image]]
+        elif plane[0].min() != plane[0].max():
+            return True
+        return bool(plane.size and plane.min() != plane.max())
+
+    bands = range(pixels.shape[3])
+    return np.array(
+        [
+            any(not varies(levels, image, band) and varies(pixels, image, band) for band in bands)
+            for image in range(len(pixels))
+        ]
+    )
 
 
 def in_any_band(flags: Mask) -> Mask:

@@ -81,8 +81,19 @@ def parameters(estimator: Any) -> dict[str, Any]:
     return component.parameters_of(estimator, name_of)
 
 
-def same_setting(first: Any, second: Any) -> bool:
-    return type(first) is type(second) and parameters(first) == parameters(second)
+def same_setting(named: Any, stored: Any) -> bool:
+    """``channels="auto"`` leaves the choice open, and so agrees with a stored "gray"."""
+
+    def settled(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {
+                k: "gray" if (k, v) == ("channels", "auto") else settled(v)
+                for k, v in value.items()
+            }
+        return list(map(settled, value)) if isinstance(value, list) else value
+
+    own = parameters(named)
+    return type(named) is type(stored) and parameters(stored) in (own, settled(own))
 
 
 def choose_descriptor(given: Describer, n_jobs: int | None, *, masked: bool) -> Descriptor:

@@ -18,7 +18,7 @@ from texloom.features.inputs import OnError
 from texloom.images.boxes import Box
 from texloom.images.calibration import Mismatch
 from texloom.images.loaders import FileLoader
-from texloom.images.read import read_image
+from texloom.images.read import read_raw
 from texloom.parallel.events import Relay
 from texloom.search.changes import File
 
@@ -82,7 +82,7 @@ class _Reader:
 
     def __call__(self, path: PathLike, file: File, index: int, share: int) -> Array:
         self.keep_file(index, file.examined())
-        pixels = read_image(path)
+        pixels = read_raw(path)
         if share:
             self.keep_pieces(index, quarters.pieces_of(pixels, share, index, self.tiles))
         return pixels

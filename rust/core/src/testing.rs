@@ -58,7 +58,12 @@ pub fn assert_describes(kernel: &dyn Kernel, image: Image, expected: Option<&[f6
     assert_eq!(rows[0].len(), expected.len());
     for (index, (found, wanted)) in rows[0].iter().zip(expected).enumerate() {
         let close = (found - wanted).abs() <= 1e-9 * wanted.abs().max(1.0);
+        let close = close || (found.is_nan() && wanted.is_nan());
         assert!(close, "{shape:?}: feature {index} is {found}, not {wanted}");
     }
-    assert!(rows.iter().all(|row| row == &rows[0]), "{shape:?}: contexts disagree");
+    let same = |(a, b): (&f64, &f64)| a == b || (a.is_nan() && b.is_nan());
+    assert!(
+        rows.iter().all(|row| row.iter().zip(&rows[0]).all(same)),
+        "{shape:?}: contexts disagree"
+    );
 }

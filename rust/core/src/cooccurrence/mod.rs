@@ -106,14 +106,27 @@ impl Kernel for Cooccurrence {
         }
     }
 
+    /// A direction without pairs is left out of the mean, or else its features are NaN.
     fn describe(&self, image: Image, context: &Context, row: &mut [f64]) -> Result<()> {
         let (length, rows) = (self.features_per_matrix(), self.rows_per_distance());
         let mut matrix = Matrix::take(self.levels);
         for (&distance, row) in self.distances.iter().zip(row.chunks_mut(rows * length)) {
+            let mut counted = 0;
             for (direction, offset) in directions(distance).into_iter().enumerate() {
-                matrix.count(image, offset, context)?;
                 let row = &mut row[direction % rows * length..][..length];
-                self.summarise(&mut matrix, rows as f64 / 4.0, context.simd, row);
+                match matrix.count(image, offset, context) {
+                    Ok(()) => {
+                        counted += 1;
+                        self.summarise(&mut matrix, rows as f64 / 4.0, context.simd, row);
+                    }
+                    Err(Error::NothingToMeasure) if self.average => {}
+                    Err(Error::NothingToMeasure) => row.fill(f64::NAN),
+                    Err(error) => return Err(error),
+                }
+            }
+            if self.average && counted < 4 {
+                // With no direction at all, this makes the zeros NaN.
+                row.iter_mut().for_each(|value| *value *= 4.0 / f64::from(counted));
             }
         }
         matrix.release();

@@ -54,31 +54,29 @@ fn haralick(matrix: &[f64], levels: usize) -> Vec<f64> {
     ]
 }
 
-fn describe(kernel: &Cooccurrence, image: Image) -> Option<Vec<f64>> {
-    let mut row = Vec::new();
+fn describe(kernel: &Cooccurrence, image: Image) -> Vec<f64> {
+    let (mut row, length) = (Vec::new(), kernel.features_per_matrix());
     for d in kernel.distances.iter().map(|&distance| distance as isize) {
-        let mut each = Vec::new();
-        for (dy, dx) in [(0, d), (-d, d), (-d, 0), (-d, -d)] {
-            let matrix = matrix(image, kernel.levels, dy, dx)?;
-            each.push(match kernel.summary {
+        let each = [(0, d), (-d, d), (-d, 0), (-d, -d)].map(|(dy, dx)| {
+            matrix(image, kernel.levels, dy, dx).map(|matrix| match kernel.summary {
                 Summary::Matrix => matrix,
                 Summary::Haralick => haralick(&matrix, kernel.levels),
-            });
-        }
+            })
+        });
         if kernel.average {
-            row.extend(
-                (0..each[0].len()).map(|k| each.iter().map(|one| one[k]).sum::<f64>() / 4.0),
-            );
+            let found: Vec<_> = each.into_iter().flatten().collect();
+            let mean = |k: usize| found.iter().map(|one| one[k]).sum::<f64>() / found.len() as f64;
+            row.extend((0..length).map(mean));
         } else {
-            row.extend(each.concat());
+            row.extend(each.into_iter().flat_map(|one| one.unwrap_or(vec![f64::NAN; length])));
         }
     }
-    Some(row)
+    row
 }
 
 #[test]
 fn matches_the_oracle() {
-    let shapes = [(3, 9), (4, 4), (17, 13), (33, 31), (131, 67), (5, 4201), (523, 517)];
+    let shapes = [(1, 9), (3, 9), (4, 4), (17, 13), (33, 31), (131, 67), (5, 4201), (523, 517)];
     for (seed, (height, width)) in (0..).zip(shapes) {
         let sample = || Sample::random(seed, height, width, 1);
         for sample in [sample(), sample().masked(5), sample().masked(1)] {
@@ -92,7 +90,7 @@ fn matches_the_oracle() {
             ] {
                 let kernel = Cooccurrence::new(summary, levels, vec![1, 3], average).unwrap();
                 let expected = describe(&kernel, sample.image());
-                assert_describes(&kernel, sample.image(), expected.as_deref());
+                assert_describes(&kernel, sample.image(), Some(&expected));
             }
         }
     }

@@ -38,7 +38,7 @@ pub fn slide(kernel: &Cooccurrence, image: Image, map: &mut Map, context: &Conte
     Ok(())
 }
 
-/// Writes the mean, over some directions, of each wanted feature.
+/// Writes each wanted feature's mean over those of some directions that have pairs.
 fn fill(
     mut directions: Vec<Pairs>,
     wanted: &[(usize, usize)],
@@ -47,14 +47,22 @@ fn fill(
 ) -> Result<()> {
     let (width, weight) = (map.columns.len(), 1.0 / directions.len() as f64);
     let (mut sums, mut means) = (vec![Sums::default(); width], vec![0.0; wanted.len() * width]);
+    let mut shares = vec![0.0; width];
     for row in 0..map.rows.len() {
         context.check()?;
         means.fill(0.0);
+        shares.fill(0.0);
         for pairs in &mut directions {
             pairs.across(row, &mut sums);
+            for (share, sums) in shares.iter_mut().zip(&sums) {
+                *share += if sums.pairs == 0 { 0.0 } else { weight };
+            }
             for (means, &(_, feature)) in means.chunks_exact_mut(width).zip(wanted) {
                 add_feature(feature, weight, &sums, means);
             }
+        }
+        for (x, &share) in shares.iter().enumerate().filter(|&(_, &share)| share < 1.0) {
+            means[x..].iter_mut().step_by(width).for_each(|mean| *mean /= share);
         }
         for (means, &(place, _)) in means.chunks_exact(width).zip(wanted) {
             map.row(row).zip(means).for_each(|(values, &mean)| values[place] = mean as f32);
@@ -66,7 +74,7 @@ fn fill(
 fn add_feature(feature: usize, weight: f64, sums: &[Sums], means: &mut [f64]) {
     let logs = Logs::default();
     for (mean, sums) in means.iter_mut().zip(sums) {
-        *mean += if sums.pairs == 0 { f64::NAN } else { weight * sums.feature(feature, logs) };
+        *mean += if sums.pairs == 0 { 0.0 } else { weight * sums.feature(feature, logs) };
     }
 }
 

@@ -1,0 +1,188 @@
+"""How a band of deep data becomes 256 levels: a linear body, between two compressed tails.
+
+The body holds the common values. Each tail has a few levels in any case, so that a hot pixel
+changes nothing else, and up to 96 if rare structures lie far out in it. All is measured in widths
+of the body, and so the levels do not depend on the data's unit, offset or type.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from texloom._utils.arrays import Array, Floats, Levels, Mask
+from texloom.images.values import row_pieces
+
+SAMPLE = 1 << 20
+"""The values of a band from which its curve is learned."""
+
+_LEAST_ROOM, _MOST_ROOM, _ROOM_OF_BOTH = 16, 96, 128
+"""Levels, for a tail."""
+
+_NEAR = 0.5
+"""Values that lie less than this many widths outside the body are only its fringe."""
+
+_TIE = 0.4937
+"""Added before rounding down. With a half, evenly spaced counts would fall on ties, which their
+unit would then decide."""
+
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+class Tail(NamedTuple):
+    """A rising polyline from (0, 0), level beyond its end."""
+
+    distances: Sequence[float]
+    """From the body, in its widths."""
+    levels: Sequence[float]
+    covers: float
+    """The distance up to which the training images had structures."""
+
+
+class Curve(NamedTuple):
+    low: float
+    high: float
+    below: Tail
+    above: Tail
+
+    def pack(self) -> dict[str, Any]:
+        """As JSON values. The keys are part of stored files."""
+        tails = {
+            side: {"distances": tail.distances, "levels": tail.levels, "covers": tail.covers}
+            for side, tail in (("below", self.below), ("above", self.above))
+        }
+        return {"low": self.low, "high": self.high, **tails}
+
+    @classmethod
+    def unpack(cls, stored: Mapping[str, Any]) -> Self:
+        tails = (stored[side] for side in ("below", "above"))
+        below, above = (Tail(tail["distances"], tail["levels"], tail["covers"]) for tail in tails)
+        return cls(stored["low"], stored["high"], below, above)
+
+    def levels(self, values: Floats) -> tuple[Floats, Mask]:
+        """Also says which values lie outside all that was learned from."""
+        first, last = self.below.levels[-1], 255 - self.above.levels[-1]
+        with np.errstate(over="ignore"):
+            position = (values - self.low) / (self.high - self.low)
+        levels = position.clip(0, 1) * (last - first) + (first + _TIE)
+        under, over = position < 0, position > 1
+        levels[under] -= np.interp(-position[under], *self.below[:2])
+        levels[over] += np.interp(position[over] - 1, *self.above[:2])
+        return levels, (position < -self.below.covers) | (position > 1 + self.above.covers)
+
+
+def quantise(pixels: Array, valid: Mask | None, curves: Sequence[Curve]) -> tuple[Levels, Mask]:
+    """A stack's levels, by a curve for each band. Also says which images lie mostly outside."""
+    levels = np.empty(pixels.shape, np.uint8)
+    outside = np.zeros(len(pixels), np.int64)
+    for rows in row_pieces(pixels):
+        for band, curve in enumerate(curves):
+            values = pixels[:, rows, :, band].astype(np.float64)
+            if valid is not None:
+                values[~valid[:, rows]] = curve.low
+            levels[:, rows, :, band], beyond = curve.levels(values)
+            outside += [np.count_nonzero(one) for one in beyond]
+    total = pixels[0].size if valid is None else valid.sum(axis=(1, 2)) * pixels.shape[3]
+    return levels, 2 * outside > total
+
+
+class Summary(NamedTuple):
+    """Of one band's values in some images."""
+
+    sample: Floats
+    extremes: tuple[float, float]
+    structures: tuple[float, float]
+    """The extremes that several neighbouring pixels reach together."""
+
+    @classmethod
+    def of(cls, plane: Array, valid: Mask | None, share: float) -> Self:
+        """The sample is this share of the valid pixels, in step with no period of a texture."""
+        values = plane.ravel() if valid is None else plane[valid]
+        count = math.ceil(share * values.size)
+        places = (np.arange(count) * _GOLDEN % 1 * values.size).astype(np.intp)
+        sample = (values if share >= 1 else values[places]).astype(np.float64)
+        least, most = values.min(), values.max()
+        for_low, for_high = (
+            plane if valid is None else np.where(valid, plane, end) for end in (most, least)
+        )
+        low = min((float(part.min()) for part in _runs(for_low, np.maximum)), default=math.inf)
+        high = max((float(part.max()) for part in _runs(for_high, np.minimum)), default=-math.inf)
+        return cls(sample, (float(least), float(most)), (low, high))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        def widest(pairs: Iterable[tuple[float, float]]) -> tuple[float, float]:
+            lows, highs = zip(*pairs, strict=True)
+            return min(lows), max(highs)
+
+        sample = np.concatenate([part.sample for part in parts])
+        return cls(sample, widest(p.extremes for p in parts), widest(p.structures for p in parts))
+
+    def curve(self) -> Curve:
+        low, high = _body(np.sort(self.sample), self.extremes)
+        width = high - low
+        sides = []
+        for edge, sign, side in ((low, -1, 0), (high, 1, 1)):
+            with np.errstate(over="ignore"):
+                distances = (sign * (self.sample - edge) / width).clip(-1, 1e6)
+            structure = max(
+                sign * (self.structures[side] - edge) / width, np.quantile(distances, 0.999)
+            )
+            extreme = sign * (self.extremes[side] - edge) / width
+            sides.append((distances, float(np.clip(structure, 0, 1e6)), extreme))
+        rooms = [_room(structure) for _, structure, _ in sides]
+        shrink = min(1, _ROOM_OF_BOTH / sum(rooms))
+        below, above = (
+            _tail(room * shrink, *side) for room, side in zip(rooms, sides, strict=True)
+        )
+        return Curve(low, high, below, above)
+
+
+def _runs(plane: Array, weakest: np.ufunc) -> Iterable[Array]:
+    """The weakest value of each square of four pixels, and of each three in a row or a column."""
+    across, down = weakest(plane[:, 1:], plane[:, :-1]), weakest(plane[1:], plane[:-1])
+    pairs = (across[1:], across[:-1]), (across[:, 1:], across[:, :-1]), (down[1:], down[:-1])
+    return (weakest(*pair) for pair in pairs if pair[0].size)
+
+
+def _body(ordered: Floats, extremes: tuple[float, float]) -> tuple[float, float]:
+    """The 0.1st to the 99.9th percentile, of the values that are not far from the central 90%."""
+    low, high = np.quantile(ordered, [0.05, 0.95])
+    if low < high:
+        # The odd factor keeps counts from lying just on the fence.
+        margin = 1.4937 * (high - low)
+        near = ordered[(ordered >= low - margin) & (ordered <= high + margin)]
+        low, high = np.quantile(near, [0.001, 0.999])
+        return float(low), float(high)
+    # A flat ground has no detail to keep, so the body is for what lies on it.
+    if not len(others := ordered[ordered != low]):
+        others = np.array([end for end in extremes if end != low] or [low + max(1, abs(low))])
+    first, last = np.quantile(others, [0.001, 0.999], method="nearest")
+    return float(min(low, first)), float(max(low, last))
+
+
+def _room(structure: float) -> float:
+    return min(_MOST_ROOM, _LEAST_ROOM + 16 * math.log2(1 + max(0, structure - _NEAR)))
+
+
+def _tail(room: float, distances: Floats, structure: float, extreme: float) -> Tail:
+    """A logarithm that starts at about the body's slope, and is steeper where values gather."""
+    reach = float(np.clip(extreme, 4, max(1000, structure)))
+    slope, bend = 200, 1.0
+    for _ in range(50):
+        bend = room / math.log1p(reach * slope / bend)
+    knots = np.expm1(np.linspace(0, room, 25) / bend) * bend / slope
+    far = np.sort(distances[distances > _NEAR])
+    # Up to half of the room goes by rank, so that cells on a dark ground keep their own texture.
+    weight = 0.5 * min(1, len(far) / len(distances) / 0.005) if structure > _NEAR else 0
+    ranks: Array = np.zeros(1)
+    if weight:
+        marks = np.append(_NEAR, np.quantile(far, np.linspace(0, 1, 17))).clip(max=knots[-1])
+        marks = np.maximum.accumulate(marks) * (1 + 1e-3 * np.arange(len(marks)))
+        knots = np.union1d(knots, marks)
+        ranks = np.interp(knots, marks, np.append(0, np.linspace(0, 1, 17)))
+    levels = (1 - weight) * (bend * np.log1p(knots * slope / bend)).clip(
+        max=room
+    ) + weight * room * ranks
+    return Tail(knots.tolist(), levels.tolist(), structure + 0.01 if structure > _NEAR else 0.01)
