@@ -16,7 +16,13 @@ from texloom.images.stack import Image, Stack
 
 
 class FeatureMaps(NamedTuple):
-    """Some of a bank's features, at the resolution that suits them."""
+    """Some of a bank's features, at the resolution that suits them.
+
+    Examples
+    --------
+    >>> texloom.FeatureMaps(np.zeros((4, 10, 15), np.float32), step=2).step
+    2
+    """
 
     planes: Planes
     """Features × ⌈height / step⌉ × ⌈width / step⌉."""
