@@ -11,6 +11,7 @@ mod first_order;
 mod fuzzy_entropy;
 mod gray_cn;
 mod hog;
+mod jet_pyramid;
 mod kernel;
 mod lbp;
 mod mrsar;
@@ -38,6 +39,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     fuzzy_entropy::register(module)?;
     gray_cn::register(module)?;
     hog::register(module)?;
+    jet_pyramid::register(module)?;
     lbp::register(module)?;
     mrsar::register(module)?;
     multilayer::register(module)?;

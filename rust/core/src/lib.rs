@@ -22,6 +22,7 @@ pub mod gray_cn;
 pub mod histogram;
 pub mod hog;
 pub mod information;
+pub mod jet_pyramid;
 pub mod lattice;
 pub mod lbp;
 pub mod mrsar;
