@@ -10,6 +10,7 @@ from .first_order import HistogramStats as HistogramStats
 from .fuzzy_entropy import FuzzyEntropy as FuzzyEntropy
 from .gray_cn import GrayCN as GrayCN
 from .hog import HOG as HOG
+from .jet_pyramid import JetPyramid as JetPyramid
 from .lbp import LBP as LBP
 from .mrsar import MRSAR as MRSAR
 from .multilayer_cn import MultilayerCN as MultilayerCN

@@ -1,8 +1,8 @@
-"""The ring networks: texloom's default descriptor."""
+"""The ring networks: the default descriptor of maps, indexes, tables and experiments."""
 
 import functools
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -73,6 +73,8 @@ class RingCN(SlidingDescriptor):
     """
 
     radii: Several[Annotated[int, Field(ge=1, le=32)]] = (1, 2, 4, 7)
+
+    is_general_purpose: ClassVar[bool] = True
 
     @property
     def smallest(self) -> int:

@@ -4,6 +4,8 @@ from texloom.plugins.hooks import Offer, hookimpl
 
 DEFAULT_DESCRIPTOR = "ring_cn"
 DEFAULT_FILTER_BANK = "surface"
+DEFAULT_TRAINING_DESCRIPTOR = "jet_pyramid"
+"""For classifiers of whole images. The other jobs use a quicker one, which also slides."""
 DEFAULT_CLASSIFIER = "lda"
 
 
@@ -11,6 +13,7 @@ DEFAULT_CLASSIFIER = "lda"
 def texloom_descriptors() -> Offer:
     return {
         "ring_cn": "texloom.descriptors.ring_cn:RingCN",
+        "jet_pyramid": "texloom.descriptors.jet_pyramid:JetPyramid",
         "multilayer_cn": "texloom.descriptors.multilayer_cn:MultilayerCN",
         "gray_cn": "texloom.descriptors.gray_cn:GrayCN",
         "multiscale_cn": "texloom.descriptors.multiscale_cn:MultiscaleCN",
@@ -47,6 +50,7 @@ def texloom_reducers() -> Offer:
 def texloom_classifiers() -> Offer:
     return {
         "lda": "texloom.classifiers.lda:LDA",
+        "blend": "texloom.classifiers.blend:Blend",
         "knn": "texloom.classifiers.knn:KNN",
         "minkowski": "texloom.classifiers.minkowski:Minkowski",
         "naive_bayes": "texloom.classifiers.standard:NaiveBayes",
