@@ -20,6 +20,13 @@ Parameters = Annotated[
         "-p", "--param", metavar="KEY=VALUE", help="A descriptor's parameter, such as radii=1,2,3."
     ),
 ]
+Nodata = Annotated[
+    str | None,
+    typer.Option(
+        metavar="VALUE",
+        help="A fill value to leave out, or none.  [default: -9999 and the like, if far off]",
+    ),
+]
 Jobs = Annotated[
     int | None, typer.Option("-j", "--jobs", metavar="N", help="Cores to use.  [default: all]")
 ]
@@ -31,6 +38,11 @@ Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's workers."),
 ]
+
+
+def with_options(pairs: list[str] | None, **options: str | None) -> list[str]:
+    """``-p`` pairs, and the options that are short for one, such as ``--nodata``."""
+    return [*(pairs or ()), *(f"{key}={text}" for key, text in options.items() if text is not None)]
 
 
 def _print_version(asked: bool) -> None:

@@ -17,7 +17,3 @@ Output = Annotated[
     Path, typer.Option("-o", "--output", metavar="FILE.tif", help="The GeoTIFF to write.")
 ]
 NeverCached = Annotated[bool, typer.Option("--no-cache", help="Changes nothing: never cached.")]
-
-
-def with_bands(pairs: list[str] | None, bands: str | None) -> list[str]:
-    return [*(pairs or ()), *([] if bands is None else [f"bands={bands}"])]

@@ -238,7 +238,12 @@ class Calibration:
             and not fills.found(np.asarray(stack.pixels), self._fills())
         ):
             return stack
-        every = Calibration(nodata=self.nodata, fills=self.fills, has_alpha=self.has_alpha)
+        every = Calibration(
+            nodata=self.nodata,
+            fills=self.fills,
+            has_alpha=self.has_alpha,
+            applies_scale=self.applies_scale,
+        )
         chosen = every.choose(stack)
         if chosen.fills and self.fills is None:
             evidence = fills.Evidence.of(chosen.stored, chosen.missing, chosen.fills)

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from texloom._utils.files import PathLike
-from texloom.errors import TexloomError
 from texloom.images.decoded import has_sidecar, has_world_file
 from texloom.images.formats import NOT_READ, PICTURES, TIFF_SIGNATURES, suffix_of
 from texloom.images.image_set import ImageSet, Source
@@ -49,10 +48,6 @@ def open_raster(source: Source, *, stored: bool = False) -> Iterator[Raster]:
 
     with gdal.stream(path, stored) as raster:
         yield replace(raster, pixel_size=raster.pixel_size or header.pixel_size)
-
-
-def needs_geo(what: str) -> TexloomError:
-    return TexloomError(f"{what} needs the geo extra: pip install 'texloom[geo]'")
 
 
 def georeference_of(file: PathLike) -> "Georeference | None":

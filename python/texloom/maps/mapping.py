@@ -170,7 +170,7 @@ def write_map(
         fitted = mapper.windows.descriptor
         about = {"DESCRIPTOR": mapper.title, "WINDOW": str(window), "STEP": str(step)}
         if value_range := fitted.calibration_.value_range:
-            about["VALUE_RANGE"] = ",".join(map(str, value_range))
+            about["VALUE_RANGE"] = ",".join(map(str, np.ravel(value_range)))
         georeference = raster.georeference and raster.georeference.of_cells(
             grid.rows.origin, grid.columns.origin, step
         )
@@ -186,6 +186,8 @@ def write_map(
             pixel_size=raster.pixel_size and raster.pixel_size.times(step),
         )
         geotiff.require_room(output, layout.size, "choose features, a step or a part")
+        if announce and fitted.calibration_.curves:
+            announce(f"value range: {fitted.calibration_.ranges()}")
         if announce:
             size = geotiff.in_units(layout.size)
             bands = f"{len(names):,} feature{'s' * (len(names) > 1)}"

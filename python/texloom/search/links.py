@@ -19,7 +19,9 @@ import numpy as np
 from texloom._utils.arrays import Array
 from texloom.errors import ImageError, TexloomError
 from texloom.evaluation.learned_metric import Vectors
+from texloom.images.file_info import PLAIN, tagged
 from texloom.images.image_set import Source
+from texloom.images.stack import Stack
 from texloom.images.thumbnail import preview
 from texloom.search import link_table
 from texloom.search.database import Database, transaction
@@ -107,11 +109,13 @@ class Links:
                 f"a link keeps up to {MAX_PATCH_BYTES // 10**6} MB of pixels; give a smaller box"
             )
         with transaction(self._file) as database:
-            self._space_in(database).vector_of(patch)
+            (space := self._space_in(database)).vector_of(patch)
         created = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
         origin = _path(source)
         link = Link(0, created, title, kind, target, Path(origin) if origin else None, patch.box)
-        packed = link_table.pack(patch.pixels)
+        # What the file says of its bands is not stored, so it is applied first.
+        screened = space.descriptor.calibration_.screened(Stack.of(patch.pixels))
+        packed = link_table.pack(tagged(screened.pixels[0], PLAIN))
         with transaction(self._file, write=True) as database:
             id = link_table.insert(database, settle(database), link, packed, picture)
         return replace(link, id=id)

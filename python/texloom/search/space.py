@@ -13,6 +13,7 @@ from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasDistance
 from texloom.errors import ImageError
 from texloom.evaluation.learned_metric import ALIKE, Metric, Vectors
+from texloom.images.file_info import plain
 from texloom.search.patches import Patch
 
 _COSINE_REACH = 0.4
@@ -59,8 +60,8 @@ class Space:
     def vector_of(self, patch: Patch) -> Vectors:
         """A grey collection is searched by the grey of a colour patch."""
         pixels = patch.pixels
-        if self.descriptor.calibration_.band_count == 1 and pixels.shape[2] == 3:
-            pixels = _gray(pixels)
+        if self.descriptor.calibration_.band_count == 1 and plain(pixels).shape[2:] == (3,):
+            pixels = _gray(plain(pixels))
         try:
             return self.vectors(self.descriptor.describe(pixels)[None])[0]
         except ImageError as error:

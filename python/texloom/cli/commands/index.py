@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from texloom.cli.app import Jobs, NoCache, Parameters, Scheduler, app
+from texloom.cli.app import Jobs, NoCache, Nodata, Parameters, Scheduler, app, with_options
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import Skips, progress_bar, say
 from texloom.errors import TexloomError
@@ -20,6 +20,7 @@ def index(
     paths: Annotated[list[Path] | None, typer.Argument(help="Folders, patterns and files.")] = None,
     descriptors: Descriptors = None,
     parameters: Parameters = None,
+    nodata: Nodata = None,
     tiles: Annotated[
         int | None,
         typer.Option(metavar="SIDE", help="Index squares, so that a match says where; 0 for none."),
@@ -37,10 +38,11 @@ def index(
     """Index images for search, or bring an index up to date. Its links are always kept."""
     from texloom.search.building import build_index
 
+    parameters = with_options(parameters, nodata=nodata)
     if not (paths or output.exists()):
         raise TexloomError("name the folders, patterns or files to index")
     if parameters and not descriptors and output.exists():
-        raise TexloomError("-p needs -d here, to say which descriptor the parameters are for")
+        raise TexloomError("-p needs -d here, as does --nodata, to say which descriptor it is for")
     skips = Skips()
     with on_cluster(scheduler), progress_bar() as progress:
         built = build_index(

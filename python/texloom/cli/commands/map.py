@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
-from texloom.cli.app import Force, Jobs, Parameters, Scheduler, app
+from texloom.cli.app import Force, Jobs, Nodata, Parameters, Scheduler, app, with_options
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import progress_bar, say
-from texloom.cli.rasters import Bands, NeverCached, Output, Part, with_bands
+from texloom.cli.rasters import Bands, NeverCached, Output, Part
 from texloom.parallel.cluster import on_cluster
 
 
@@ -20,6 +20,7 @@ def map_(
     step: Annotated[int, typer.Option(metavar="N", help="A value for each N × N pixels.")] = 1,
     descriptors: Descriptors = None,
     parameters: Parameters = None,
+    nodata: Nodata = None,
     features: Annotated[
         list[str] | None,
         typer.Option(
@@ -43,7 +44,7 @@ def map_(
         write_map(
             image,
             output,
-            describer(descriptors, with_bands(parameters, bands)),
+            describer(descriptors, with_options(parameters, bands=bands, nodata=nodata)),
             window,
             step,
             features=features and [name.strip() for given in features for name in given.split(",")],

@@ -6,10 +6,10 @@ import typer
 from texloom._utils import kinds
 from texloom._utils.files import atomic
 from texloom._utils.outputs import check_outputs
-from texloom.cli.app import Force, Jobs, Parameters, Scheduler, app
+from texloom.cli.app import Force, Jobs, Nodata, Parameters, Scheduler, app, with_options
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import Skips, printable, progress_bar, say
-from texloom.cli.rasters import Bands, NeverCached, Part, with_bands
+from texloom.cli.rasters import Bands, NeverCached, Part
 from texloom.cli.strokes import Background, Field, Layer, MatchBrightness, pixel_bank
 from texloom.errors import TexloomError
 from texloom.parallel.cluster import on_cluster
@@ -57,6 +57,7 @@ def segment(
     ] = False,
     descriptors: Descriptors = None,
     parameters: Parameters = None,
+    nodata: Nodata = None,
     bands: Bands = None,
     window: Annotated[
         int | None,
@@ -112,7 +113,7 @@ def segment(
     with progress_bar() as progress:
         model: Any = paths[0]
         how: dict[str, Any] = {"n_jobs": jobs, "progress": progress}
-        pairs = with_bands(parameters, bands)
+        pairs = with_options(parameters, bands=bands, nodata=nodata)
         by_windows = bool(descriptors) or (window, step, sharpen) != (None, None, True)
         if labels and not by_windows and (bank := pixel_bank(pairs, or_none=True)):
             from texloom.segmentation.pixel_training import train_segmenter

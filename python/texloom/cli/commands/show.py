@@ -6,7 +6,7 @@ import typer
 from texloom._utils import kinds
 from texloom._utils.files import atomic
 from texloom._utils.outputs import check_outputs
-from texloom.cli.app import Force, Jobs, Parameters, app
+from texloom.cli.app import Force, Jobs, Nodata, Parameters, app, with_options
 from texloom.cli.choices import Descriptors, describer
 from texloom.errors import TexloomError
 
@@ -22,6 +22,7 @@ def show(
     ],
     descriptors: Descriptors = None,
     parameters: Parameters = None,
+    nodata: Nodata = None,
     force: Force = False,
     jobs: Jobs = None,
 ) -> None:
@@ -32,7 +33,8 @@ def show(
     from texloom.descriptors.drawing import draw
     from texloom.plugins.resolve import choose_descriptor
 
-    figure = draw(image, choose_descriptor(describer(descriptors, parameters), jobs, masked=False))
+    chosen = describer(descriptors, with_options(parameters, nodata=nodata))
+    figure = draw(image, choose_descriptor(chosen, jobs, masked=False))
     with atomic(output) as draft:
         figure.savefig(
             draft,
