@@ -1,6 +1,7 @@
 """The pixels behind tests/stored: whole-number arithmetic, which no upgrade changes."""
 
 import numpy as np
+import tifffile
 
 
 def pattern(kind, seed, shape=(32, 32)):
@@ -33,3 +34,14 @@ def scene(seed):
 def probes(form):
     """New images of each kind, and one that leaves the training images' range."""
     return [form(kind, 100 + kind) for kind in range(3)] + [form(1, 104) * 3 // 2]
+
+
+def write_files(folder):
+    """An OME-TIFF of three named channels, and a TIFF whose near infrared is tagged as alpha."""
+    bands = np.dstack([pattern(band % 3, 7 + band) // 16 for band in range(4)]).astype(np.uint8)
+    metadata = {"axes": "CYX", "Channel": {"Name": ["DNA", "Actin", "Mito"]}}
+    named, infrared = folder / "named.ome.tif", folder / "infrared.tif"
+    planes = np.moveaxis(bands[..., :3], 2, 0)
+    tifffile.imwrite(named, planes, photometric="minisblack", metadata=metadata)
+    tifffile.imwrite(infrared, bands, photometric="rgb", extrasamples=["unassalpha"])
+    return {"named": named, "infrared": infrared}

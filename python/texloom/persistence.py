@@ -29,7 +29,7 @@ from texloom.plugins.resolve import parameters
 
 T = TypeVar("T")
 
-CALIBRATION_VERSION = 1
+CALIBRATION_VERSION = 2
 
 MAX_BYTES = 4 << 30
 """Of a file's members, unpacked."""

@@ -41,7 +41,7 @@ def test_format_1_gives_the_results_that_it_gave(first, tmp_path):
 
 def test_a_later_format_asks_for_an_upgrade(first):
     with transaction(first.path, write=True) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     with pytest.raises(TexloomError, match="upgrade"):
         open_index(first.path)
 

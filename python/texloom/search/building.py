@@ -186,7 +186,8 @@ def _replace(
             database.execute("DELETE FROM items")
             database.execute("DELETE FROM files")
             link_table.follow_moves(database, home, changes.moves)
-            database.put(space=space.to_bytes(), tiles=side, fitted_on=count)
+            database.put_space(space.to_bytes())
+            database.put(tiles=side, fitted_on=count)
             database.put(cells=None, cells_fitted_on=0)
             for files, boxes, size in batches:
                 items.add(database, home, files, boxes, space.vectors(read(size)))

@@ -15,7 +15,7 @@ from texloom._utils.files import sqlite_uri
 from texloom.errors import TexloomError
 
 APPLICATION_ID = int.from_bytes(b"txlm")
-VERSION = 1
+VERSION = 2
 
 _PATIENCE_SECONDS = 120
 _SCHEMA = """
@@ -60,6 +60,11 @@ class Database(sqlite3.Connection):
 
     def put(self, **values: object) -> None:
         self.executemany("REPLACE INTO about VALUES (?, ?)", values.items())
+
+    def put_space(self, space: bytes) -> None:
+        """An index has the format of the release that last fitted it."""
+        self.put(space=space)
+        self.execute(f"PRAGMA user_version = {VERSION}")
 
     def count(self, table: str) -> int:
         return self.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
