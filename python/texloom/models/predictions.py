@@ -44,8 +44,8 @@ class Prediction(_Answer):
 
     Examples
     --------
-    >>> photos = texloom.synthetic.write_samples() / "photos"
-    >>> model = texloom.train(photos, descriptor="lbp")
+    >>> texloom.synthetic.write_samples()
+    >>> model = texloom.train("photos", descriptor="lbp")
     >>> answer = model.predict_one(texloom.synthetic.texture("sand", 99))
     >>> answer.label, answer.unlike
     ('sand', [])
@@ -63,9 +63,9 @@ class Predictions:
 
     Examples
     --------
-    >>> samples = texloom.synthetic.write_samples()
-    >>> model = texloom.train(samples / "photos", descriptor="lbp")
-    >>> found = model.predict(texloom.find_images(samples / "new"))
+    >>> texloom.synthetic.write_samples()
+    >>> model = texloom.train("photos", descriptor="lbp")
+    >>> found = model.predict(texloom.find_images("new"))
     >>> len(found[found.novel]) < len(found)
     True
     """

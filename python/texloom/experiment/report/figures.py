@@ -1,5 +1,6 @@
 """Which figures a data set's results call for, and what each one shows."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -71,7 +72,10 @@ def of_features(best: Result, table: Floats) -> Iterator[Plan]:
         partial(feature_figures.embedding, points, codes[shown], classes, missed, shares),
     )
     few = _sample(len(rows), _MOST_ISOMAP_POINTS)
-    geodesic = Isomap(standardize=False).fit(rows[few]).explained_variance_ratio_
+    with warnings.catch_warnings():
+        # Well separated classes split the graph, and this Isomap is not the user's to tune.
+        warnings.filterwarnings("ignore", "the graph of nearest neighbours is split")
+        geodesic = Isomap(standardize=False).fit(rows[few]).explained_variance_ratio_
     yield (
         "dimension",
         "The intrinsic dimension: the first at which the spectrum holds 95% of the variance. "
