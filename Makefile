@@ -47,15 +47,14 @@ test-deep: $(VENV)/wheel
 test-install: $(VENV)/wheel
 	$(BIN)/python .ci/try_install.py dist/*.whl
 
-# The wheel at both ends of what it allows. These run the tests that lean on libraries, and leave
-# out those of the kernels, which need peers, and the slow ones. $(1) is the environment.
+# The wheel at both ends of what it allows, in the environment $(1). Left out are the slow tests,
+# the guides, the kernels' tests, and any others that need a peer, which may have no wheel there.
+NEED_PEERS = $(shell grep -rlE '(import|from) (cv2|igraph|mahotas|skimage)' tests --include='test_*.py')
 define test_libraries
-	$(BIN)/uv pip freeze --quiet --python $(1) > $(1)/frozen.txt
-	$(BIN)/uv pip install --quiet --python $(1) --constraints $(1)/frozen.txt \
-		hypothesis jsonschema pytest pytest-xdist scikit-image
+	$(BIN)/uv pip install --quiet --python $(1) hypothesis jsonschema pytest pytest-xdist
 	$(BIN)/uv pip install --quiet --python $(1) --no-deps dist/*.whl ./plugins/gabor
-	$(1)/bin/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m "not slow" \
-		--ignore=tests/descriptors --ignore=tests/filters --ignore=tests/docs $(2)
+	$(1)/bin/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m "not slow" $(2) \
+		$(addprefix --ignore=,tests/descriptors tests/filters tests/docs $(NEED_PEERS))
 endef
 LIBRARIES := --quiet --only-binary :all: --requirements pyproject.toml --all-extras
 

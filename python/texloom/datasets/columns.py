@@ -14,6 +14,7 @@ _NAME_HEADINGS = ("path", "filepath", "imagepath", "file", "filename", "image", 
 
 _GROUPING = str.maketrans("", "", " '’\u202f\u2009")
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+−]?\d+)?|[-+]?(nan|inf(inity)?)", re.I)
+_ACCOUNTED = re.compile(r"\([\d.,]+\)|[\d.,]+ ?[-%]")
 _PADDED = re.compile(r"0\d+")
 
 
@@ -22,9 +23,10 @@ def is_number(cell: str) -> bool:
 
 
 def holds_numbers(cells: Sequence[str]) -> bool:
-    """A few cells of text among numbers are mistakes, to be named. ``007`` is a code."""
+    """Some text among numbers is a mistake, to be named, as is ``(5)``. ``007`` is a code."""
     filled = [cell for cell in cells if cell]
-    return 2 * sum(map(is_number, filled)) > len(filled) and not any(map(_PADDED.fullmatch, filled))
+    numbers = sum(is_number(cell) or bool(_ACCOUNTED.fullmatch(cell)) for cell in filled)
+    return 2 * numbers > len(filled) and not any(map(_PADDED.fullmatch, filled))
 
 
 def is_feature_heading(heading: str) -> bool:

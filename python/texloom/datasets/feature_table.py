@@ -146,11 +146,11 @@ def _csv(path: Path) -> FeatureTable:
 
 
 def _take_header(rows: list[Row]) -> list[str]:
-    """Take out the header, and the shorter lines above it."""
+    """Take out the header, and any title above it or units below."""
     first = next((i for i, row in enumerate(rows) if any(map(is_image_name, row.cells))), 1)
     above = [row.cells for row in rows[:first]]
     del rows[:first]
-    return max(reversed(above), key=len, default=[])
+    return max(above, key=len, default=[])
 
 
 def _given(headings: Sequence[str], names: int, text: Callable[[int], list[str]]) -> _Given:
