@@ -46,7 +46,7 @@ class Prediction(_Answer):
     --------
     >>> texloom.synthetic.write_samples()
     >>> model = texloom.train("photos", descriptor="lbp")
-    >>> answer = model.predict_one(texloom.synthetic.texture("sand", 99))
+    >>> answer = model.predict_one(texloom.synthetic.texture("sand", 99, side=64))
     >>> answer.label, answer.unlike
     ('sand', [])
     """
