@@ -22,7 +22,7 @@ def test_the_confidence_is_the_share_that_is_right(classifier):
     if classifier == "mlp":
         classifier = texloom.classifier("mlp", max_iter=20, learning_rate_init=0.03)
     means = 2 * np.eye(4, WIDTH)
-    model = Model.fit(LBP, *draw(means, 150, 0), classifier=classifier, folds=5)
+    model = Model.fit(LBP, *draw(means, 150, 0), classifier=classifier, folds=5, cautious=False)
     rows, labels = draw(means, 1000, 1)
     found = model.predict_rows(rows)
     fifths = np.array_split(np.argsort(found.confidence), 5)
@@ -30,6 +30,36 @@ def test_the_confidence_is_the_share_that_is_right(classifier):
     assert right == pytest.approx([found.confidence[part].mean() for part in fifths], abs=0.09)
     assert right[-1] - right[0] > 0.35
     assert model.evaluation.accuracy == pytest.approx(np.mean(right), abs=0.05)
+
+
+def specimens(seeds):
+    """Ten classes, whose specimens differ from each other far more than their images do."""
+    means = np.vstack([draw(3 * np.eye(WIDTH), 1, seed)[0] for seed in seeds])
+    rows, codes = draw(4 * means, 10, seeds[0])
+    return rows, codes % WIDTH
+
+
+def test_held_out_clusters_foretell_new_specimens_and_temper_their_confidence():
+    rows, labels = specimens(range(4))
+    model, plain = (Model.fit(LBP, rows, labels, folds=5, cautious=c) for c in (None, False))
+    new, truth = specimens(range(10, 40))
+    found = model.predict_rows(new)
+    accuracy = np.mean(found.labels == truth)
+    assert model.evaluation.accuracy > accuracy + 0.2
+    assert model.evaluation.cautious_accuracy == pytest.approx(accuracy, abs=0.15)
+    assert "same specimens" in model.evaluation.summary()
+    assert "specimens" not in plain.evaluation.summary()
+    assert found.confidence.mean() < plain.predict_rows(new).confidence.mean() - 0.03
+
+
+def test_probabilities_agree_with_the_label_the_confidence_and_the_runner_up():
+    means = 2 * np.eye(4, WIDTH)
+    found = Model.fit(LBP, *draw(means, 40, 0), folds=3).predict_rows(draw(2 * means, 200, 1)[0])
+    ranked = np.argsort(-found.probabilities + 1e-12 * (np.arange(4) != found.codes[:, None]))
+    sure = found.confidence > 0.26
+    assert found.probabilities.sum(axis=1) == pytest.approx(1)
+    assert found.probabilities.max(axis=1) == pytest.approx(np.maximum(found.confidence, 0.25))
+    assert (ranked[sure, :2] == np.column_stack([found.codes, found.runner_up_codes])[sure]).all()
 
 
 def test_a_row_between_clean_classes_is_not_confident():

@@ -1,16 +1,15 @@
-"""What reducers and classifiers share: checked tables, scaling, and two ways to be saved."""
+"""What reducers and classifiers share: checked tables, and two ways to be saved."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
-from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from texloom._utils.arrays import Floats, Integers
 from texloom.base.component import Component
+from texloom.base.scikit import clone
 from texloom.errors import TexloomError
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -20,11 +19,17 @@ Neighbours = Annotated[int, Field(ge=1, le=10_000)]
 class TableEstimator(Component):
     """A component that works on a table of finite features, a row an image."""
 
+    fits_in_threads: ClassVar[bool] = False
+    """Whether several copies may be fitted at once, on threads of one process."""
+
     def _training_rows(self, X: ArrayLike) -> Floats:
         return self._checked(X, reset=True)
 
     def _new_rows(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self)
+        if not hasattr(self, "n_features_in_"):
+            from sklearn.utils.validation import check_is_fitted
+
+            check_is_fitted(self)
         return self._checked(X, reset=False)
 
     def _checked(self, X: ArrayLike, reset: bool) -> Floats:
@@ -46,6 +51,8 @@ class TableEstimator(Component):
                 self.n_features_in_ = rows.shape[1]
             if getattr(self, "n_features_in_", None) == rows.shape[1]:
                 return rows
+        from sklearn.utils.validation import validate_data
+
         try:
             return validate_data(
                 self, X, reset=reset, dtype=np.float64, order="C", ensure_all_finite=False

@@ -1,4 +1,4 @@
-"""What components take from scikit-learn: `BaseEstimator`, `TransformerMixin` and `clone`.
+"""What components take from scikit-learn: `BaseEstimator`, its mixins and `clone`.
 
 Importing any of scikit-learn imports most of scipy, and pandas if it is there, which takes several
 times as long as describing a thousand images. So the command line may choose the small stand-ins
@@ -12,6 +12,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator as BaseEstimator
+    from sklearn.base import ClassifierMixin as ClassifierMixin
+    from sklearn.base import ClassNamePrefixFeaturesOutMixin as ClassNamePrefixFeaturesOutMixin
+    from sklearn.base import OneToOneFeatureMixin as OneToOneFeatureMixin
     from sklearn.base import TransformerMixin as TransformerMixin
     from sklearn.base import clone as clone
 
@@ -66,7 +69,24 @@ class SmallEstimator:
         return Tags(None, TargetTags(required=False))
 
 
+class SmallClassifier:
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        tags.target_tags.required = True
+        return tags
+
+
+class NoFeatureNames:
+    """No command asks a reducer for the names of its columns."""
+
+
 class SmallTransformer:
+    def fit_transform(self: Any, X: Any, y: Any = None) -> Any:
+        return self.fit(X, y).transform(X)
+
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import TransformerTags
 
@@ -80,6 +100,8 @@ def small_clone(value: Any) -> Any:
         return type(value)(map(small_clone, value))
     if not _is_estimator(value):
         return copy.deepcopy(value)
+    if hasattr(type(value), "__sklearn_clone__"):
+        return value.__sklearn_clone__()
     return type(value)(**{name: small_clone(v) for name, v in value.get_params(deep=False).items()})
 
 
@@ -90,5 +112,8 @@ def _is_estimator(value: object) -> bool:
 _STAND_INS = {
     "BaseEstimator": SmallEstimator,
     "TransformerMixin": SmallTransformer,
+    "ClassifierMixin": SmallClassifier,
+    "ClassNamePrefixFeaturesOutMixin": NoFeatureNames,
+    "OneToOneFeatureMixin": NoFeatureNames,
     "clone": small_clone,
 }

@@ -1,5 +1,6 @@
 from .capabilities import LeavesOneOut as LeavesOneOut
 from .capabilities import TakesDistance as TakesDistance
+from .forest import RandomForest as RandomForest
 from .knn import KNN as KNN
 from .lda import LDA as LDA
 from .minkowski import Minkowski as Minkowski

@@ -4,12 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import column_or_1d
 
 from texloom._utils.arrays import Array, Floats, Integers, in_blocks
 from texloom.base.estimator import TableEstimator
 from texloom.base.scaling import scaling
+from texloom.base.scikit import ClassifierMixin
 from texloom.errors import TexloomError
 
 
@@ -78,6 +77,8 @@ def softmax(scores: Floats) -> Floats:
 def _one_each(values: ArrayLike, what: str) -> Array:
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "iuU":
         return values
+    from sklearn.utils.validation import column_or_1d
+
     try:
         return column_or_1d(values, warn=True)
     except ValueError as error:

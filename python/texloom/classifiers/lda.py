@@ -25,6 +25,9 @@ _LARGEST_DOWNDATE = 256
 _MOST_TRIED = 8_000
 """Rows. Trying the ridges takes five times their memory, and more rows would choose no better."""
 
+_MOST_CLASSES_TRIED = 200
+"""Trying the ridges takes time and memory for each row and class."""
+
 _FEW_GROUPS = 100
 _REFIT_BUDGET = 3e9
 """Groups × rows × coordinates²: about two seconds."""
@@ -41,9 +44,9 @@ class LDA(Classifier):
     ----------
     ridge : "auto" or float, default "auto"
         "auto" takes the value from 1e-6 to 100 whose leave-one-out probabilities on the training
-        rows (at most 8,000 of them) have the least Brier score, and tempers `predict_proba` to
-        match them. With a number the probabilities are the Gaussian model's own. 0 is classical
-        LDA, as in Scabini et al.
+        rows (at most 8,000, of 200 classes) have the least Brier score, and tempers
+        `predict_proba` to match them. With a number the probabilities are the Gaussian model's
+        own. 0 is classical LDA, as in Scabini et al.
 
     Examples
     --------
@@ -53,6 +56,8 @@ class LDA(Classifier):
     """
 
     ridge: Ridge = "auto"
+
+    fits_in_threads = True
 
     def fit(
         self,
@@ -136,13 +141,16 @@ def _settle(ridge: Ridge, scatter: Scatter, groups: Integers) -> tuple[float, fl
     codes = scatter.codes
     if ridge != "auto":
         return max(ridge, _LEAST_RIDGE), float(len(codes))
-    if len(codes) > _MOST_TRIED:
-        kept = np.random.default_rng(0).permutation(len(codes))[:_MOST_TRIED]
+    if len(codes) > _MOST_TRIED or len(scatter.means) > _MOST_CLASSES_TRIED:
+        random = np.random.default_rng(0)
+        kept = random.permutation(len(codes))
+        is_tried = random.permutation(len(scatter.means)) < _MOST_CLASSES_TRIED
+        kept = kept[is_tried[codes[kept]]][:_MOST_TRIED]
         present = np.unique(codes[kept], return_inverse=True)[1]
         sample = Scatter(scatter.rows[kept], present, scatter.variations)
         chosen, sharpness = _settle(ridge, sample, groups[kept])
         # Discriminants shrink as the rows, and so the scatter, grow.
-        return chosen, sharpness * len(codes) / _MOST_TRIED
+        return chosen, sharpness * len(codes) / len(kept)
     if len(np.unique(groups * len(scatter.means) + codes)) == len(scatter.means):
         # Every class has one source, so only its rows can stand in for new ones.
         groups = np.arange(len(codes))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
 
 from texloom._utils.arrays import Floats, Integers, Mask
 from texloom.base.scaling import class_means
@@ -117,6 +116,8 @@ class Span:
         self.rows, self._reflectors = rows, None
         # Below this width, the factorisation costs more than it saves.
         if rows.shape[1] > 1.15 * len(rows):
+            from scipy import linalg
+
             self._reflectors, triangle = linalg.qr(rows.T, mode="raw", check_finite=False)
             self.rows = triangle.T
 
@@ -124,6 +125,8 @@ class Span:
         """Vectors in these coordinates, a row each, in the original ones."""
         if self._reflectors is None:
             return vectors
+        from scipy import linalg
+
         householder, tau = self._reflectors
         padded = np.pad(vectors, ((0, 0), (0, len(householder) - vectors.shape[1]))).T
         workspace = 64 * (len(vectors) + 128)

@@ -11,9 +11,8 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, Field
-from sklearn.exceptions import ConvergenceWarning
 
-from texloom._utils.arrays import Floats, Integers
+from texloom._utils.arrays import Array, Floats, Integers
 from texloom.base.estimator import Seed
 from texloom.classifiers.base import Scaled, softmax
 from texloom.errors import TexloomError
@@ -54,7 +53,7 @@ class NaiveBayes(Scaled):
     def _learn(self, rows: Floats, codes: Integers) -> dict[str, Any]:
         from sklearn.naive_bayes import GaussianNB
 
-        model = _trained(GaussianNB(var_smoothing=self.var_smoothing), rows, codes)
+        model = trained(GaussianNB(var_smoothing=self.var_smoothing), rows, codes)
         # Variances are 0 only if no feature varies at all, and then any value will do.
         variances = np.where(model.var_ > 0, model.var_, 1)
         offsets = np.log(model.class_prior_) - np.log(variances).sum(axis=1) / 2
@@ -97,23 +96,12 @@ class DecisionTree(Scaled):
     def _learn(self, rows: Floats, codes: Integers) -> dict[str, Any]:
         from sklearn.tree import DecisionTreeClassifier
 
-        tree = _trained(DecisionTreeClassifier(**_own_parameters(self)), rows, codes).tree_
-        return {
-            "children_": np.column_stack([tree.children_left, tree.children_right]),
-            "features_": tree.feature.copy(),
-            "thresholds_": tree.threshold.copy(),
-            "shares_": tree.value[:, 0].copy(),
-        }
+        tree = trained(DecisionTreeClassifier(**own_parameters(self)), rows, codes).tree_
+        splits = zip(("children_", "features_", "thresholds_"), splits_of(tree), strict=True)
+        return dict(splits) | {"shares_": tree.value[:, 0].copy()}
 
     def _probabilities(self, rows: Floats) -> Floats:
-        # The thresholds were chosen between single-precision values.
-        values, nodes = rows.clip(-1e38, 1e38).astype(np.float32), np.zeros(len(rows), np.intp)
-        # A child comes after its parent, and a leaf's children are -1.
-        while len(moving := np.flatnonzero(self.children_[nodes].min(axis=1) > nodes)):
-            at = nodes[moving]
-            right = values[moving, self.features_[at]] > self.thresholds_[at]
-            nodes[moving] = self.children_[at, right.astype(np.intp)]
-        return self.shares_[nodes]
+        return self.shares_[leaves_reached(self, rows, np.zeros(1, np.intp))[:, 0]]
 
 
 class MLP(Scaled):
@@ -152,8 +140,8 @@ class MLP(Scaled):
 
         _require_two_classes(codes)
         # Shuffling takes a third of an epoch, and changes nothing while one batch holds every row.
-        untrained = MLPClassifier(**_own_parameters(self), shuffle=len(rows) > _BATCH_ROWS)
-        model = _trained(untrained, rows, codes)
+        untrained = MLPClassifier(**own_parameters(self), shuffle=len(rows) > _BATCH_ROWS)
+        model = trained(untrained, rows, codes)
         return {"weights_": model.coefs_, "biases_": model.intercepts_, "n_iter_": model.n_iter_}
 
     def _probabilities(self, rows: Floats) -> Floats:
@@ -199,9 +187,9 @@ class SVM(Scaled):
         gamma = 1 / (rows.shape[1] * rows.var() or 1) if self.gamma == "scale" else self.gamma
         model = SVC(C=self.C, kernel=self.kernel, gamma=gamma)
         if len(rows) <= _PRECOMPUTED_ROWS and rows.shape[1] >= _PRECOMPUTED_WIDTH:
-            _trained(model.set_params(kernel="precomputed"), self._kernel(rows, rows, gamma), codes)
+            trained(model.set_params(kernel="precomputed"), self._kernel(rows, rows, gamma), codes)
         else:
-            _trained(model, rows, codes)
+            trained(model, rows, codes)
         # scikit-learn turns the signs round when there are two classes.
         sign = -1 if len(model.classes_) == 2 else 1
         return {
@@ -234,11 +222,32 @@ class SVM(Scaled):
         return np.exp(-gamma * np.maximum(squares, 0))
 
 
-def _own_parameters(classifier: Scaled) -> dict[str, Any]:
+def splits_of(tree: Any) -> tuple[Array, Array, Array]:
+    """Each node's two children, feature and threshold, in one of scikit-learn's trees."""
+    children = np.column_stack([tree.children_left, tree.children_right])
+    return children, tree.feature.copy(), tree.threshold.copy()
+
+
+def leaves_reached(trees: Scaled, rows: Floats, roots: Integers) -> Integers:
+    """Rows × roots, by the `children_`, `features_` and `thresholds_` of a tree or a forest."""
+    # The thresholds were chosen between single-precision values.
+    values, nodes = rows.clip(-1e38, 1e38).astype(np.float32), np.tile(roots, len(rows))
+    moving = np.arange(len(nodes))
+    # A child comes after its parent, and a leaf's children are -1.
+    while len(moving := moving[trees.children_[nodes[moving]].min(axis=1) > nodes[moving]]):
+        at = nodes[moving]
+        right = values[moving // len(roots), trees.features_[at]] > trees.thresholds_[at]
+        nodes[moving] = trees.children_[at, right.astype(np.intp)]
+    return nodes.reshape(len(rows), -1)
+
+
+def own_parameters(classifier: Scaled) -> dict[str, Any]:
     return {k: v for k, v in classifier.get_params().items() if k != "standardize"}
 
 
-def _trained(model: Any, rows: Floats, codes: Integers) -> Any:
+def trained(model: Any, rows: Floats, codes: Integers) -> Any:
+    from sklearn.exceptions import ConvergenceWarning
+
     with warnings.catch_warnings():
         # The number of epochs is a budget, and a class of one image is no mistake.
         warnings.simplefilter("ignore", ConvergenceWarning)

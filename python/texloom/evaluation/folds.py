@@ -6,20 +6,46 @@ from typing import NamedTuple
 
 import numpy as np
 
-from texloom._utils.arrays import Floats, Integers
+from texloom._utils.arrays import Array, Floats, Integers
 from texloom._utils.progress import Progress, silent
 from texloom.base.scaling import class_means, principal_axes, scaling
 from texloom.datasets.augmentation import Copies
-from texloom.datasets.groups import members_of, stratified_group_folds
+from texloom.datasets.groups import members_of
 from texloom.evaluation.pipeline import Pipeline, blocks
+from texloom.parallel.ordered import in_order
 
 CLUSTERS = 4
 
 _LEAST_SAMPLE, _SAMPLE_VALUES = 20_000, 1 << 24
 """A sample has this many rows or this many values, whichever is more."""
 
+_VALUES_AT_ONCE = 1 << 24
+"""In the tables of the folds that are fitted at one time."""
+
 _CLUSTERED_AXES = 16
 _K_MEANS_ROUNDS = 10
+
+
+def stratified_group_folds(
+    labels: Array, groups: Integers, folds: int, random: np.random.Generator
+) -> list[Integers]:
+    """Deal whole groups, the largest first, each to the fold that has least of its classes.
+
+    scikit-learn's StratifiedGroupKFold does much the same, but takes seconds over a thousand
+    groups, and tuning deals again inside every fold.
+    """
+    codes = np.unique(labels, return_inverse=True)[1]
+    members = members_of(groups)
+    shuffled = [members[i] for i in random.permutation(len(members))]
+    counts = np.zeros((codes.max() + 1, folds), np.intp)
+    sizes = np.zeros(folds, np.intp)
+    fold_of = np.empty(len(labels), np.intp)
+    for group in sorted(shuffled, key=lambda group: (-len(group), codes[group[0]])):
+        fold = (counts[codes[group]].sum(axis=0) * (len(labels) + 1) + sizes).argmin()
+        np.add.at(counts[:, fold], codes[group], 1)
+        sizes[fold] += len(group)
+        fold_of[group] = fold
+    return [np.flatnonzero(fold_of == fold) for fold in np.flatnonzero(sizes)]
 
 
 def group_folds(codes: Integers, groups: Integers, count: int) -> list[Integers]:
@@ -86,11 +112,12 @@ def fit_folds(
     progress: Progress = silent,
     stage: str = "cross-validating",
     copies: Copies | None = None,
+    threads: int = 1,
 ) -> Iterator[Fold]:
     """Everything that sees labels is fitted afresh in each fold, on its training rows alone and
     on their altered `copies`."""
-    for done, test in enumerate(tests):
-        progress(stage, done, len(tests))
+
+    def fit(test: Integers) -> Fold:
         others = np.delete(np.arange(len(codes)), test)
         train = others[sample(codes[others], rows.shape[1])]
         present, local = np.unique(codes[train], return_inverse=True)
@@ -98,7 +125,11 @@ def fit_folds(
         fitted = (
             pipeline.fitted(rows[train], local, groups[train], own) if len(present) > 1 else None
         )
-        yield Fold(test, train, present, fitted)
+        return Fold(test, train, present, fitted)
+
+    at_once = max(1, min(threads, _VALUES_AT_ONCE // rows.size)) if pipeline.fits_in_threads else 1
+    with in_order(fit, tests, at_once, progress, stage) as folds:
+        yield from folds
 
 
 def _k_means(points: Floats) -> Integers:

@@ -1,5 +1,6 @@
 """Scores, as fractions. They are written on numpy alone, so that scoring imports little."""
 
+from statistics import NormalDist
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -117,8 +118,6 @@ def interval(values: Floats, groups: Integers, samples: int) -> list[float]:
     Tiles of one source, and repeated tests of one sample, are not independent trials. The number
     of trials is therefore the one that would give the variance that is seen between groups.
     """
-    from scipy.special import ndtri, stdtrit
-
     codes = np.unique(groups, return_inverse=True)[1]
     mean, sizes = values.mean(), np.bincount(codes)
     variance = (np.bincount(codes, values - mean) ** 2).sum() / len(values) ** 2
@@ -128,7 +127,11 @@ def interval(values: Floats, groups: Integers, samples: int) -> list[float]:
         # Groups that all score alike say nothing of their dependence: take it to be total.
         trials = sizes.sum() ** 2 / (sizes**2).sum()
     upper = (1 + CONFIDENCE) / 2
-    z = stdtrit(len(sizes) - 1, upper) if 1 < len(sizes) < samples else ndtri(upper)
+    z = NormalDist().inv_cdf(upper)
+    if 1 < len(sizes) < samples:
+        from scipy.special import stdtrit
+
+        z = stdtrit(len(sizes) - 1, upper)
     centre = (mean * trials + z**2 / 2) / (trials + z**2)
     reach = z * np.sqrt(mean * (1 - mean) * trials + z**2 / 4) / (trials + z**2)
     return [float(np.clip(centre - reach, 0, mean)), float(np.clip(centre + reach, mean, 1))]

@@ -1,5 +1,6 @@
 """A reducer and a classifier, texloom's own or plain scikit-learn estimators, as one step."""
 
+import inspect
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -7,13 +8,12 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from texloom import persistence
 from texloom._utils.arrays import Array, Floats, Integers, in_blocks
 from texloom.base.component import Component
 from texloom.base.estimator import Refitted
+from texloom.base.scikit import clone
 from texloom.classifiers.capabilities import Distance, TakesDistance
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasDistance
@@ -63,16 +63,23 @@ class Pipeline:
                 reduced = reducer.fit_transform(rows, codes)
             copies = replace(copies, rows=reducer.transform(copies.rows)) if copies else None
         options: dict[str, Array] = {}
-        if copies and has_fit_parameter(classifier, "variations"):
+        takes = inspect.signature(classifier.fit).parameters
+        if copies and "variations" in takes:
             options["variations"] = copies.variations(reduced)
         elif copies:
             reduced = np.vstack([reduced, copies.rows])
             codes, groups = (np.append(each, each[copies.sources]) for each in (codes, groups))
-        if np.ptp(groups) and has_fit_parameter(classifier, "groups"):
+        if np.ptp(groups) and "groups" in takes:
             options["groups"] = groups
         with _blaming(classifier):
             classifier.fit(reduced, codes, **options)
         return type(self)(reducer, classifier)
+
+    @property
+    def fits_in_threads(self) -> bool:
+        return all(
+            getattr(one, "fits_in_threads", False) for one in (self.reducer, self.classifier)
+        )
 
     def predict(self, rows: Floats) -> Integers:
         return self._codes(self._reduced(rows))

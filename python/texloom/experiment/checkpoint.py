@@ -13,8 +13,8 @@ from xxhash import xxh3_128_digest
 
 from texloom.base import hashing
 from texloom.datasets.feature_table import FeatureTable
-from texloom.experiment.evaluate import Outcome
 from texloom.experiment.spec import Spec
+from texloom.experiment.study import Outcome
 from texloom.features.store import Store
 from texloom.parallel.ordered import in_order
 from texloom.parallel.processes import Processes

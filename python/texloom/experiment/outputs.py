@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from texloom._utils.files import PathLike, atomic, together, write_csv
-from texloom.experiment.output_files import PREDICTION_COLUMNS, RESULT_COLUMNS, check_folder
+from texloom.experiment.output_files import PREDICTION_COLUMNS, check_folder
 from texloom.experiment.report import write_report
-from texloom.experiment.results import Data, Result, Results
+from texloom.experiment.results import Data, Results
 from texloom.experiment.significance import compare
 
 FORMAT = 1
@@ -43,7 +43,7 @@ def summary(results: Results) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "title": results.title,
-        "results": [_record(number, result) for number, result in enumerate(results.results, 1)],
+        "results": [result.record(number) for number, result in enumerate(results.results, 1)],
         "comparisons": [dataclasses.asdict(comparison) for comparison in compare(results)],
         "datasets": [_about(data) for data in results.datasets],
         "spec": results.spec,
@@ -82,39 +82,8 @@ def _write_tables(results: Results, folder: Path) -> None:
     with atomic(folder / "results.json") as draft:
         draft.write_text(json.dumps(tree, indent=1, allow_nan=False) + "\n")
 
-    axes = list(dict.fromkeys(axis for result in results.results for axis in result.grid))
-    rows = []
-    for record in tree["results"]:
-        low, high = record.get("accuracy_interval") or record.get("retrieval_interval") or ("", "")
-        flat = {**record, "low": low, "high": high}
-        rows.append([*map(flat.get, RESULT_COLUMNS), *map(record["grid"].get, axes)])
-    write_csv(folder / "results.csv", [*RESULT_COLUMNS, *axes], rows)
+    write_csv(folder / "results.csv", *results.table())
     write_csv(folder / "predictions.csv", PREDICTION_COLUMNS, _predictions(results))
-
-
-def _record(number: int, result: Result) -> dict[str, Any]:
-    score = "accuracy" if result.classifier else "retrieval_rate"
-    record = {
-        "result": number,
-        "dataset": result.data.name,
-        "protocol": result.data.protocol,
-        "descriptor": result.descriptor.name,
-        "reducer": result.reducer.name,
-        "classifier": result.classifier.name if result.classifier else None,
-        "label": result.label,
-        **({score: None} if result.error else result.scores()),
-        "error": result.error,
-        "grid": result.grid,
-        "parameters": {kind: setting.parameters for kind, setting in result.settings.items()},
-        "features": result.feature_count,
-        "seconds_per_image": result.seconds_per_image,
-        "seconds": result.seconds,
-    }
-    if result.folds and result.data.protocol != "leave_one_out":
-        record["fold_scores"] = result.by_fold().tolist()
-    if any(fold.tuned for fold in result.folds):
-        record["tuned"] = [fold.tuned for fold in result.folds]
-    return record
 
 
 def _about(data: Data) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""How samples are split into training and test sets. No split parts a group."""
+"""How samples are split into training and test sets. A group always stays on one side."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -9,8 +9,9 @@ from pydantic import Field
 
 from texloom._utils.arrays import Integers
 from texloom.datasets import Dataset
-from texloom.datasets.groups import members_of, stratified_group_folds
+from texloom.datasets.groups import members_of
 from texloom.errors import TexloomError
+from texloom.evaluation.folds import stratified_group_folds
 from texloom.experiment.fields import WHOLE, Section
 from texloom.images.names import listing
 

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from texloom._utils import notebook
 from texloom._utils.arrays import Array, Floats, Integers
+from texloom._utils.frames import data_frame
 from texloom.evaluation import metrics
 from texloom.evaluation.scores import Evaluation
+from texloom.experiment.output_files import RESULT_COLUMNS
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -200,6 +205,31 @@ class Result:
             "class_hter": scored.hter,
         }
 
+    def record(self, number: int) -> dict[str, Any]:
+        """Its entry in results.json, where it has this number."""
+        score = "accuracy" if self.classifier else "retrieval_rate"
+        record = {
+            "result": number,
+            "dataset": self.data.name,
+            "protocol": self.data.protocol,
+            "descriptor": self.descriptor.name,
+            "reducer": self.reducer.name,
+            "classifier": self.classifier.name if self.classifier else None,
+            "label": self.label,
+            **({score: None} if self.error else self.scores()),
+            "error": self.error,
+            "grid": self.grid,
+            "parameters": {kind: setting.parameters for kind, setting in self.settings.items()},
+            "features": self.feature_count,
+            "seconds_per_image": self.seconds_per_image,
+            "seconds": self.seconds,
+        }
+        if self.folds and self.data.protocol != "leave_one_out":
+            record["fold_scores"] = self.by_fold().tolist()
+        if any(fold.tuned for fold in self.folds):
+            record["tuned"] = [fold.tuned for fold in self.folds]
+        return record
+
     def outcomes(self) -> Floats:
         """For each of `tested`: 1 if right and 0 if wrong, or in retrieval the share found."""
         if self.classifier is None:
@@ -239,6 +269,22 @@ class Results:
     def of(self, data: Data) -> list[Result]:
         """The results on one of `datasets`."""
         return [result for result in self.results if result.data is data]
+
+    def table(self) -> tuple[list[str], list[list[Any]]]:
+        """The header and rows of results.csv."""
+        axes = list(dict.fromkeys(axis for result in self.results for axis in result.grid))
+        rows = []
+        for number, result in enumerate(self.results, 1):
+            record = result.record(number)
+            bounds = record.get("accuracy_interval") or record.get("retrieval_interval") or ()
+            record.update(zip(("low", "high"), bounds, strict=False))
+            rows.append([*map(record.get, RESULT_COLUMNS), *map(result.grid.get, axes)])
+        return [*RESULT_COLUMNS, *axes], rows
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A row for each result, with the columns of results.csv."""
+        header, rows = self.table()
+        return data_frame(rows, columns=header)
 
     def _repr_html_(self) -> str:
         return "".join(

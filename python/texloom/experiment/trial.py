@@ -14,11 +14,11 @@ from texloom.base import hashing
 from texloom.datasets import Dataset
 from texloom.experiment.checkpoint import Checkpoint
 from texloom.experiment.choices import Candidate, Choice
-from texloom.experiment.evaluate import Keys, Outcome, Study, reason
 from texloom.experiment.features import MEMORY, Features, Table
 from texloom.experiment.protocols import LeaveOneOut, Protocol, Retrieval, Split
 from texloom.experiment.results import Data, Fold, Result, Setting
 from texloom.experiment.spec import Spec
+from texloom.experiment.study import Keys, Outcome, Study, reason
 from texloom.images.names import listing
 from texloom.parallel.context import ClusterError
 from texloom.plugins.registry import KINDS

@@ -45,8 +45,7 @@ class Assessment(NamedTuple):
     def evidence(self, codes: Integers) -> Floats:
         """For each row, measures that grow with the case for the class that `codes` gives it.
 
-        The first three say which class leads. The last, a negative number, is the logarithm of
-        the factor by which a row far from every class weakens them.
+        The first three say by how much that class leads, and the last how near any class is.
         """
         own = self._is(codes)
         against = np.where(own, 0, self.probabilities).sum(axis=1)
@@ -94,6 +93,61 @@ class Confidence:
         # Format 1 weighs only the first three pieces.
         weights = np.pad(stored["weights"], (0, PIECES - len(stored["weights"])))
         return cls(weights, stored["bias"], stored["ceiling"])
+
+
+@dataclass(frozen=True, eq=False)
+class Caution:
+    """The confidence that held-out clusters justify, for rows that may be of new specimens.
+
+    It takes over from the ordinary one as a row's distance from its class rises from that of the
+    median held-out row to that of one row in ten.
+    """
+
+    confidence: Confidence
+    distances: Floats
+
+    @classmethod
+    def fit(cls, confidence: Confidence, outlier_scores: Floats) -> Self:
+        return cls(confidence, np.quantile(outlier_scores[:, 1], [0.5, 0.9]))
+
+    def lowered(self, ordinary: Floats, evidence: Floats, outlier_scores: Floats) -> Floats:
+        share = np.interp(outlier_scores[:, 1], self.distances, [0, 1])
+        return ordinary - share * np.maximum(ordinary - self.confidence.of(evidence), 0)
+
+    def pack(self) -> dict[str, Any]:
+        """The keys are part of stored files."""
+        return {"confidence": self.confidence.pack(), "distances": self.distances}
+
+    @classmethod
+    def unpack(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(Confidence.unpack(stored["confidence"]), stored["distances"])
+
+
+class Calibrator(NamedTuple):
+    """All that turns a row's evidence and outlier scores into its confidence and novelty."""
+
+    confidence: Confidence
+    caution: Caution | None
+    thresholds: Floats
+    """Of the two outlier scores."""
+
+    def __call__(self, evidence: Floats, outlier_scores: Floats) -> tuple[Floats, Floats]:
+        chance = self.confidence.of(evidence)
+        if self.caution:
+            chance = self.caution.lowered(chance, evidence, outlier_scores)
+        novelty = (outlier_scores / self.thresholds).max(axis=1)
+        # The confidence was learned on known classes, and a novel row may be of none of them.
+        return chance / np.maximum(novelty, 1), novelty
+
+    def pack(self) -> dict[str, Any]:
+        """The keys are part of stored files."""
+        caution = self.caution and self.caution.pack()
+        return {"confidence": self.confidence.pack(), "caution": caution, "alarms": self.thresholds}
+
+    @classmethod
+    def unpack(cls, stored: Mapping[str, Any]) -> Self:
+        caution = Caution.unpack(stored["caution"]) if stored.get("caution") else None
+        return cls(Confidence.unpack(stored["confidence"]), caution, stored["alarms"])
 
 
 def calibrated(probabilities: Floats, codes: Integers, confidence: Floats) -> Floats:

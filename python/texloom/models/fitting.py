@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,9 +17,8 @@ from texloom.evaluation.folds import cluster_folds, fit_folds, group_folds, samp
 from texloom.evaluation.pipeline import Pipeline
 from texloom.evaluation.scores import Evaluation, Outcomes
 from texloom.models import novelty
-from texloom.models.confidence import Confidence, calibrated
+from texloom.models.confidence import Calibrator, Caution, calibrated
 from texloom.models.held_out import HeldOut, fit_confidence, hold_out
-from texloom.parallel.events import caught_warnings
 
 if TYPE_CHECKING:
     from texloom.datasets.augmentation import Copies
@@ -26,8 +26,7 @@ if TYPE_CHECKING:
 
 class Validation(NamedTuple):
     evaluation: Evaluation
-    confidence: Confidence
-    thresholds: Floats
+    calibrator: Calibrator
     novelty: Floats
     """Of the held-out rows of known classes."""
 
@@ -43,24 +42,28 @@ def cross_validate(
     folds: int,
     cautious: bool,
     unit: str,
+    threads: int,
     progress: Progress,
 ) -> Validation:
     def run(tests: Sequence[Integers], stage: str) -> tuple[HeldOut, HeldOut]:
-        fitted = fit_folds(pipeline, rows, codes, groups, tests, progress, stage, copies)
-        return hold_out(fitted, rows, codes, copies)
+        fitted = fit_folds(pipeline, rows, codes, groups, tests, progress, stage, copies, threads)
+        # The fit on all the rows has given the warnings that concern the model.
+        with warnings.catch_warnings(action="ignore"):
+            return hold_out(fitted, rows, codes, copies)
 
     tests = group_folds(codes, groups, folds)
     held, altered = run(tests, "cross-validating")
     clusters = cluster_folds(rows, codes, groups) if cautious and tests else []
     harder: Sequence[HeldOut] = ()
-    # These folds are harsher than the model's own fit, and a reducer may warn of them or refuse.
-    with caught_warnings(), suppress(TexloomError):
+    # These folds are harsher than the model's own fit, and a reducer may refuse them.
+    with suppress(TexloomError):
         harder = run(clusters, "holding out clusters") if clusters else ()
 
-    confidence = fit_confidence([held, altered])
-    thresholds = novelty.thresholds(held.outlier_scores[held.known])
-    novelties = (held.outlier_scores / thresholds).max(axis=1)
-    chance = confidence.of(held.evidence[0]) / np.maximum(novelties, 1)
+    scores, caution = held.outlier_scores[held.known], None
+    if harder and len(scores):
+        caution = Caution.fit(fit_confidence(*harder), scores)
+    calibrator = Calibrator(fit_confidence(held, altered), caution, novelty.thresholds(scores))
+    chance, novelties = calibrator(held.evidence[0], held.outlier_scores)
     shares = (
         None
         if held.probabilities is None
@@ -85,7 +88,7 @@ def cross_validate(
         alterations=alterations,
         outcomes=Outcomes(codes, held.codes[0], chance, novelties > 1, shares) if tests else None,
     )
-    return Validation(evaluation, confidence, thresholds, novelties[held.known])
+    return Validation(evaluation, calibrator, novelties[held.known])
 
 
 def _notes(codes: Integers, width: int, tests: list[Integers], unit: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -83,13 +83,13 @@ def hold_out(
     return plain, altered
 
 
-def fit_confidence(tests: Sequence[HeldOut]) -> Confidence:
-    """From the ordinary folds, which come first, and any harder tests. None outweighs the first.
+def fit_confidence(plain: HeldOut, altered: HeldOut) -> Confidence:
+    """From what `hold_out` gave. The altered copies weigh no more than the images.
 
     The runners-up show what a wrong label looks like even where no row was misclassified.
     """
-    count, parts = int(tests[0].known.sum()), []
-    for test in tests:
+    count, parts = int(plain.known.sum()), []
+    for test in plain, altered:
         right = (test.codes == test.truth)[:, test.known].ravel()
         weights = np.full(len(right), min(1, 2 * count / max(1, len(right))))
         parts.append((test.evidence[:, test.known].reshape(-1, PIECES), right, weights))

@@ -58,9 +58,7 @@ def judge_images(
 
 def _judge_block(model: Model, rows: Floats) -> Predictions:
     found = Assessment.of(model.pipeline, model.detector, rows)
-    novelty = (found.outlier_scores / model.thresholds).max(axis=1)
-    # The confidence was learned on known classes, and a novel row may be of none of them.
-    confidence = model.confidence.of(found.evidence(found.codes)) / np.maximum(novelty, 1)
+    confidence, novelty = model.calibrator(found.evidence(found.codes), found.outlier_scores)
     return Predictions(
         classes=model.classes,
         codes=found.codes,

@@ -25,7 +25,7 @@ from texloom.evaluation.scores import Evaluation as Evaluation
 from texloom.features import Extractor, Tiles
 from texloom.images.image_set import Images, ImageSet, Source
 from texloom.models import image_statistics
-from texloom.models.confidence import Confidence
+from texloom.models.confidence import Calibrator
 from texloom.models.judging import judge_images, judge_rows
 from texloom.models.novelty import NoveltyDetector
 from texloom.models.predictions import Prediction, Predictions, check_min_confidence
@@ -69,9 +69,7 @@ class Model:
     """The shorter side, or the width and height, that images are given first."""
     pipeline: Pipeline
     detector: NoveltyDetector
-    confidence: Confidence
-    thresholds: Floats
-    """Of the detector's two outlier scores."""
+    calibrator: Calibrator
     profile: Profile | None = None
     """What the training images looked like. Without one, every image is judged whole and alone."""
 
@@ -109,6 +107,8 @@ class Model:
         copies, statistics
             The rows of altered copies, and of `image_statistics.statistics`, as `train` has them.
         """
+        from threadpoolctl import threadpool_limits
+
         from texloom.datasets.groups import join
         from texloom.datasets.near_duplicates import equal_rows
         from texloom.evaluation.folds import sample
@@ -125,29 +125,32 @@ class Model:
         sources = coded(groups, len(table), "groups")[1]
         pipeline = Pipeline.of(reducer, classifier, descriptor)
         progress("training", 0, 1)
-        fitted = pipeline.fitted(table, codes, sources, copies)
-        tested = cross_validate(
-            pipeline,
-            table,
-            classes,
-            codes,
-            sources,
-            copies=copies,
-            folds=folds,
-            cautious=cautious,
-            unit=unit,
-            progress=progress,
-        )
-        some = sample(codes, table.shape[1])
+        # Folds share out the cores. On tables of this size, BLAS threads mostly wait, and spin.
+        with threadpool_limits(1, "blas"):
+            fitted = pipeline.fitted(table, codes, sources, copies)
+            tested = cross_validate(
+                pipeline,
+                table,
+                classes,
+                codes,
+                sources,
+                copies=copies,
+                folds=folds,
+                cautious=cautious,
+                unit=unit,
+                threads=descriptor.threads,
+                progress=progress,
+            )
+            some = sample(codes, table.shape[1])
+            detector = NoveltyDetector.fit(table[some], codes[some])
         return cls(
             descriptor=descriptor,
             evaluation=tested.evaluation,
             window=(window, window) if isinstance(window, int) else window,
             resize=resize,
             pipeline=fitted,
-            detector=NoveltyDetector.fit(table[some], codes[some]),
-            confidence=tested.confidence,
-            thresholds=tested.thresholds,
+            detector=detector,
+            calibrator=tested.calibrator,
             profile=None if statistics is None else Profile.fit(statistics, codes, tested.novelty),
         )
 
@@ -268,8 +271,7 @@ class Model:
             "resize": self.resize,
             "evaluation": self.evaluation.pack(),
             "geometry": self.detector.pack(),
-            "confidence": self.confidence.pack(),
-            "alarms": self.thresholds,
+            **self.calibrator.pack(),
             "profile": self.profile and self.profile.pack(),
         }
         persistence.write(path, "model", self.VERSION, content, force=force)
@@ -289,8 +291,7 @@ class Model:
             resize=resize,
             pipeline=Pipeline.unpack(tree, descriptor),
             detector=NoveltyDetector.unpack(tree["geometry"]),
-            confidence=Confidence.unpack(tree["confidence"]),
-            thresholds=tree["alarms"],
+            calibrator=Calibrator.unpack(tree),
             profile=Profile.unpack(tree["profile"]) if tree.get("profile") else None,
         )
         # Parts that do not fit together show now, as damage, and not at the first image.

@@ -59,18 +59,20 @@ def read_folder(
     places = [
         p for p in layout.levels if not layout.sides or (layout.sides[p] == "train") == training
     ]
+    top = unicodedata.normalize("NFC", root.resolve().name)
     known = {str(name) for name in classes.tolist()}
     given = assign(labels, Finder(names, root), "label") if labels else None
     found: dict[str, tuple[str, str, str]] = {}
     for place in places:
-        levels = layout.levels[place] or (unicodedata.normalize("NFC", root.resolve().name),)
-        own = next((level for level in reversed(levels) if level in known), levels[0])
+        levels = layout.levels[place]
+        own = next((one for one in (*levels[::-1], top) if one in known), (*levels, top)[0])
         if (label := given.values.get(place) if given else own) is None:
             (on_error or raise_error)(
                 ImageError(f"it has no label: {given and given.lack}", names[place])
             )
         else:
-            group = "/".join(levels) if len(levels) > 1 and levels[-1] != label else names[place]
+            is_nested = label in (top, *levels)[:-1]
+            group = "/".join(levels) if is_nested and levels[-1] != label else names[place]
             found[str(root / names[place])] = names[place], label, group
     if not known & {label for _, label, _ in found.values()}:
         raise TexloomError(

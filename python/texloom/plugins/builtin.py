@@ -55,6 +55,7 @@ def texloom_classifiers() -> Offer:
         "minkowski": "texloom.classifiers.minkowski:Minkowski",
         "naive_bayes": "texloom.classifiers.standard:NaiveBayes",
         "decision_tree": "texloom.classifiers.standard:DecisionTree",
+        "random_forest": "texloom.classifiers.forest:RandomForest",
         "mlp": "texloom.classifiers.standard:MLP",
         "svm": "texloom.classifiers.standard:SVM",
     }

@@ -7,11 +7,11 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from texloom._utils.arrays import Array, Floats, in_blocks
 from texloom.base.estimator import TableEstimator
 from texloom.base.scaling import scaling
+from texloom.base.scikit import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from texloom.errors import TexloomError
 
 VARIANCE_KEPT = 0.95

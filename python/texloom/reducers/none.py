@@ -3,10 +3,10 @@
 from typing import Self
 
 from numpy.typing import ArrayLike
-from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from texloom._utils.arrays import Floats
 from texloom.base.estimator import TableEstimator
+from texloom.base.scikit import OneToOneFeatureMixin, TransformerMixin
 
 
 class NoReduction(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
@@ -18,6 +18,8 @@ class NoReduction(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     >>> texloom.reducer("none").fit_transform(features).shape
     (40, 5)
     """
+
+    fits_in_threads = True
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         self._training_rows(X)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from texloom._utils.arrays import Array, Floats, in_blocks
 from texloom.base.scaling import scaling
+from texloom.base.scikit import clone
 from texloom.reducers.base import Spectral, View
 from texloom.reducers.none import NoReduction
 

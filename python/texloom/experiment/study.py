@@ -12,12 +12,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 
 from texloom._utils.arrays import Array, Floats, Integers
+from texloom.base.scikit import clone
 from texloom.classifiers.capabilities import Distance, LeavesOneOut
-from texloom.datasets.groups import stratified_group_folds
 from texloom.errors import TexloomError
+from texloom.evaluation.folds import stratified_group_folds
 from texloom.evaluation.pipeline import Pipeline
 from texloom.experiment.features import Table
 from texloom.experiment.protocols import Retrieval, Split
