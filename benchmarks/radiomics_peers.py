@@ -7,6 +7,7 @@ that the peer's texture families take on them.
 """
 
 import logging
+import os
 import sys
 import time
 
@@ -14,6 +15,8 @@ import numpy as np
 
 
 def pictologics():
+    # Its import would compile every kernel that it has, for minutes.
+    os.environ["PICTOLOGICS_DISABLE_WARMUP"] = os.environ["NUMBA_NUM_THREADS"] = "1"
     from pictologics.features.texture import calculate_all_texture_features
 
     return lambda levels, mask: lambda: calculate_all_texture_features(levels, mask, 32)

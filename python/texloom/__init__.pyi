@@ -48,3 +48,4 @@ from .search.index import Index as Index
 from .search.index import open_index as open_index
 from .segmentation.segmenting import segment as segment
 from .tables.extraction import extract as extract
+from .tables.frames import measure as measure

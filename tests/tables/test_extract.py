@@ -163,7 +163,7 @@ def test_a_row_for_each_object(folder, cli, write, factor):
         for picture in PICTURES[:2]
         for number in (2, 7)
     ]
-    assert_array_equal(features(folder / "t.csv", keys=2), LBP.transform(masked))
+    assert_array_equal(features(folder / "t.csv", keys=2 + 3 + 4 * 3), LBP.transform(masked))
 
 
 def test_objects_go_to_parquet_and_npz(folder):

@@ -25,6 +25,7 @@ from texloom.errors import ImageError, TexloomError, unknown_name
 from texloom.images.image_set import ImageSet
 from texloom.images.names import Finder, find_masks, image_names, listing
 from texloom.images.pixels import Size
+from texloom.images.volume import Volume
 from texloom.parallel.ordered import thread_count
 
 
@@ -126,7 +127,8 @@ class Dataset:
     def load(self, place: int) -> Array:
         """One sample's pixels."""
         source = self.images([place]).sources[0]
-        return source() if callable(source) else source
+        image = source() if callable(source) else source
+        return image.middle_slice() if isinstance(image, Volume) else image
 
 
 def load_dataset(

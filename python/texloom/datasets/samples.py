@@ -10,17 +10,18 @@ import numpy as np
 
 from texloom._utils.arrays import Array
 from texloom._utils.progress import Progress
+from texloom.base import hashing
 from texloom.datasets.near_duplicates import sketches
 from texloom.errors import ImageError, TexloomError
 from texloom.features import Tiles
 from texloom.images import pixels as operations
 from texloom.images.boxes import MAX_TILES, Box
 from texloom.images.image_set import ImageSet
-from texloom.images.labels import with_mask
 from texloom.images.loaders import FileLoader
 from texloom.images.pixels import Size
-from texloom.images.read import read_raw
+from texloom.images.sources import read_masked
 from texloom.images.stack import Stack
+from texloom.images.volume import Volume
 
 _Piece = tuple[str, Box, tuple[bytes, bytes]]
 """What a sample adds to its file's name, its box in the image, and its two digests."""
@@ -30,7 +31,7 @@ _MEMORY = 512 << 20
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """An image, or a tile of one."""
+    """An image, a tile of one, or a volume."""
 
     name: str
     file: int
@@ -39,10 +40,10 @@ class Sample:
     likeness: bytes
     """Equal for copies, even mirrored or turned ones."""
     file_likeness: bytes
-    source: Array | Callable[[], Array] | None = None
+    source: Array | Volume | Callable[[], Array | Volume] | None = None
     """The pixels while memory allows, and then a function that reads them again."""
     shape: tuple[int, ...] = ()
-    """Height, width, bands."""
+    """Height, width, bands; of a volume, those of a slice."""
     is_8_bit: bool = False
     is_flat_tile: bool = False
     reread: FileLoader | None = None
@@ -59,12 +60,17 @@ class _Reader:
         # A file's tiles are asked for one after another.
         self._read_again = functools.lru_cache(4)(self.read) if tiles else self.read
 
-    def read(self, file: Path, mask: Path | None) -> Array:
-        image = read_raw(file) if mask is None else with_mask(read_raw(file), mask, file)
+    def read(self, file: Path, mask: Path | None) -> Array | Volume:
+        image = read_masked(file, mask)
+        if isinstance(image, Volume):
+            if not (self._resize or self._tiles):
+                return image
+            image = Stack.of(image).pixels[0]
         return image if self._resize is None else operations.resized(image, self._resize)
 
-    def __call__(self, file: Path, mask: Path | None, box: Box) -> Array:
-        return self._read_again(file, mask)[box.slices]
+    def __call__(self, file: Path, mask: Path | None, box: Box) -> Array | Volume:
+        image = self._read_again(file, mask)
+        return image if isinstance(image, Volume) else image[box.slices]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Reader, (self._resize, self._tiles)
@@ -86,7 +92,9 @@ def read_samples(
 
     reader = _Reader(resize, tiles)
 
-    def cut(stack: Stack) -> tuple[int, Array, bytes, Array, list[_Piece]]:
+    def cut(stack: Stack) -> tuple[int, Array | Volume, bytes, Array, list[_Piece]]:
+        if isinstance(volume := stack.source(), Volume):
+            return stack.indices[0], volume, *_of_volume(volume)
         image = stack.pixels[0, ..., 0] if stack.layers == 1 else stack.pixels[0]
         digests = operations.picture_digests(image)
         pieces: list[_Piece] = (
@@ -110,14 +118,15 @@ def read_samples(
         if tiles and (count := count + len(pieces)) > MAX_TILES:
             raise TexloomError(f"that makes over {MAX_TILES:,} tiles, the limit; use larger ones")
         for suffix, box, digests in pieces:
-            piece = image[box.slices]
+            piece = image.middle_slice() if isinstance(image, Volume) else image[box.slices]
+            source = image if isinstance(image, Volume) else piece
             reread = FileLoader(reader, files[place], masks.get(place), box)
             yield Sample(
                 names[place] + suffix,
                 place,
                 *digests,
                 file_likeness,
-                piece if room >= 0 else reread,
+                source if room >= 0 else reread,
                 np.atleast_3d(piece).shape,
                 piece.dtype == np.uint8,
                 bool(tiles and (piece[0] == piece[0, 0]).all() and (piece == piece[0, 0]).all()),
@@ -125,6 +134,16 @@ def read_samples(
                 sketch,
             )
         progress("reading images", index + 1, len(places))
+
+
+def _of_volume(volume: Volume) -> tuple[bytes, Array, list[_Piece]]:
+    """Regions of one scan have the same likeness, so they are held out together."""
+    if volume.mask is not None and not volume.mask.any():
+        raise ImageError("its mask leaves nothing to measure")
+    likeness = hashing.of_arrays(volume.array)
+    rest = hashing.of_arrays(np.frombuffer(likeness), np.array(volume.spacing or 0), volume.mask)
+    sketch = sketches(np.atleast_3d(volume.middle_slice())[None])[0].astype(np.float32)
+    return likeness, sketch, [("", Box.whole(volume.shape[1:]), (rest, likeness))]
 
 
 def _tiles(image: Array, side: int) -> list[_Piece]:

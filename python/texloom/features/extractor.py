@@ -282,7 +282,7 @@ class Extractor(Generic[D]):
             some = list(itertools.compress(batch.indices, kept))
             is_measured[some] = True
             own, numbers = [boxes[k] for k in some], objects and [objects[k] for k in some]
-            columns = properties(some, batch.indices[-1]) if properties else None
+            columns = properties and {name: column[some] for name, column in properties.items()}
             yield Batch([index] * len(some), own, batch.rows[kept], batch.seconds, numbers, columns)
         if objects:
             reason = "nothing to measure: it is too small or too thin for the descriptor"

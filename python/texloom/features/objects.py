@@ -1,18 +1,15 @@
-"""A row for each object of a label image or volume, with its size, centroid and intensity."""
+"""A row for each object of a label image, a label volume or a file of polygons."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
 
 from texloom._utils.arrays import Array, Mask
-from texloom.errors import ImageError
-from texloom.features.properties import Properties
 from texloom.features.regions import Crops, Regions
 from texloom.images.boxes import Box
-from texloom.images.outlines import Outlines, outlines_of
 from texloom.images.stack import Image, Stack
 from texloom.images.volume import Slices, Volume
 
@@ -26,33 +23,46 @@ class Objects(Regions):
     """Each object, as its bounding box with the other pixels left out."""
 
     labels: Sequence[Labels] | Mapping[int, Labels]
-    """A label image or volume, or its file, for each image."""
+    """For each image: its labels, or their file, or that of its polygons."""
+    files: Sequence[Path] | Mapping[int, Path] | None = None
+    """Of the images, which say where they lie and how large a pixel is."""
+    layer: str | None = None
+    """Of a file of polygons that has several."""
+    spacing: Sequence[float] | None = None
+    """Of images without files, as a `Volume` has it."""
 
     keeps_partial_rows: ClassVar[bool] = True
 
     def of_images(self, indices: Sequence[int]) -> Self:
-        return type(self)({index: self.labels[index] for index in indices})
-
-    def outlines(self, raw: Volume, index: int) -> Outlines:
-        return outlines_of(self.labels[index], raw)
+        files = self.files and {index: self.files[index] for index in indices}
+        return replace(self, labels={index: self.labels[index] for index in indices}, files=files)
 
     def cut_objects(self, raw: Volume, index: int, crop: Crop) -> Crops:
         """`raw` is the image as it was read, as one slice if it is flat."""
-        numbers, slices, inside = self.outlines(raw, index)
-        if not numbers:
-            raise ImageError("its labels hold no objects")
-        properties = Properties(raw)
+        from texloom.features.properties import properties_of
+        from texloom.images import outlines, sources
+        from texloom.images.labels import is_polygons
+
+        labels, file = self.labels[index], self.files[index] if self.files else None
+        if isinstance(labels, Path) and is_polygons(labels):
+            objects = outlines.of_polygons(labels, self.layer, raw, file)
+        else:
+            objects = outlines.of_labels(labels, raw, file)
+        if file is None:
+            columns = properties_of(objects, replace(raw, spacing=self.spacing or raw.spacing))
+        else:
+            columns = properties_of(objects, sources.located(raw, file), sources.transform_of(file))
+        has_pixels = objects.shapes[:, :1] > 0
+        corners = np.where(has_pixels, objects.shapes[:, 4:], 0).astype(np.int64).tolist()
 
         def stacks() -> Iterator[Stack]:
-            for position, box in enumerate(slices):
-                mask = inside(position)
-                if raw.mask is not None:
-                    mask &= raw.mask[box] != 0
-                if properties.add(position, box, mask):
-                    yield crop(box, mask, position)
+            for position, (front, top, left, back, bottom, right) in enumerate(corners):
+                if back:
+                    box = slice(front, back), slice(top, bottom), slice(left, right)
+                    yield crop(box, objects.inside(position, box), position)
 
-        boxes = [Box(x.start, y.start, x.stop - x.start, y.stop - y.start) for _, y, x in slices]
-        return Crops(boxes, stacks(), numbers, properties.take)
+        boxes = [Box(x, y, right - x, bottom - y) for _, y, x, _, bottom, right in corners]
+        return Crops(boxes, stacks(), objects.numbers, columns)
 
 
 def crop_levels(image: Image, box: Slices, inside: Mask, position: int) -> Stack:

@@ -1,6 +1,6 @@
 """The parts of an image that get a row each: boxes and tiles, or any other regions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import ClassVar, NamedTuple, Self
@@ -23,8 +23,8 @@ class Crops(NamedTuple):
     """Their prepared pixels, cut as they are asked for. A stack's indices count in `boxes`."""
     objects: list[int] | None = None
     """The number of each in its label image."""
-    properties: Callable[[Sequence[int], int], dict[str, Array]] | None = None
-    """Gives columns that describe some objects, of those up to a last that has been cut."""
+    properties: dict[str, Array] | None = None
+    """Columns with each object's size, centroid and raw intensity."""
 
 
 class Regions:

@@ -1,65 +1,117 @@
-"""Where each object of a label image or volume lies."""
+"""Where each object lies, by a label image, a label volume or polygons, and what it holds."""
 
+import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from texloom._utils.arrays import Array, Mask
-from texloom.errors import ImageError
+from texloom import _core
+from texloom._utils.arrays import Array, Floats, Mask
+from texloom._utils.files import PathLike
+from texloom.errors import DataWarning, ImageError, TexloomError
+from texloom.images.boxes import Box
+from texloom.images.labels import read_shapes
+from texloom.images.raster_files import open_raster
 from texloom.images.volume import Slices, Volume, bounding_box
+from texloom.images.volume_files import mask_for
+
+_PIXELS_AT_ONCE = 1 << 18
 
 
-class Outlines(NamedTuple):
+@dataclass(frozen=True)
+class Outlines:
+    """The objects of one image, in the order of their numbers."""
+
     numbers: list[int]
-    boxes: list[Slices]
-    """Of slices, rows and columns."""
-    inside: Callable[[int], Mask]
-    """Gives the mask in the box of the object at a position in these lists."""
+    shapes: Floats
+    """For each: its size, and the slice, row and column of its centroid, box's start and end."""
+    intensities: Floats
+    """Objects × channels × mean, standard deviation, least and greatest."""
+    inside: Callable[[int, Slices], Mask]
+    """Gives the mask of the object at a position in `numbers`, in its box."""
+    attributes: dict[str, Sequence[object]] = field(default_factory=dict)
+    polygons: tuple[Array, str | None] | None = None
+    """As their file has them: WKB, and its coordinate system."""
 
 
-def outlines_of(labels: Path | Array | Volume, image: Volume) -> Outlines:
+def of_labels(labels: Path | Array | Volume, image: Volume, file: PathLike | None) -> Outlines:
+    """`file` is that of the image, if it has one."""
     if isinstance(labels, Path):
-        from texloom.images.volume_files import mask_for
+        whole = mask_for(image, labels, file, numbered=True)
+    elif isinstance(labels, Volume):
+        whole = image.aligned(labels)
+    else:
+        whole = image.aligned(Volume(np.ma.filled(labels[None] if labels.ndim == 2 else labels, 0)))
+    if image.mask is not None:
+        whole = np.where(image.mask, whole, 0)
+    if (around := bounding_box(whole)) is None:
+        raise ImageError("its labels hold no objects")
+    numbers = _numbers(whole[around])
+    sums, values = _sums(image, len(numbers)), image.array.reshape(*image.shape, -1)
+    slices, rows, columns = around
+    step = _PIXELS_AT_ONCE // (columns.stop - columns.start) + 1
+    for plane in range(slices.start, slices.stop):
+        for top in range(rows.start, rows.stop, step):
+            at = plane, slice(top, min(top + step, rows.stop)), columns
+            codes = (
+                whole[at]
+                if isinstance(numbers, range)
+                else np.searchsorted(numbers, whole[at], "right")
+            )
+            _add(sums, codes, values[at], (plane, top, columns.start))
+    shapes = sums.shapes()
+    present = np.flatnonzero(shapes[:, 0])
+    found = np.asarray(numbers)[present].astype(np.int64).tolist()
+    intensities = sums.intensities().reshape(len(numbers), -1, 4)[present]
+    return Outlines(found, shapes[present], intensities, lambda k, box: whole[box] == found[k])
 
-        return _of_numbers(mask_for(image, labels, numbered=True))
-    if not isinstance(labels, Volume):
-        labels = np.asanyarray(labels)
-        labels = Volume(np.ma.filled(labels[None] if labels.ndim == 2 else labels, 0))
-    return _of_numbers(image.aligned(labels))
+
+def of_polygons(path: Path, layer: str | None, image: Volume, file: PathLike | None) -> Outlines:
+    """Each polygon holds the pixels whose centres are inside it, whether or not others do too."""
+    if file is None or image.shape[0] > 1 or image.origin is not None:
+        raise ImageError(f"{path} holds polygons, which need a 2-D image file; give a label image")
+    try:
+        with open_raster(file) as raster:
+            every = read_shapes(path, raster, layer)
+    except TexloomError as error:
+        raise ImageError(f"its polygons: {error}") from None
+    present = every.touching(raster.whole)
+    if others := len(every.geometries) - len(present):
+        message = f"{file}: {others:,} of the shapes in {path} lie off it, and get no row for it"
+        warnings.warn(message, DataWarning, stacklevel=2)
+    shapes = every.only(present)
+    sums, values = _sums(image, len(present)), image.array.reshape(*image.shape, -1)
+    masks: list[tuple[Box, Array]] = []
+    for position, (box, mask) in enumerate(shapes.each(raster.shape)):
+        masks.append((box, np.packbits(mask)))
+        if mask.size:
+            _add(sums, mask * np.uint32(position + 1), values[0][box.slices], (0, box.y, box.x))
+
+    def inside(position: int, tight: Slices) -> Mask:
+        box, bits = masks[position]
+        mask = np.unpackbits(bits, count=box.width * box.height).view(bool).reshape(box.shape)
+        rows, columns = tight[1:]
+        own = Box.spanning(rows.start, rows.stop, columns.start, columns.stop).within(box)
+        return mask[own.slices][None]
+
+    intensities = sums.intensities().reshape(len(present), values.shape[3], 4)
+    numbers, polygons = (present + 1).tolist(), (shapes.wkb, shapes.crs)
+    return Outlines(numbers, sums.shapes(), intensities, inside, {**shapes.fields}, polygons)
 
 
-def _of_numbers(whole: Array) -> Outlines:
-    from scipy import ndimage
-
-    around = bounding_box(whole) or (slice(0, 1),) * 3
-    labels = whole[around]
-    if (
-        labels.min() < 0
-        or labels.max() >= 2**53
-        or (labels.dtype.kind == "f" and (labels % 1).any())
-    ):
+def _numbers(labels: Array) -> range | Array:
+    """In order, from the first above 0. Unless they are large, those that no object has too."""
+    greatest = labels.max()
+    if labels.min() < 0 or greatest >= 2**53 or (labels.dtype.kind == "f" and (labels % 1).any()):
         raise ImageError("its labels should be whole numbers, from 0")
-    labels = labels if labels.dtype.kind in "iu" else labels.astype(np.int64)
-    numbers: Sequence[int] = range(int(labels.max()) + 1)
-    # `find_objects` takes memory for every number up to the largest.
-    if len(numbers) > 1 << 16:
-        present = np.union1d(labels[labels > 0], np.zeros(1, labels.dtype))
-        numbers, labels = present.tolist(), np.searchsorted(present, labels)
-    found = [(code, at) for code, at in enumerate(ndimage.find_objects(labels), start=1) if at]
-    front, top, left = (part.start for part in around)
-    boxes: list[Slices] = [
-        (
-            slice(z.start + front, z.stop + front),
-            slice(y.start + top, y.stop + top),
-            slice(x.start + left, x.stop + left),
-        )
-        for _, (z, y, x) in found
-    ]
+    return range(1, int(greatest) + 1) if greatest < 1 << 17 else np.unique(labels[labels > 0])
 
-    def inside(position: int) -> Mask:
-        code, at = found[position]
-        return np.equal(labels[at], code)
 
-    return Outlines([numbers[code] for code, _ in found], boxes, inside)
+def _sums(image: Volume, objects: int) -> _core.ObjectSums:
+    return _core.ObjectSums(objects, len(image.channel_names()))
+
+
+def _add(sums: _core.ObjectSums, codes: Array, values: Array, corner: tuple[int, int, int]) -> None:
+    sums.add(np.ascontiguousarray(codes, np.uint32), np.ascontiguousarray(values, float), corner)

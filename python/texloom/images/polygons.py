@@ -2,6 +2,7 @@
 
 import functools
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,8 +18,7 @@ from rasterio.transform import Affine
 
 from texloom._utils.arrays import Array, Floats, Integers, Mask
 from texloom.errors import TexloomError, unknown_name
-from texloom.images.annotations import drawn as drawn
-from texloom.images.boxes import Box
+from texloom.images.boxes import Box, Shape
 from texloom.images.raster import Raster
 
 _LIKELY_FIELDS = "classification class label class_name classname category type name".split()  # noqa: SIM905
@@ -83,6 +83,21 @@ class Shapes:
         return rasterio.features.rasterize(
             pairs[::-1] if backwards else pairs, box.shape, transform=corner, dtype="int32"
         )
+
+    def each(self, shape: Shape) -> Iterator[tuple[Box, Mask]]:
+        """Each shape's box in an image, and the pixels there whose centres it holds."""
+        bounds = shapely.bounds(self.geometries)
+        starts = np.floor(bounds[:, :2]).clip(0, shape[::-1]).astype(int).tolist()
+        stops = (np.floor(bounds[:, 2:]) + 1).clip(0, shape[::-1]).astype(int).tolist()
+        with rasterio.Env():
+            for geometry, (x, y), (right, bottom) in zip(
+                self.geometries, starts, stops, strict=True
+            ):
+                box, corner = Box(x, y, right - x, bottom - y), Affine.translation(x, y)
+                burned = np.zeros(box.shape, np.uint8)
+                if burned.size:
+                    rasterio.features.rasterize([geometry], out=burned, transform=corner)
+                yield box, burned.view(bool)
 
     @functools.cached_property
     def _tree(self) -> Any:

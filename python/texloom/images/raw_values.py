@@ -50,7 +50,7 @@ class RawValues(Calibration):
     def fit(self, images: ImageSet, threads: int) -> Self:
         """Learn the commonest kind of image. A volume is slow to read, so the first decides."""
         kinds = Counter[_Kind]()
-        for kind, count in images.map(lambda stack: (self._kind(self.screened(stack)), len(stack))):
+        for kind, count in images.map(lambda stack: (self._kind(stack), len(stack))):
             if kind.dimensions == 3:
                 kinds = Counter([kind])
                 break
@@ -66,6 +66,17 @@ class RawValues(Calibration):
 
     def require_grid(self, stack: Stack) -> None:
         """Values of any depth compare."""
+
+    def screened(self, stack: Stack) -> Stack:
+        """A volume's fill values are found as those of one tall image."""
+        if not isinstance(stack, VolumeStack):
+            return super().screened(stack)
+        volume = stack.volume
+        tall = Stack.of(volume.array.reshape(-1, volume.shape[2], stack.layers))
+        if (screened := super().screened(tall)) is tall:
+            return stack
+        array = screened.pixels.reshape(*volume.shape, -1)
+        return VolumeStack(replace(volume, array=array), stack.indices)
 
     def prepare(self, stack: Stack, threads: int = 1) -> Stack:
         """Whole images, with their layers chosen."""

@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from texloom._utils.arrays import Array
 from texloom._utils.files import PathLike
@@ -68,6 +69,14 @@ def located(image: Volume, file: PathLike) -> Volume:
     if image.shape[0] > 1 or is_volume_file(os.fspath(file)) or not (size := pixel_size(file)):
         return image
     return replace(image, spacing=(size.x, size.y, size.x), unit=size.unit)
+
+
+def transform_of(file: PathLike) -> Any:
+    """From a picture's pixels to a map's coordinates, if its file gives them."""
+    from texloom.images.raster_files import georeference_of
+
+    georeference = None if is_volume_file(os.fspath(file)) else georeference_of(file)
+    return georeference and georeference.transform
 
 
 def _read_beside(file: PathLike, companion: Path | None) -> Array | Volume:

@@ -23,7 +23,7 @@ def channel_names(tiff: tifffile.TiffFile, count: int) -> tuple[str, ...] | None
     # Bio-Formats labels a channel by its number and its file: "c:1/3 - sample.czi".
     names = [
         f"channel{band}" if re.match(r"c:\d+/", label) else label.partition("\n")[0]
-        for band, label in enumerate(labels)
+        for band, label in enumerate(labels[:count] if "Z" in tiff.series[0].axes else labels)
     ]
     return usable_names(names, count)
 

@@ -9,7 +9,7 @@ from typing import Literal, Self
 import numpy as np
 
 from texloom._utils.arrays import Array, Floats
-from texloom._utils.limits import MAX_BANDS
+from texloom._utils.limits import MAX_BANDS_READ
 from texloom.errors import ImageError
 
 _SAME_PLACE = 0.01
@@ -67,9 +67,13 @@ class Volume:
 
     def __post_init__(self) -> None:
         array = np.asanyarray(self.array)
-        if array.ndim not in (3, 4) or not array.size or math.prod(array.shape[3:]) > MAX_BANDS:
+        if (
+            array.ndim not in (3, 4)
+            or not array.size
+            or math.prod(array.shape[3:]) > MAX_BANDS_READ
+        ):
             raise ImageError(
-                f"a volume is slices × rows × columns (× up to {MAX_BANDS} channels), "
+                f"a volume is slices × rows × columns (× up to {MAX_BANDS_READ} channels), "
                 f"not of shape {array.shape}"
             )
         if array.dtype.kind not in "buif":

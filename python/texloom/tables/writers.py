@@ -1,27 +1,31 @@
-"""Writing a table a batch at a time, as CSV, Parquet or NPZ."""
+"""Writing a table a batch at a time, as CSV, Parquet, NPZ or a GeoPackage."""
 
 import csv
+import json
 import os
 import re
 import shutil
 import tempfile
 import types
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pydantic_core
 
 from texloom._utils import kinds
-from texloom._utils.arrays import Floats
+from texloom._utils.arrays import Array
 from texloom._utils.files import as_text, require_parquet
 from texloom.errors import TexloomError
+from texloom.tables import geopackage
+from texloom.tables.rows import Rows, joined
 
 _ROW_GROUP_BYTES = 32 << 20
 _NUMBERS_AT_ONCE = 1 << 16
 _NPZ_MEMBERS = {"paths.npy", "names.npy", "features.npy"}
+_OPTIONAL_MEMBERS = {"objects.npy", "properties.npy", "settings.npy"}
 _BUILT_IN_FEATURE = re.compile(
     r"(.+_)?(r\d+_direction_0|r\d+_t1_degree_mean|t0\.\d+_energy|w\d+_mean|p_blank_given_blank"
     r"|cluster1_rows|p_0_0_d\d+|angular_second_moment_d\d+|p\d+_r[\d.]+_\w+|cell0_0_bin0"
@@ -30,22 +34,16 @@ _BUILT_IN_FEATURE = re.compile(
 """Tells a table without a mark, as 0.1.0 wrote them."""
 
 
-class Rows(NamedTuple):
-    """One or more rows of a table."""
-
-    paths: list[str]
-    objects: list[int] | None
-    features: Floats
-
-
-Writer = Callable[[Path, Sequence[str], Iterable[Rows]], None]
-"""Takes a file, the features' names, and at least one batch."""
+Writer = Callable[[Path, Sequence[str], Iterable[Rows], Mapping[str, Any]], None]
+"""Takes a file, the features' names, at least one batch, and the settings."""
 
 
 def _is_feature_table(path: Path) -> bool:
     if path.suffix.lower() == ".npz":
         with zipfile.ZipFile(path) as archive:
-            return set(archive.namelist()) - {"objects.npy"} == _NPZ_MEMBERS
+            return set(archive.namelist()) - _OPTIONAL_MEMBERS == _NPZ_MEMBERS
+    if path.suffix.lower() == ".gpkg":
+        return geopackage.is_own(path)
     with path.open("rb") as file:
         if path.suffix.lower() == ".parquet":
             from pyarrow import parquet
@@ -57,7 +55,8 @@ def _is_feature_table(path: Path) -> bool:
             file.seek(-2, os.SEEK_END)
             marked = bool(re.fullmatch(rb'[\d,"]\n', file.read()))
             # A column that someone has added makes the table theirs.
-            if not all(re.fullmatch(r"-?\d+[.e][\de+-]+|", cell) for cell in row[2:]):
+            first = next((k for k, name in enumerate(names) if name.startswith("intensity_")), 2)
+            if not all(re.fullmatch(r"-?\d+[.e][\de+-]+|", cell) for cell in row[first:]):
                 return False
     return names[0] == "path" and (marked or any(map(_BUILT_IN_FEATURE.fullmatch, names)))
 
@@ -68,7 +67,12 @@ CR LF, but LF alone after the last row. Every reader takes that, and saving it a
 
 
 def writer_for(path: Path) -> Writer:
-    writers = {".csv": _csv, ".parquet": _parquet, ".npz": _npz}
+    writers: dict[str, Writer] = {
+        ".csv": _csv,
+        ".parquet": _parquet,
+        ".npz": _npz,
+        ".gpkg": geopackage.write,
+    }
     if path.suffix.lower() not in writers:
         raise TexloomError(f"{path}: the name should end in one of {', '.join(writers)}")
     if path.suffix.lower() == ".parquet":
@@ -76,39 +80,53 @@ def writer_for(path: Path) -> Writer:
     return writers[path.suffix.lower()]
 
 
-def _csv(path: Path, names: Sequence[str], batches: Iterable[Rows]) -> None:
-    # `writerow` returns what `write` does, so this gives a row as quoted text.
-    quoted = csv.writer(types.SimpleNamespace(write=str)).writerow
+def _csv(path: Path, names: Sequence[str], batches: Iterable[Rows], _: Mapping[str, Any]) -> None:
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
-        for rows in batches:
-            keys = _keys(rows._replace(paths=list(map(as_text, rows.paths))))
-            if names:
-                file.write(quoted([*keys, *map(as_text, names)])[:-2])
-                names = ()
-            lines = zip(zip(*keys.values(), strict=True), _numbers(rows.features), strict=True)
-            file.writelines(f"\r\n{quoted(key)[:-2]},{numbers}" for key, numbers in lines)
+        for count, rows in enumerate(batches):
+            leading = rows.leading(names)
+            if not count:
+                file.write(",".join(map(_quoted, [*leading, *names])))
+            cells = zip(*map(_cells, leading.values()), _numbers(rows.features), strict=True)
+            file.writelines("\r\n" + ",".join(row) for row in cells)
         file.write("\n")
 
 
-def _numbers(features: Floats) -> Iterator[str]:
+# `writerow` returns what `write` does, so this gives a row as quoted text.
+_line = csv.writer(types.SimpleNamespace(write=str)).writerow
+
+
+def _quoted(text: str | None) -> str:
+    return _line([as_text(text)])[:-2] if text else ""
+
+
+def _cells(column: Array) -> Iterator[str]:
+    if column.dtype != object:
+        return _numbers(column[:, None])
+    return map({text: _quoted(text) for text in set(column)}.__getitem__, column)
+
+
+def _numbers(table: Array) -> Iterator[str]:
     """Each row in the shortest digits that read back exactly, at a seventh of `repr`'s cost."""
-    step = _NUMBERS_AT_ONCE // features.shape[1] + 1
-    for start in range(0, len(features), step):
-        text = pydantic_core.to_json(features[start : start + step].tolist()).decode()
-        yield from text[2:-2].split("],[")
+    step = _NUMBERS_AT_ONCE // table.shape[1] + 1
+    for start in range(0, len(table), step):
+        text = pydantic_core.to_json(table[start : start + step].tolist(), inf_nan_mode="null")
+        yield from text[2:-2].replace(b"null", b"").decode().split("],[")
 
 
-def _parquet(path: Path, names: Sequence[str], batches: Iterable[Rows]) -> None:
+def _parquet(
+    path: Path, names: Sequence[str], batches: Iterable[Rows], settings: Mapping[str, Any]
+) -> None:
     import pyarrow
     from pyarrow import parquet
 
     def table(rows: Rows) -> pyarrow.Table:
-        keys = _keys(
-            rows._replace(paths=[p.encode(errors="backslashreplace").decode() for p in rows.paths])
-        )
-        columns = [*keys.values(), *np.ascontiguousarray(rows.features.T)]
+        leading = rows.encodable().leading(names)
+        columns = [
+            pyarrow.array(column, pyarrow.string() if column.dtype == object else None)
+            for column in [*leading.values(), *np.ascontiguousarray(rows.features.T)]
+        ]
         return pyarrow.table(
-            columns, names=[*keys, *names], metadata={"texloom": FEATURE_TABLE.name}
+            columns, [*leading, *names], metadata={"texloom": json.dumps(settings)}
         )
 
     groups = map(table, _row_groups(batches))
@@ -134,17 +152,25 @@ def _row_groups(batches: Iterable[Rows]) -> Iterator[Rows]:
         yield joined(waiting)
 
 
-def _npz(path: Path, names: Sequence[str], batches: Iterable[Rows]) -> None:
+def _npz(
+    path: Path, names: Sequence[str], batches: Iterable[Rows], settings: Mapping[str, Any]
+) -> None:
     # An array's header comes first and gives its length, which is known last.
     with tempfile.TemporaryFile(dir=path.parent) as spool:
         keys = []
         for rows in batches:
             spool.write(rows.features.astype("<f8", copy=False).tobytes())
             keys.append(rows._replace(features=np.empty(0)))
-        paths, objects, _ = joined(keys)
-        arrays: dict[str, Any] = {"paths": paths, "names": names}
-        if objects:
-            arrays["objects"] = objects
+        whole = joined(keys)
+        paths = whole.paths
+        arrays: dict[str, Any] = {"paths": paths, "names": names, "settings": json.dumps(settings)}
+        if whole.objects:
+            _, (_, arrays["objects"]), *others = whole.leading(names).items()
+            columns = [_without_objects(column) for _, column in others]
+            fields = [
+                (name, column.dtype) for (name, _), column in zip(others, columns, strict=True)
+            ]
+            arrays["properties"] = np.rec.fromarrays(columns, dtype=fields)
         with path.open("wb") as file:
             np.savez(file, **arrays)
         header = {"descr": "<f8", "fortran_order": False, "shape": (len(paths), len(names))}
@@ -157,14 +183,6 @@ def _npz(path: Path, names: Sequence[str], batches: Iterable[Rows]) -> None:
             shutil.copyfileobj(spool, member)
 
 
-def joined(batches: Sequence[Rows]) -> Rows:
-    return Rows(
-        [path for rows in batches for path in rows.paths],
-        [number for rows in batches for number in rows.objects or ()] or None,
-        np.concatenate([rows.features for rows in batches]),
-    )
-
-
-def _keys(rows: Rows) -> dict[str, Sequence[object]]:
-    """The columns that come before the features."""
-    return {"path": rows.paths, **({"object": rows.objects} if rows.objects else {})}
+def _without_objects(column: Array) -> Array:
+    """An array of objects would be pickled."""
+    return np.array([text or "" for text in column], str) if column.dtype == object else column

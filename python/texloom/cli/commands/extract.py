@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from texloom.cli.app import Force, Jobs, NoCache, Parameters, Scheduler, app
+from texloom.cli.app import Force, Jobs, NoCache, Nodata, Parameters, Scheduler, app, with_options
 from texloom.cli.choices import Descriptors, Masks, describer
 from texloom.cli.console import Skips, progress_bar, say
 from texloom.parallel.cluster import on_cluster
@@ -13,14 +13,20 @@ from texloom.parallel.cluster import on_cluster
 def extract(
     paths: Annotated[list[Path], typer.Argument(help="Folders, patterns and files.")],
     output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="FILE", help="A .csv, .parquet or .npz.")
+        Path,
+        typer.Option("-o", "--output", metavar="FILE", help="A .csv, .parquet, .npz or .gpkg."),
     ],
     descriptors: Descriptors = None,
     parameters: Parameters = None,
     masks: Masks = None,
     objects: Annotated[
         Path | None,
-        typer.Option(metavar="PATH", help="A folder of label images, or one: a row an object."),
+        typer.Option(
+            metavar="PATH", help="Label images or polygons, a folder or one: a row an object."
+        ),
+    ] = None,
+    layer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of polygons in a file that has several.")
     ] = None,
     calibration: Annotated[
         Path | None,
@@ -30,15 +36,16 @@ def extract(
         Path | None,
         typer.Option(metavar="FILE", help="Save them, for later tables that compare with this."),
     ] = None,
+    nodata: Nodata = None,
     force: Force = False,
     jobs: Jobs = None,
     no_cache: NoCache = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Write a table of features, a row an image."""
+    """Write a table of features, a row an image, a volume or an object."""
     from texloom.tables.extraction import extract
 
-    skips = Skips()
+    skips, parameters = Skips(), with_options(parameters, nodata=nodata)
     with on_cluster(scheduler), progress_bar() as progress:
         table = extract(
             paths,
@@ -46,6 +53,7 @@ def extract(
             output=output,
             masks=masks,
             objects=objects,
+            layer=layer,
             calibration=calibration,
             save_calibration=save_calibration,
             on_error=skips,
@@ -55,4 +63,8 @@ def extract(
             progress=progress,
         )
     say(f"wrote {output}: {table.count:,} × {len(table.names):,} features")
+    if ranges := table.descriptor.calibration_.ranges():
+        say(f"value range: {ranges}")
+        if table.calibration:
+            say(f"for tables that compare with this one, give --calibration {table.calibration}")
     skips.exit()

@@ -189,7 +189,8 @@ mod tests {
     ) -> impl Fn(isize, isize) -> f64 {
         let rows = height.div_ceil(2) as isize;
         move |y, x| {
-            let one = |k: isize| measure((y / rows) as usize, 2 * (y % rows) + k / 2, 2 * x + k % 2);
+            let one =
+                |k: isize| measure((y / rows) as usize, 2 * (y % rows) + k / 2, 2 * x + k % 2);
             (0..4).map(one).sum::<f64>() / 4.0
         }
     }

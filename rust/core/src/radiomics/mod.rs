@@ -17,6 +17,7 @@ mod emphasis;
 mod grid;
 mod intensities;
 mod neighbourhood;
+pub mod objects;
 #[cfg(test)]
 mod oracle;
 mod pairs;

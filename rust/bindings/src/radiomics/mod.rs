@@ -1,5 +1,7 @@
 //! IBSI's features, of regions of raw values.
 
+mod objects;
+
 use numpy::prelude::*;
 use numpy::{PyArray2, PyReadonlyArray3};
 use pyo3::exceptions::PyValueError;
@@ -73,5 +75,6 @@ fn region<'a>((values, mask): &'a Arrays) -> PyResult<Region<'a>> {
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("MAX_GREY_LEVELS", radiomics::MAX_LEVELS)?;
     module.add("MAX_REGION_VOXELS", radiomics::MAX_VOXELS)?;
+    objects::register(module)?;
     module.add_class::<Radiomics>()
 }

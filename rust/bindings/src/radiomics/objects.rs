@@ -4,7 +4,7 @@ use numpy::ndarray::Array2;
 use numpy::prelude::*;
 use numpy::{PyArray2, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
-use texloom_core::objects;
+use texloom_core::radiomics::objects;
 
 use crate::run::run;
 use crate::stack::c_order;

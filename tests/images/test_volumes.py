@@ -1,0 +1,247 @@
+import csv
+import json
+import os
+import sys
+from pathlib import Path
+
+import nibabel
+import numpy as np
+import pytest
+import SimpleITK
+import tifffile
+from scipy import ndimage
+
+import texloom
+from texloom import ImageError, Volume
+
+VALUES = np.random.default_rng(0).integers(-900, 900, (6, 20, 24)).astype(np.int16)
+MASK = np.zeros(VALUES.shape, np.uint8)
+MASK[1:5, 3:12, 8:20], MASK[1, 3, 8:11] = 1, 0
+TURNED = (0.6, -0.8, 0, 0.8, 0.6, 0, 0, 0, 1)
+PATIENT = "Zyxwvut^Qponm"
+
+
+@pytest.fixture(autouse=True)
+def _in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def located(array):
+    image = SimpleITK.GetImageFromArray(array)
+    image.SetSpacing((0.5, 0.75, 2.5))
+    image.SetOrigin((-30, 12, 100))
+    image.SetDirection(TURNED)
+    return image
+
+
+def save(image, name):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    SimpleITK.WriteImage(located(image) if isinstance(image, np.ndarray) else image, name)
+    return name
+
+
+def save_series(folder, slices=range(6), series="1.2.3", suffix=".dcm", shift=0):
+    """Named out of order, and each slice with a slope of its own."""
+    Path(folder).mkdir(exist_ok=True)
+    whole, writer = located(VALUES), SimpleITK.ImageFileWriter()
+    writer.KeepOriginalImageUIDOn()
+    writer.SetImageIO("GDCMImageIO")
+    for number in slices:
+        image = SimpleITK.GetImageFromArray(VALUES[number].astype(np.float64))
+        image.SetSpacing((0.5, 0.75))
+        position = whole.TransformIndexToPhysicalPoint((0, shift * number, number))
+        for key, value in {
+            "0008|0060": "CT",
+            "0010|0010": PATIENT,
+            "0020|000e": series,
+            "0020|0032": "\\".join(map(str, position)),
+            "0020|0037": "0.6\\0.8\\0\\-0.8\\0.6\\0",
+            "0028|1052": "-1024",
+            "0028|1053": "0.5" if number % 2 else "1",
+            **{"0028|0100": "16", "0028|0101": "16", "0028|0102": "15", "0028|0103": "0"},
+        }.items():
+            image.SetMetaData(key, value)
+        writer.SetFileName(f"{folder}/IM{series[-1]}{number * 5 % 7}{suffix}")
+        writer.Execute(image)
+    return folder
+
+
+def rows(name):
+    return list(csv.DictReader(Path(name).read_text().splitlines()))
+
+
+@pytest.mark.parametrize("name", ["a.nii", "a.NII.GZ", "a.nrrd", "a.mha", "dicom", "bare"])
+def test_every_format_gives_the_same_values_in_the_same_place(name):
+    if "." in name:
+        Path(save(VALUES, name.lower())).rename(name)
+    else:
+        save_series(name, suffix=".dcm" if name == "dicom" else "")
+    assert texloom.find_images(".") == [Path(name)]
+    volume = texloom.read_volume(name)
+    np.testing.assert_array_equal(volume.array, VALUES)
+    assert volume.spacing == pytest.approx((2.5, 0.75, 0.5))
+    corner = located(VALUES).TransformIndexToPhysicalPoint((23, 19, 5))
+    np.testing.assert_allclose((volume.affine @ [5, 19, 23, 1])[:3], corner, atol=1e-4)
+
+
+def test_a_niftis_scale_and_nan_are_kept():
+    scaled = nibabel.Nifti1Image(VALUES.T[..., None], np.eye(4))
+    scaled.header.set_slope_inter(0.1, -7)
+    scaled.to_filename("scaled.nii")
+    np.testing.assert_allclose(texloom.read_volume("scaled.nii").array, VALUES * 0.1 - 7, atol=1e-5)
+    nibabel.Nifti1Image(np.where(MASK, VALUES, np.nan).T, np.eye(4)).to_filename("holes.nii")
+    assert np.array_equal(np.isnan(texloom.read_volume("holes.nii").array), MASK == 0)
+
+
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+def test_a_tiff_stack_has_its_spacing_and_channels(kind):
+    channels = np.stack([VALUES, -VALUES], axis=1).astype(np.float32)
+    sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 2}
+    metadata = {
+        "imagej": {"spacing": 2, "unit": "um", "Labels": ["DAPI", "GFP"] * 6},
+        "ome": {**sizes, "Channel": {"Name": ["DAPI", "GFP"]}},
+    }[kind] | {"axes": "ZCYX"}
+    tifffile.imwrite("a.tif", channels, resolution=(2, 4), metadata=metadata, **{kind: True})
+    volume = texloom.read_volume("a.tif")
+    np.testing.assert_array_equal(volume.array[..., 1], -VALUES)
+    assert (volume.spacing, volume.unit) == ((2, 0.25, 0.5), "µm")
+    assert volume.channel_names() == ["DAPI", "GFP"]
+
+
+def test_plain_pages_are_slices_if_the_mask_has_pages_too():
+    tifffile.imwrite("a.tif", VALUES)
+    tifffile.imwrite("mask.tif", MASK)
+    row = texloom.extract("a.tif", "radiomics", masks="mask.tif").to_frame().iloc[0]
+    assert row["stat_mean"] == pytest.approx(VALUES[MASK > 0].mean())
+
+
+@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.nrrd", "a.tif"])
+def test_a_file_that_is_cut_short_is_refused(name):
+    whole = Path(save(VALUES, name)).read_bytes()
+    Path(name).write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(ImageError, match=r"cut short|missing"):
+        texloom.read_volume(name)
+
+
+def test_time_points_are_refused():
+    nibabel.Nifti1Image(np.zeros((4, 4, 4, 3)), np.eye(4)).to_filename("a.nii")
+    with pytest.raises(ImageError, match="3 volumes"):
+        texloom.read_volume("a.nii")
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ([{"slices": [0, 1, 2, 4, 5]}], "slice is missing.* 5 mm after slice 3"),
+        ([{}, {"series": "1.2.4"}], "2 DICOM series"),
+        ([{}, {"suffix": ".ima"}], "at one position"),
+        ([{"shift": 1}], "tilted gantry"),
+    ],
+)
+def test_a_folder_that_is_not_one_even_series_is_refused(parts, message):
+    for options in parts:
+        save_series("case", **options)
+    with pytest.raises(ImageError, match=message):
+        texloom.extract("case", "radiomics")
+
+
+def test_radiographs_in_one_folder_are_images_for_any_descriptor():
+    for number in range(2):
+        save_series("films", [number], f"1.2.{number}")
+    assert texloom.extract("films", "lbp").count == 2
+
+
+def test_a_missing_reader_gets_its_install_command(monkeypatch):
+    save(VALUES, "a.nrrd")
+    monkeypatch.setitem(sys.modules, "SimpleITK", None)
+    with pytest.raises(ImageError, match=r"texloom\[volumes\]"):
+        texloom.read_volume("a.nrrd")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda mask: mask[6:22, 2:13, 1:5],
+        lambda mask: SimpleITK.Flip(mask, [True, False, True]),
+        lambda mask: SimpleITK.PermuteAxes(mask, [2, 0, 1]),
+        lambda mask: SimpleITK.ConstantPad(mask, [3, 3, 3], [2, 2, 2]),
+        lambda mask: SimpleITK.Expand(mask, [3, 3, 3], SimpleITK.sitkNearestNeighbor),
+    ],
+)
+def test_a_mask_on_another_grid_is_aligned_by_its_coordinates(change):
+    volume = texloom.read_volume(save(VALUES, "a.nrrd"), save(change(located(MASK)), "mask.nii"))
+    np.testing.assert_array_equal(volume.mask, MASK)
+
+
+def test_a_mask_that_lies_elsewhere_or_nowhere_is_refused():
+    save(VALUES, "a.nrrd")
+    moved = located(MASK)
+    moved.SetOrigin((-30, 12, 107.5))
+    with pytest.raises(ImageError, match="reaches outside"):
+        texloom.read_volume("a.nrrd", save(moved, "moved.nrrd"))
+    with pytest.raises(ImageError, match="lost its coordinates"):
+        texloom.read_volume("a.nrrd", save(SimpleITK.GetImageFromArray(MASK), "bare.nrrd"))
+    with pytest.raises(ImageError, match="cannot be aligned"):
+        Volume(VALUES).with_mask(Volume(MASK[1:]))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"array": VALUES[0]}, {"spacing": (1, 1)}, {"spacing": (1, 0, 1)}, {"mask": MASK[0]}],
+)
+def test_a_volume_checks_its_parts(options):
+    with pytest.raises(ImageError):
+        Volume(**{"array": VALUES} | options)
+
+
+def test_a_2d_descriptor_says_what_to_do(cli):
+    done = cli("extract", save(VALUES, "a.nii"), "-d", "lbp", "-o", "t.csv")
+    assert done.returncode == 2
+    assert "a.nii: it is a volume" in done.stderr
+    assert "-d radiomics" in done.stderr
+
+
+def test_no_patients_details_reach_an_output_or_the_cache(cli):
+    Path("scans").mkdir()
+    assert PATIENT.encode() in next(Path(save_series("scans/7")).iterdir()).read_bytes()
+    save(MASK, "masks/7_mask.nii.gz")
+    done = cli("extract", "scans", "--objects", "masks", "-d", "radiomics", "-o", "out/t.csv")
+    (row,) = rows("out/t.csv")
+    assert float(row["volume"]) == pytest.approx(MASK.sum() * 2.5 * 0.75 * 0.5)
+    cached = [file for file in Path(os.environ["TEXLOOM_CACHE"]).rglob("*") if file.is_file()]
+    written = b"".join(file.read_bytes() for file in [*cached, *Path("out").iterdir()])
+    assert cached
+    assert PATIENT[:7].encode() not in written + (done.stdout + done.stderr).encode()
+
+
+@pytest.fixture
+def lesions():
+    for number in range(12):
+        label, rng = ("fine", "coarse")[number % 2], np.random.default_rng(number)
+        values = ndimage.gaussian_filter(rng.normal(size=VALUES.shape), 0.4 + number % 2)
+        save(values, f"scans/{label}/{number}.nii.gz")
+        save(MASK, f"masks/{number}.nrrd")
+
+
+def test_volumes_are_trained_on_and_predicted(cli, lesions):
+    options = "--masks", "masks", "-j", 1
+    done = cli("train", "scans", *options, "-d", "radiomics", "-p", "spacing=1", "-o", "m")
+    assert done.returncode == 0, done.stderr
+    assert cli("predict", "m", "scans", *options, "-o", "p.csv").returncode == 0
+    assert [row["label"] for row in rows("p.csv")] == ["coarse"] * 6 + ["fine"] * 6
+
+
+def test_a_list_of_volumes_is_trained_on(lesions):
+    paths = texloom.find_images("scans")
+    volumes, labels = list(map(texloom.read_volume, paths)), [path.parent.name for path in paths]
+    model = texloom.train(volumes, labels, descriptor="radiomics", n_jobs=1)
+    assert model.predict_one(volumes[0]).label == "coarse"
+
+
+def test_volumes_go_through_an_experiment(cli, lesions):
+    spec = "dataset: {path: scans, masks: masks}\ndescriptors: [{radiomics: {families: [cm]}}]\n"
+    Path("spec.yaml").write_text(spec)
+    done = cli("run", "spec.yaml", "-o", "results", "-j", 1)
+    assert done.returncode == 0, done.stderr
+    (result,) = json.loads(Path("results/results.json").read_text())["results"]
+    assert result["features"] == 25
