@@ -206,6 +206,26 @@ def middle(image):
     return lambda: image[top : top + 32, top : top + 32].astype(float).ravel()
 
 
+def gabor(image):
+    from scipy.signal import fftconvolve
+    from skimage.filters import gabor_kernel
+
+    waves = [gabor_kernel(1 / w, a * np.pi / 4) for w in (3, 6, 12, 24) for a in range(4)]
+    responses = (partial(fftconvolve, image.astype(np.float32), w, "same") for w in waves)
+    return partial(energies, list(responses))
+
+
+def laws(image):
+    vectors = [[1, 4, 6, 4, 1], [-1, -2, 0, 2, 1], [-1, 0, 2, 0, -1], [-1, 2, 0, -2, 1]]
+    vectors = np.array([*vectors, [1, -4, 6, -4, 1]], np.float32)
+    convolve = partial(opencv().sepFilter2D, image, opencv().CV_32F)
+    return partial(energies, [partial(convolve, a, b) for a in vectors for b in vectors][1:])
+
+
+def energies(filters):
+    return [(one.mean(), one.std()) for one in (np.abs(call()) for call in filters)]
+
+
 _GLCM = Setting("glcm", {"scikit-image": matrices})
 
 SETTINGS = {
@@ -226,6 +246,9 @@ SETTINGS = {
         [Setting("patches", {"numpy": middle})],
         [numpy_version("mrsar")],
         [numpy_version("sgf")],
+        [Setting("radiomics", {})],
+        [Setting("gabor_energy", {"scikit-image": gabor})],
+        [Setting("laws_energy", {"OpenCV": laws})],
         [joined(_GLCM, haralick(256), hog("mean"), lbp(8, 1))],
     ]
 }

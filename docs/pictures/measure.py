@@ -9,7 +9,7 @@ y, x = np.mgrid[:240, :320]
 image, labels = rng.normal(100, 8, y.shape), np.zeros(y.shape, int)
 for number, (row, column) in enumerate(np.ndindex(4, 5), start=1):
     centre, radii = (
-        (30 + 60 * row, 32 + 64 * column) + rng.uniform(-4, 4, 2),
+        rng.normal((30 + 60 * row, 32 + 64 * column), 1.5),
         rng.uniform(18, 25, 2),
     )
     inside = np.hypot((y - centre[0]) / radii[0], (x - centre[1]) / radii[1]) < 1

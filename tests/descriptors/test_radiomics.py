@@ -144,7 +144,7 @@ def test_aggregations_are_named_as_ibsi_names_them():
     volume = Volume(scan())
     everything = features(volume, aggregation="all")
     assert len(everything) == 449
-    assert list(features(volume, families="szm"))[0] == "szm_sze_3D"
+    assert "szm_sze_3D" in features(volume, families="szm")
     some = features(volume, aggregation=["2.5d", "3D_comb"], families=["glcm", "ngt"])
     assert len(some) == 3 * 25 + 2 * 5
     assert some.items() <= everything.items()

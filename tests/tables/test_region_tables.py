@@ -105,7 +105,7 @@ def test_every_format_holds_the_same_table_and_its_settings(cli, cells):
     pandas.testing.assert_frame_equal(frame, pandas.read_parquet("t.parquet"))
     assert frame[["area", "unit"]].iloc[1].tolist() == [90, "µm"]
     assert frame["GFP_cm_contrast_2D_avg"].isna().tolist() == [False, False, True]
-    assert "nan" not in Path("t.csv").read_text().lower()
+    assert "nan" not in Path("t.csv").read_text("utf-8").lower()
     settings = json.loads(Path("t.csv.json").read_text())
     assert settings["descriptor"]["radiomics"]["bins"] == 16
     assert settings["versions"]["texloom"] == texloom.__version__

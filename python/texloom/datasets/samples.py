@@ -93,8 +93,10 @@ def read_samples(
     reader = _Reader(resize, tiles)
 
     def cut(stack: Stack) -> tuple[int, Array | Volume, bytes, Array, list[_Piece]]:
+        sketch = sketches(stack.preview)[0].astype(np.float32)
         if isinstance(volume := stack.source(), Volume):
-            return stack.indices[0], volume, *_of_volume(volume)
+            likeness, whole = _of_volume(volume)
+            return stack.indices[0], volume, likeness, sketch, [whole]
         image = stack.pixels[0, ..., 0] if stack.layers == 1 else stack.pixels[0]
         digests = operations.picture_digests(image)
         pieces: list[_Piece] = (
@@ -102,13 +104,7 @@ def read_samples(
         )
         if not pieces or not operations.valid_share(image):
             raise ImageError("its mask leaves nothing to measure")
-        return (
-            stack.indices[0],
-            image,
-            digests[1],
-            sketches(stack.pixels)[0].astype(np.float32),
-            pieces,
-        )
+        return stack.indices[0], image, digests[1], sketch, pieces
 
     loaders = [functools.partial(reader.read, files[p], masks.get(p)) for p in places]
     images = ImageSet(loaders, names=[names[p] for p in places], on_error=on_error, memory=0)
@@ -136,14 +132,13 @@ def read_samples(
         progress("reading images", index + 1, len(places))
 
 
-def _of_volume(volume: Volume) -> tuple[bytes, Array, list[_Piece]]:
+def _of_volume(volume: Volume) -> tuple[bytes, _Piece]:
     """Regions of one scan have the same likeness, so they are held out together."""
     if volume.mask is not None and not volume.mask.any():
         raise ImageError("its mask leaves nothing to measure")
     likeness = hashing.of_arrays(volume.array)
     rest = hashing.of_arrays(np.frombuffer(likeness), np.array(volume.spacing or 0), volume.mask)
-    sketch = sketches(np.atleast_3d(volume.middle_slice())[None])[0].astype(np.float32)
-    return likeness, sketch, [("", Box.whole(volume.shape[1:]), (rest, likeness))]
+    return likeness, ("", Box.whole(volume.shape[1:]), (rest, likeness))
 
 
 def _tiles(image: Array, side: int) -> list[_Piece]:

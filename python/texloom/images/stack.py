@@ -93,6 +93,11 @@ class Stack:
     def nbytes(self) -> int:
         return self.pixels.nbytes
 
+    @property
+    def preview(self) -> Array:
+        """The `pixels`, or one slice of a volume, for finding copies."""
+        return self.pixels
+
     def source(self) -> Array | Volume:
         """The first image, as `of` takes it."""
         return np.asanyarray(self.pixels[0])
@@ -162,6 +167,10 @@ class VolumeStack(Stack):
     @property
     def nbytes(self) -> int:
         return self.volume.nbytes
+
+    @property
+    def preview(self) -> Array:
+        return np.atleast_3d(self.volume.middle_slice())[None]
 
     def source(self) -> Volume:
         return self.volume

@@ -77,8 +77,8 @@ def alike(batches: Iterable[Rows]) -> Iterator[Rows]:
     for rows in batches:
         if lost := [key for key in rows.properties if key not in first.properties]:
             message = (
-                f"{rows.paths[0]}: {listing(lost)} are left out, since {first.paths[0]} has no such "
-                "columns; give it a table of its own"
+                f"{rows.paths[0]}: {listing(lost)} are left out, since {first.paths[0]} has no "
+                "such columns; give it a table of its own"
             )
             warnings.warn(message, DataWarning, stacklevel=2)
         columns = {key: _or_empty(rows, key, like) for key, like in first.properties.items()}
