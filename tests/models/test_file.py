@@ -114,7 +114,7 @@ def test_damage_anywhere_is_refused_or_changes_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda tree: tree.update(version=2), "format 2, .* upgrade texloom"),
+        (lambda tree: tree.update(version=3), "format 3, .* upgrade texloom"),
         (lambda tree: tree.update(format="texloom calibration"), "calibration, not a model"),
         (lambda tree: tree["descriptor"].update(name="os:system"), "needs the descriptor"),
         (lambda tree: tree["features"].reverse(), "no longer gives the features"),

@@ -57,7 +57,7 @@ class Model:
     ['sand']
     """
 
-    VERSION: ClassVar[int] = 1
+    VERSION: ClassVar[int] = 2
     """Of its file."""
 
     descriptor: Descriptor
