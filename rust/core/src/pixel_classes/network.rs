@@ -15,10 +15,11 @@ use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::{FAR, Features, NEAR, parents};
-use crate::filters::weighted_sum;
 use crate::{Context, Result};
 
-/// With their margins, the strips of the first three levels just fit runs of 64 values.
+/// Sums are made a run of columns at a time, which stays in registers.
+const RUN: usize = 32;
+/// With their margins, the strips of the first three levels just fit whole runs.
 const STRIP: usize = 244;
 const BAND: usize = 256;
 
@@ -35,67 +36,103 @@ struct Level<'a> {
     width: usize,
     columns: Range<usize>,
     planes: Vec<&'a [f32]>,
-    /// For each unit, a weight for each plane and then for the two coarser rows.
-    taps: Vec<f32>,
-    /// One row of each plane, side by side: far apart, they would compete for the same cache lines.
-    inputs: Vec<f32>,
-    /// Units × columns.
+    /// For each unit, a weight for each plane.
+    weights: Vec<f32>,
+    /// One row of the planes, as runs × planes.
+    inputs: Vec<Run>,
+    /// Units × columns. Here and below, a row is padded to whole runs.
     sums: Vec<f32>,
     /// An even and an odd row of the next level's sums, widened, each with its number.
     coarser: [(Option<usize>, Vec<f32>); 2],
 }
+
+type Run = [f32; RUN];
 
 impl<'a> Level<'a> {
     fn new(net: &Network, features: &Features<'a>, level: usize, columns: Range<usize>) -> Self {
         let own = features.planes().enumerate().filter(|(_, (own, _))| *own == level);
         let (indices, planes): (Vec<_>, Vec<_>) = own.map(|(at, (_, plane))| (at, plane)).unzip();
         let units = || net.hidden.chunks_exact(net.hidden.len() / net.units);
-        let taps = units().flat_map(|row| indices.iter().map(|&at| row[at]).chain([NEAR, FAR]));
+        let weights = units().flat_map(|row| indices.iter().map(|&at| row[at])).collect();
         // The coarsest level keeps these, and so adds the biases.
-        let biases: Vec<f32> = units()
-            .flat_map(|row| std::iter::repeat_n(row[row.len() - 1], columns.len()))
-            .collect();
+        let padded = columns.len().next_multiple_of(RUN);
+        let biases: Vec<f32> =
+            units().flat_map(|row| std::iter::repeat_n(row[row.len() - 1], padded)).collect();
         let (height, width) = features.shape(level);
         Self {
             height,
             width,
-            taps: taps.collect(),
-            inputs: vec![0.0; planes.len() * columns.len()],
+            weights,
+            inputs: vec![[0.0; RUN]; planes.len() * padded / RUN],
             sums: biases.clone(),
             coarser: [(None, biases.clone()), (None, biases)],
             columns,
             planes,
         }
     }
+
+    fn runs(&self) -> usize {
+        self.columns.len().div_ceil(RUN)
+    }
+
+    /// One unit's sums over one run of the row that `load` readied. `rows` are what that gave.
+    #[inline(always)]
+    fn sum(&self, rows: [usize; 2], unit: usize, run: usize) -> Run {
+        let (at, count) = (unit * self.runs() + run, self.planes.len());
+        let near: &Run = &self.coarser[rows[0]].1.as_chunks().0[at];
+        let far: &Run = &self.coarser[rows[1]].1.as_chunks().0[at];
+        let mut sums = [0.0; RUN];
+        for lane in 0..RUN {
+            sums[lane] = NEAR * near[lane] + FAR * far[lane];
+        }
+        add(sums, &self.weights[unit * count..][..count], &self.inputs[run * count..])
+    }
 }
 
-/// Fills the `sums` of the first of `levels` with those of row `y`.
+#[inline(always)]
+fn add(mut sums: Run, weights: &[f32], inputs: &[Run]) -> Run {
+    for (weight, input) in weights.iter().zip(inputs) {
+        for lane in 0..RUN {
+            sums[lane] += weight * input[lane];
+        }
+    }
+    sums
+}
+
+/// Readies the first of `levels` for row `y`, and says which coarser row is near and which far.
 #[simd]
-fn sum_row<S: Simd>(simd: S, levels: &mut [Level], y: usize) {
+fn load<S: Simd>(simd: S, levels: &mut [Level], y: usize) -> [usize; 2] {
     let (level, above) = levels.split_first_mut().expect("there is a level");
-    let length = level.columns.len();
+    let (length, padded) = (level.columns.len(), level.runs() * RUN);
     let (near, far) = above.first().map_or((0, 0), |next| parents(y, next.height));
     for wanted in [near, far] {
         let (held, widened) = &mut level.coarser[wanted % 2];
         if !above.is_empty() && held.replace(wanted) != Some(wanted) {
-            sum_row(simd, above, wanted);
-            let coarse = above[0].sums.chunks_exact(above[0].columns.len());
-            for (coarse, fine) in coarse.zip(widened.chunks_exact_mut(length)) {
-                widen(coarse, &above[0], level.columns.start, fine);
+            let (rows, next) = (load(simd, above, wanted), &mut above[0]);
+            let (mut sums, runs) = (std::mem::take(&mut next.sums), next.runs());
+            for run in 0..runs {
+                for (unit, row) in sums.as_chunks_mut().0.chunks_exact_mut(runs).enumerate() {
+                    row[run] = next.sum(rows, unit, run);
+                }
             }
+            for (coarse, fine) in sums.chunks(runs * RUN).zip(widened.chunks_mut(padded)) {
+                widen(
+                    &coarse[..next.columns.len()],
+                    next,
+                    level.columns.start,
+                    &mut fine[..length],
+                );
+            }
+            next.sums = sums;
         }
     }
-    for (input, plane) in level.inputs.chunks_exact_mut(length).zip(&level.planes) {
-        input.copy_from_slice(&plane[y * level.width..][level.columns.clone()]);
+    for (index, plane) in level.planes.iter().enumerate() {
+        let (runs, rest) = plane[y * level.width..][level.columns.clone()].as_chunks::<RUN>();
+        let mut inputs = level.inputs[index..].iter_mut().step_by(level.planes.len());
+        runs.iter().zip(&mut inputs).for_each(|(run, input)| *input = *run);
+        inputs.for_each(|input| input[..rest.len()].copy_from_slice(rest));
     }
-    let mut rows: Vec<&[f32]> = level.inputs.chunks_exact(length).chain([&[][..]; 2]).collect();
-    let count = level.planes.len();
-    let units = level.taps.chunks_exact(count + 2).zip(level.sums.chunks_exact_mut(length));
-    for (unit, (taps, sums)) in units.enumerate() {
-        rows[count] = &level.coarser[near % 2].1[unit * length..];
-        rows[count + 1] = &level.coarser[far % 2].1[unit * length..];
-        weighted_sum(taps, |tap| rows[tap], sums);
-    }
+    [near % 2, far % 2]
 }
 
 /// Doubles a row of `level` into `fine`, whose first column is `start`.
@@ -133,42 +170,46 @@ fn strip<S: Simd>(
         let columns = fine.start.saturating_sub(1) / 2..(fine.end / 2 + 1).min(width);
         levels.push(Level::new(net, features, level, columns));
     }
-    let (mut scores, mut scratch) = (vec![0.0; out.len() * length], vec![0.0; length]);
-    let mut active = vec![1.0; (net.units + 1) * length];
+    let (mut active, mut scores) = (vec![[0.0; RUN]; net.units], vec![[0.0; RUN]; out.len()]);
     for (line, y) in rows.enumerate() {
-        sum_row(simd, &mut levels, y);
-        for (active, &sum) in active.iter_mut().zip(&levels[0].sums) {
-            *active = if sum > 0.0 { sum } else { 0.0 };
-        }
-        for (taps, row) in net.output.chunks(net.units + 1).zip(scores.chunks_mut(length)) {
-            weighted_sum(taps, |unit| &active[unit * length..], row);
-        }
-        softmax(&mut scores, &mut scratch);
-        for (out, row) in out.iter_mut().zip(scores.chunks(length)) {
-            out[line * stride + left..][..length].copy_from_slice(row);
+        let (coarser, level) = (load(simd, &mut levels, y), &levels[0]);
+        for run in 0..level.runs() {
+            for (unit, active) in active.iter_mut().enumerate() {
+                let sums = level.sum(coarser, unit, run);
+                for lane in 0..RUN {
+                    active[lane] = if sums[lane] > 0.0 { sums[lane] } else { 0.0 };
+                }
+            }
+            for (weights, score) in net.output.chunks(net.units + 1).zip(&mut scores) {
+                *score = add([weights[net.units]; RUN], weights, &active);
+            }
+            softmax(&mut scores);
+            let (start, count) = (line * stride + left + run * RUN, RUN.min(length - run * RUN));
+            for (out, score) in out.iter_mut().zip(&scores) {
+                out[start..start + count].copy_from_slice(&score[..count]);
+            }
         }
     }
 }
 
 #[inline(always)]
-fn softmax(scores: &mut [f32], scratch: &mut [f32]) {
-    let length = scratch.len();
-    scratch.fill(f32::MIN);
-    for row in scores.chunks(length) {
-        scratch
-            .iter_mut()
-            .zip(row)
-            .for_each(|(top, &own)| *top = if own > *top { own } else { *top });
+fn softmax(scores: &mut [Run]) {
+    let (mut top, mut total) = ([f32::MIN; RUN], [0.0; RUN]);
+    for score in scores.iter() {
+        for lane in 0..RUN {
+            top[lane] = if score[lane] > top[lane] { score[lane] } else { top[lane] };
+        }
     }
-    for row in scores.chunks_mut(length) {
-        row.iter_mut().zip(&*scratch).for_each(|(own, top)| *own = exp(*own - top));
+    for score in scores.iter_mut() {
+        for lane in 0..RUN {
+            score[lane] = exp(score[lane] - top[lane]);
+            total[lane] += score[lane];
+        }
     }
-    scratch.fill(0.0);
-    for row in scores.chunks(length) {
-        scratch.iter_mut().zip(row).for_each(|(total, own)| *total += own);
-    }
-    for row in scores.chunks_mut(length) {
-        row.iter_mut().zip(&*scratch).for_each(|(own, total)| *own /= total);
+    for score in scores {
+        for lane in 0..RUN {
+            score[lane] /= total[lane];
+        }
     }
 }
 
