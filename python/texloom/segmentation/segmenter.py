@@ -19,6 +19,7 @@ from texloom.segmentation.borders import border_descriptor, sharpen
 from texloom.segmentation.brightness import UNCHANGED
 from texloom.segmentation.cells import interpolate
 from texloom.segmentation.legend import Legend
+from texloom.segmentation.small_regions import Claim, claims
 from texloom.segmentation.tiles import NO_CLASS, TilePrediction
 from texloom.segmentation.voting import vote
 
@@ -95,9 +96,15 @@ class Segmenter:
                 planes[code] = enlarged
         sure = interpolate((shares * regions.confidence).sum(axis=0), *places)
         unfamiliar = float(np.mean(interpolate(regions.unfamiliar, *places)[valid]))
-        return TilePrediction(
-            codes, best * sure * valid, picture, unfamiliar, _blanked(planes, codes)
-        )
+        found = TilePrediction(codes, best * sure * valid, picture, unfamiliar, planes)
+        # A model without a profile is of the first format, and keeps that format's answers.
+        if self.model.profile is not None:
+            winners = regions.classes[shares.argmax(axis=0)]
+            for claim in claims(
+                self.model, self.windows, self.window, regions.verdicts, winners, centres
+            ):
+                _grant(claim, tile, found)
+        return found._replace(probabilities=_blanked(planes, codes))
 
     def warn(self) -> None:
         self.windows.warn()
@@ -112,6 +119,23 @@ class Segmenter:
             if seen.valid is not None:
                 valid[piece.slices] = seen.valid[0]
         return picture, valid
+
+
+def _grant(claim: Claim, tile: Box, found: TilePrediction) -> None:
+    """Give a window's pixels its class or, if it makes no region, only doubt their own."""
+    box = claim.box.within(tile).grown(0, tile.shape)
+    if min(box.shape) <= 0:
+        return
+    codes, confidence = found.codes[box.slices], found.confidence[box.slices]
+    others = (codes != NO_CLASS) & (codes != claim.code)
+    if not claim.is_region:
+        confidence[others] *= 1 - claim.confidence / 2
+        return
+    codes[others], confidence[others] = claim.code, claim.confidence
+    if found.probabilities is not None:
+        planes = found.probabilities[:, *box.slices]
+        planes[:, others] *= 1 - claim.confidence
+        planes[claim.code, others] += claim.confidence
 
 
 def _blanked(planes: Array | None, codes: Array) -> Array | None:
