@@ -292,3 +292,23 @@ def test_mistakes_get_one_message_and_no_file(model, cli, tmp_path, monkeypatch)
         done = cli("segment", *arguments.split(), "-o", "out.tif")
         assert (done.returncode, sorted(tmp_path.iterdir())) == (2, before), arguments
         assert message in done.stderr
+
+
+@pytest.mark.parametrize("cut", [0, 7])
+def test_a_region_as_large_as_the_window_does_not_vanish(model, cut):
+    scene = texture("sand", 50, 144)
+    scene[48:96, 48:96] = texture("coral", 51, 48)
+    found = segment(model, scene[cut:, cut:], probabilities=True)
+    inside = np.pad(np.ones((48, 48), bool), 48)[cut:, cut:]
+    assert (found.labels[inside] == "coral").mean() > 0.7
+    assert (found.labels[~inside] == "sand").mean() > 0.95
+    np.testing.assert_array_equal(found.probabilities.argmax(axis=2), found.codes)
+
+
+def test_a_classifier_of_images_is_scored_against_a_reference_raster(model, cli, tmp_path):
+    model.save(tmp_path / "model")
+    image = write_geotiff(tmp_path / "in.tif", SCENE[60:160, 100:200])
+    truth = write_geotiff(tmp_path / "truth.tif", np.uint8(TRUTH[60:160, 100:200] + 1))
+    done = cli("evaluate", tmp_path / "model", image, "--truth", truth, "--json")
+    expected = (segment(model, image).codes == TRUTH[60:160, 100:200]).mean()
+    assert json.loads(done.stdout)["accuracy"] == pytest.approx(expected)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -35,9 +35,10 @@ def calibrated(descriptor: Descriptor, raster: Raster, progress: Progress) -> De
     ready = descriptor.validated()
     with naming(raster):
         if hasattr(ready, "calibration_"):
-            ready.calibration_ = _settled(ready.calibration_, raster, ready.threads, progress)
+            ready.calibration_ = settled(ready.calibration_, raster, ready.threads, progress)
         else:
-            ready.calibration_ = _fit(ready.input_calibration(), raster, ready.threads, progress)
+            unfitted = ready.input_calibration()
+            ready.calibration_ = calibration_of(unfitted, [raster], ready.threads, progress)
             ready.calibrate(_sample(ready, raster) if ready.needs_fit else ())
         ready.calibration_.prepare(Stack.of(blank(raster, 1, 1)))
     return ready
@@ -63,29 +64,41 @@ def _depth(calibration: Calibration, raster: Raster) -> Depth:
     return depth_of(calibration.choose(Stack.of(blank(raster, 1, 1))).pixels)
 
 
-def _fit(unfitted: Calibration, raster: Raster, threads: int, progress: Progress) -> Calibration:
+def calibration_of(
+    unfitted: Calibration, rasters: Sequence[Raster], threads: int, progress: Progress
+) -> Calibration:
+    """Fitted on all of some rasters, a piece at a time."""
+    pieces = [(raster, tile) for raster in rasters for tile in _to_learn_from(unfitted, raster)]
+
+    def load(place: int) -> Array:
+        if len(pieces) > len(rasters):
+            progress("finding the value range", place, len(pieces))
+        raster, tile = pieces[place]
+        return raster.read(tile)
+
+    loaders = [functools.partial(load, place) for place in range(len(pieces))]
+    names = [raster.name for raster, _ in pieces]
+    return unfitted.fit(ImageSet(loaders, names=names, memory=0), threads)
+
+
+def _to_learn_from(unfitted: Calibration, raster: Raster) -> list[Box]:
     tiles = tiles_of(raster.shape, _side(raster))
     if unfitted.value_range is not None or _depth(unfitted, raster) == "8-bit":
         # There is no range to learn, so any pixel at which every band has a value will do.
         for tile in (Box(0, 0, 1, 1), *tiles):
-            valid = unfitted.choose(Stack.of(pixels := raster.read(tile))).valid
+            valid = unfitted.choose(Stack.of(raster.read(tile))).valid
             if valid is None or valid.any():
-                return unfitted.fit(ImageSet([pixels], names=[raster.name]), 1)
-
-    def load(place: int) -> Array:
-        progress("finding the value range", place, len(tiles))
-        return raster.read(tiles[place])
-
-    loaders = [functools.partial(load, place) for place in range(len(tiles))]
-    return unfitted.fit(ImageSet(loaders, names=[raster.name] * len(tiles), memory=0), threads)
+                return [tile]
+    return tiles
 
 
-def _settled(fitted: Calibration, raster: Raster, threads: int, progress: Progress) -> Calibration:
+def settled(fitted: Calibration, raster: Raster, threads: int, progress: Progress) -> Calibration:
     """Decide, once, whether a raster of another depth than the training images' is 8-bit data."""
     depth = _depth(fitted, raster)
     if fitted.value_range is not None or depth in (*fitted.white_points, "8-bit"):
         return fitted
-    white = _fit(replace(fitted, white_points={}), raster, threads, progress).white_points[depth]
+    alone = calibration_of(replace(fitted, white_points={}), [raster], threads, progress)
+    white = alone.white_points[depth]
     if white is None or (depth, white) == ("16-bit", 255):
         raise ImageError(f"its {depth} values do not compare with the 8-bit training pictures")
     return replace(fitted, white_points={**fitted.white_points, depth: white})

@@ -18,6 +18,7 @@ from texloom.filters.planes import gaussian
 from texloom.images.boxes import tiles_of
 from texloom.images.file_info import info_of, like
 from texloom.images.raster import Raster
+from texloom.images.stack import Stack
 from texloom.images.values import depth_of
 
 _BLOCK = 8
@@ -47,8 +48,11 @@ class Exposure(NamedTuple):
         if self == UNCHANGED:
             return pixels
         values = np.asarray(pixels).astype(np.result_type(pixels.dtype, np.float32))
+        # The change is meant for physical values, and these are as the file stores them.
+        scales, zeros = np.transpose(info_of(pixels).scaling or [(1, 0)])[:, : pixels.shape[-1]]
+        offsets = np.resize((self.offset + (self.gain - 1) * zeros) / scales, pixels.shape[-1])
         with np.errstate(over="ignore"):
-            values = values * self.gain + self.offset
+            values = values * self.gain + offsets.astype(values.dtype)
         if pixels.dtype.kind in "iu":
             limits = np.iinfo(pixels.dtype)
             values = np.rint(values).clip(limits.min, limits.max)
@@ -68,12 +72,10 @@ UNCHANGED = Exposure()
 
 def measured_bands(pixels: Array, bank: FilterBank) -> Array:
     """The values of the bands that a bank uses, first, as floats; NaN where it sees no data."""
-    values = np.asarray(pixels)[..., :-1] if info_of(pixels).alpha == "mask" else np.asarray(pixels)
-    if bank.bands is not None and 1 < values.shape[-1] > max(bank.bands):
-        values = values[..., list(bank.bands)]
-    planes = np.moveaxis(values, -1, 0).astype(np.float32, order="C")
-    if (valid := bank.prepare(pixels).valid) is not None:
-        planes[:, ~valid] = np.nan
+    chosen = bank.calibration_.choose(Stack.of(pixels))
+    planes = np.moveaxis(chosen.pixels[0], -1, 0).astype(np.float32, order="C")
+    if chosen.valid is not None:
+        planes[:, ~chosen.valid[0]] = np.nan
     return planes
 
 

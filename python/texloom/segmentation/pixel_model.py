@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from texloom import persistence
+from texloom._utils.progress import Progress, silent
 from texloom.errors import TexloomError
 from texloom.segmentation.brightness import Lighting
 from texloom.segmentation.familiarity import Familiarity
@@ -19,6 +20,7 @@ from texloom.segmentation.scores import PixelScores
 if TYPE_CHECKING:
     from texloom._utils.arrays import Array
     from texloom._utils.files import PathLike
+    from texloom.features.inputs import OnError
     from texloom.filters.base import FilterBank
 
 
@@ -57,11 +59,22 @@ class PixelModel:
     familiarity: Familiarity
     n_jobs: int | None = None
 
-    def evaluate(self, images: Any, truth: Any = None, **options: Any) -> PixelScores:
-        """Score against masks, a reference raster or points; see `segmentation.evaluate`."""
+    def evaluate(
+        self,
+        images: Any,
+        truth: Any = None,
+        *,
+        field: str | None = None,
+        layer: str | None = None,
+        on_error: OnError = None,
+        progress: Progress = silent,
+    ) -> PixelScores:
+        """Score against masks, a reference raster or points, as `segmentation.evaluate` does."""
         from texloom.segmentation.assessment import evaluate
 
-        return evaluate(self, images, truth, **options)
+        return evaluate(
+            self, images, truth, field=field, layer=layer, on_error=on_error, progress=progress
+        )
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the model atomically, as JSON and arrays."""

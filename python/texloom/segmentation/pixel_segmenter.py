@@ -11,7 +11,7 @@ import numpy as np
 
 from texloom._utils.arrays import Array, Floats
 from texloom._utils.progress import silent
-from texloom.features.raster_fit import _settled, blank, naming
+from texloom.features.raster_fit import blank, naming, settled
 from texloom.filters.base import FilterBank
 from texloom.images.boxes import Box
 from texloom.images.raster import Raster
@@ -45,7 +45,7 @@ class PixelSegmenter:
         """`blocks` are the raster's, if they are known."""
         bank, exposure = model.bank.validated(), UNCHANGED
         with naming(raster):
-            bank.calibration_ = _settled(bank.calibration_, raster, 1, silent)
+            bank.calibration_ = settled(bank.calibration_, raster, 1, silent)
             bank.prepare(blank(raster, 1, 1))
             if model.lighting is not None and model.lighting.suits(raster):
                 blocks = blocks_of(raster, bank) if blocks is None else blocks

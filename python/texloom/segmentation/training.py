@@ -19,14 +19,18 @@ from texloom.images.raster import Raster
 from texloom.images.raster_files import open_raster
 from texloom.models import Model
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
-from texloom.plugins.resolve import Describer, choose_descriptor
+from texloom.plugins.resolve import Describer, choose_descriptor, resolve
 from texloom.segmentation import examples
 from texloom.segmentation.clusters import k_means
 
 WINDOW = 32
 
+_FEW_BANDS, _FOR_MANY_BANDS = 16, ({"lbp": {"radius": [1, 2], "channels": "gray"}}, "color_stats")
+"""Many bands are much alike in texture, so that of their mean will do, beside the spectrum."""
+
 _FOLDS = 5
-_CLUSTERED_WINDOWS = 1500
+_CLUSTERED_WINDOWS, _CLUSTERED_VALUES = 1500, 3_000_000
+"""The most windows that are clustered, and the most features of all of them together."""
 
 
 def train_on_raster(
@@ -101,22 +105,29 @@ def cluster(
     clusters: int,
     *,
     descriptor: Describer = None,
-    window: int = WINDOW,
+    window: int | None = None,
     n_jobs: int | None = None,
     progress: Progress = silent,
 ) -> Model:
     """A model whose classes are the raster's own textures, numbered from 1, the commonest first.
 
     Windows from all over the raster are clustered by k-means, in the directions in which they
-    differ more over the raster than from their neighbours.
+    differ more over the raster than from their neighbours. The `window` is 32 pixels, or
+    a quarter of a raster that is too small for that.
     """
-    check_length("window", window, MAX_WINDOW)
+    check_length("window", WINDOW if window is None else window, MAX_WINDOW)
     if not 2 <= clusters <= MAX_CLASSES:
         raise TexloomError(f"clusters={clusters}: it should be from 2 to {MAX_CLASSES}")
-    chosen = choose_descriptor(descriptor, n_jobs, masked=False)
-    count = max(_CLUSTERED_WINDOWS, 20 * clusters)
     with open_raster(image) as raster:
+        if descriptor is None and raster.bands > _FEW_BANDS:
+            descriptor = resolve("descriptor", _FOR_MANY_BANDS)
+        chosen = choose_descriptor(descriptor, n_jobs, masked=False)
+        window = window or min(WINDOW, max(min(raster.shape) // 4, 8, chosen.smallest))
         ready = _ready(chosen, raster, window, progress)
+        # Windows less than a quarter of their side apart add nothing.
+        distinct = 16 * math.prod(raster.shape) // window**2
+        affordable = _CLUSTERED_VALUES // len(ready.get_feature_names_out())
+        count = max(min(_CLUSTERED_WINDOWS, distinct, affordable), 20 * clusters)
         centres, rows, neighbours = examples.scattered(ready, raster, count, window, progress)
     if len(np.unique(rows, axis=0)) < clusters:
         raise TexloomError(f"{raster.name} has fewer than {clusters} windows that differ")

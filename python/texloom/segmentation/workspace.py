@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from texloom._utils.arrays import Array, Floats, Integers
+from texloom._utils.arrays import Floats, Integers
 from texloom._utils.progress import Progress
-from texloom.features.raster_fit import _side, blank
+from texloom.features.raster_fit import calibration_of
 from texloom.filters.base import FilterBank
-from texloom.images.boxes import Box, tiles_of
-from texloom.images.image_set import ImageSet, Source
+from texloom.images.boxes import Box
+from texloom.images.calibration import Calibration
+from texloom.images.image_set import Source
 from texloom.images.raster import Raster
 from texloom.images.raster_files import open_raster
-from texloom.images.values import depth_of
 from texloom.segmentation.brightness import Exposure, blocks_of
 from texloom.segmentation.feature_tiles import FeatureTile, tile_side
 
@@ -53,7 +53,9 @@ class Workspace:
         if (key := tuple(images)) not in self._banks:
             bank = self._unfitted.validated()
             if not hasattr(bank, "calibration_"):
-                bank.fit(_pieces(list(map(self.raster, images)), progress))
+                unfitted = Calibration(bank.bands, value_range=bank.value_range, nodata=bank.nodata)
+                rasters = list(map(self.raster, images))
+                bank.calibration_ = calibration_of(unfitted, rasters, 1, progress)
             self._banks[key] = bank
         return self._banks[key]
 
@@ -85,23 +87,6 @@ class Workspace:
             if not isinstance(source, str | os.PathLike):
                 return dataclasses.replace(raster, name=f"image {image}")
             return raster.reopen() if raster.files and raster.reopen else raster
-
-
-def _pieces(rasters: list[Raster], progress: Progress) -> ImageSet:
-    """What a calibration must see of some rasters. Of 8-bit ones, that is only their bands."""
-    pieces: list[tuple[Raster, Box]] = []
-    for raster in rasters:
-        is_deep = depth_of(blank(raster, 1, 1)) != "8-bit"
-        tiles = tiles_of(raster.shape, _side(raster)) if is_deep else [Box(0, 0, 1, 1)]
-        pieces += [(raster, tile) for tile in tiles]
-
-    def load(place: int) -> Array:
-        progress("finding the value range", place, len(pieces))
-        raster, tile = pieces[place]
-        return blank(raster, 1, 1) if tile.shape == (1, 1) else raster.read(tile)
-
-    loaders = [functools.partial(load, place) for place in range(len(pieces))]
-    return ImageSet(loaders, names=[raster.name for raster, _ in pieces], memory=0)
 
 
 def _identity(bank: FilterBank) -> str:

@@ -127,8 +127,10 @@ def segment(
 
             if background:
                 raise TexloomError("--background is for a classifier of pixels, not of windows")
-            own = how | {"descriptor": describer(descriptors, pairs)}
-            own["window"] = training.WINDOW if window is None else window
+            own = how | {
+                "descriptor": describer(descriptors, pairs) if descriptors or pairs else None
+            }
+            own |= {} if window is None else {"window": window}
             if labels is None:
                 model = training.cluster(paths[0], clusters or 0, **own)
             else:
