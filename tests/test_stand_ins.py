@@ -49,6 +49,7 @@ SESSION = [
     "index images --tiles 24 -o ix",
     "index images -d missing -o ix",
     "search ix images/sand.png",
+    "inspect detector images -o found",
     "link add ix images/sand.png --url https://example.org/sand",
     "link follow ix images/sand.png",
     "map images/sand.png -d lbp,glcm -w 7 --step 4 -o map.tif",
@@ -77,6 +78,8 @@ def test_every_such_command_gives_the_same_on_them(folder, cli, monkeypatch, tmp
     PIL.Image.fromarray(np.arange(48 * 48).reshape(48, 48).astype("u2") // 800).save(
         folder / "labels.png"
     )
+    good = [texloom.synthetic.texture("sand", seed, 48) for seed in range(4)]
+    texloom.train_detector(good).save(folder / "detector")
     other = shutil.copytree(folder, tmp_path_factory.mktemp("real") / "copy")
     done = subprocess.run(
         [sys.executable, "-c", ON_THEM],

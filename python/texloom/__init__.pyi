@@ -4,10 +4,12 @@ from . import descriptors as descriptors
 from . import estimator as estimator
 from . import experiment as experiment
 from . import filters as filters
+from . import inspection as inspection
 from . import maps as maps
 from . import models as models
 from . import reducers as reducers
 from . import search as search
+from . import segmentation as segmentation
 from . import synthetic as synthetic
 from . import tables as tables
 from . import testing as testing
@@ -33,6 +35,8 @@ from .images.stack import Image as Image
 from .images.stack import Stack as Stack
 from .images.volume import Volume as Volume
 from .images.volume_files import read_volume as read_volume
+from .inspection.detector import Detector as Detector
+from .inspection.training import train_detector as train_detector
 from .maps.mapping import texture_map as texture_map
 from .models.kinds import load_model as load_model
 from .models.model import Model as Model
@@ -46,6 +50,7 @@ from .plugins.registry import reducer as reducer
 from .search.building import build_index as build_index
 from .search.index import Index as Index
 from .search.index import open_index as open_index
+from .segmentation.pixel_training import train_segmenter as train_segmenter
 from .segmentation.segmenting import segment as segment
 from .tables.extraction import extract as extract
 from .tables.frames import measure as measure

@@ -6,7 +6,7 @@ second by hue; classes that share the first look alike in grey.
 """
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -157,9 +157,13 @@ def write_samples(folder: PathLike = ".") -> None:
             images[folder / "photos" / name / f"{name}_{seed}.png"] = texture(name, seed, 64)
     for name in "bark", "marble", "sand":
         images[folder / "new" / f"{name}.png"] = texture(name, 100, 64)
+    write_generated(images, [folder / name for name in ("scene.png", "photos", "new")])
 
+
+def write_generated(images: Mapping[Path, Levels], places: Sequence[Path]) -> None:
+    """Write PNG files, unless one of these files or folders already holds something else."""
     files = {path: _png(image) for path, image in images.items()}
-    for path in folder / "scene.png", *folder.glob("photos/**/*"), *folder.glob("new/**/*"):
+    for path in (path for place in places for path in (place, *place.glob("**/*"))):
         if path.is_file() and (path not in files or path.read_bytes() != files[path]):
             raise TexloomError(f"{path} is not one of the samples; choose another folder")
     for path, content in files.items():

@@ -20,6 +20,7 @@ _MODULES = (
     *(
         "train",
         "predict",
+        "inspect",
         "evaluate",
         "extract",
         "map",
@@ -31,7 +32,7 @@ _MODULES = (
     ),
     *("run", "demo", "show", "plugins", "cache", "schema"),
 )
-ON_STAND_INS = ("extract", "index", "link", "map", "search", "segment", "serve", "show")
+ON_STAND_INS = ("extract", "index", "inspect", "link", "map", "search", "segment", "serve", "show")
 """The commands that start without scikit-learn. tests/test_stand_ins.py runs each of them so."""
 
 # Importing a module registers its commands, and `--help` lists them in that order.

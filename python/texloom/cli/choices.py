@@ -27,6 +27,16 @@ Masks = Annotated[
     Path | None,
     typer.Option(metavar="PATH", help="A folder of masks, or one for all. Black is left out."),
 ]
+FalseAlarms = Annotated[
+    float | None,
+    typer.Option(metavar="RATE", help="The share of good images that may be flagged, as 0.01."),
+]
+MinArea = Annotated[
+    int | None, typer.Option(metavar="PIXELS", help="A smaller region is not a defect.")
+]
+Bank = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A filter bank, which -p then sets.")
+]
 
 
 def describer(names: list[str] | None, pairs: list[str] | None) -> "Descriptor":

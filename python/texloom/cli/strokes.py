@@ -9,6 +9,7 @@ import typer
 from texloom._utils import kinds
 from texloom._utils.outputs import check_outputs
 from texloom.cli.console import Skips, printable, progress_bar, say
+from texloom.cli.modes import is_chosen
 from texloom.errors import TexloomError
 
 _OWN = "field", "layer", "background", "match_brightness"
@@ -46,18 +47,9 @@ def pixel_bank(pairs: Sequence[str] | None, *, or_none: bool = False) -> Any:
 
 def train_if_strokes(context: typer.Context) -> None:
     """Do ``texloom train --strokes``, and exit. Without that option, refuse those that need it."""
-    values = context.params
-    given = {
-        own.name: (own.secondary_opts or own.opts)[-1]
-        for own in context.command.params
-        if own.name and values[own.name] not in (own.default, None, (), [])
-    }
-    if values["strokes"] is None:
-        if needless := [flag for name, flag in given.items() if name in _OWN]:
-            raise TexloomError(f"{needless[0]} goes with --strokes")
+    if not is_chosen(context, "strokes", "classifies pixels", _OWN, _SHARED):
         return
-    if unsuited := [flag for name, flag in given.items() if name not in (*_OWN, *_SHARED)]:
-        raise TexloomError(f"{unsuited[0]} does not go with --strokes, which classifies pixels")
+    values = context.params
     images, strokes, output, force = (values[name] for name in _SHARED[:4])
     if images is None:
         raise TexloomError("name the folder of images")

@@ -9,6 +9,7 @@ from pydantic import Field
 from texloom._utils.arrays import Array, Mask
 from texloom._utils.limits import MAX_BANDS_READ
 from texloom.base.component import Component, Several
+from texloom.errors import TexloomError
 from texloom.filters.planes import Planes, enlarge
 from texloom.images.calibration import Calibration, Nodata, ValueRange, check_value_range
 from texloom.images.image_set import Images, ImageSet, Source
@@ -96,7 +97,24 @@ class FilterBank(Component):
         prepared = ready.prepare(ImageSet([image], memory=0).load(0))
         return np.moveaxis(ready.at_every_pixel(prepared), 0, 2)
 
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        """The names of a fitted bank's features, in order."""
+        return np.array(self.validated().feature_names(self.layers), dtype=object)
+
     # What jobs call, on a validated bank.
+
+    @property
+    def layers(self) -> list[str]:
+        """The names of the layers that `filter` gets."""
+        if (names := self.calibration.layer_names()) is None:
+            raise TexloomError("the features depend on the images' bands: call fit first")
+        return names
+
+    @property
+    def calibration(self) -> Calibration:
+        """How raw values become levels: what `fit` learned, or what needs no learning."""
+        fitted = getattr(self, "calibration_", None)
+        return fitted or Calibration(self.bands, value_range=self.value_range, nodata=self.nodata)
 
     @property
     def margin(self) -> int:
@@ -107,11 +125,7 @@ class FilterBank(Component):
         """Raw pixels, perhaps masked or NaN, as `filter` takes them."""
         stack = Stack.of(pixels)
         stack.valid = None if valid is None else valid[None]
-        fitted = getattr(self, "calibration_", None)
-        calibration = fitted or Calibration(
-            self.bands, value_range=self.value_range, nodata=self.nodata
-        )
-        return next(iter(calibration.prepare(stack)))
+        return next(iter(self.calibration.prepare(stack)))
 
     def at_every_pixel(self, image: Image) -> Planes:
         """Features × height × width, NaN where a pixel is masked."""

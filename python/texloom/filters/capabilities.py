@@ -8,7 +8,7 @@ class Comparison(NamedTuple):
     """How a defect detector compares one of a bank's `FeatureMaps` with good images."""
 
     cue: str = "texture"
-    """The maps of one cue are averaged, and any cue can raise an alarm. The first is the main one,
+    """The maps of one cue are pooled, and any cue can raise an alarm. The first is the main one,
     and the others count only when they are far beyond what good images show."""
     relative: bool = False
     """Whether a place is compared with the rest of its own image, which suits features that follow
@@ -18,7 +18,7 @@ class Comparison(NamedTuple):
     smoothing: float = 0
     """The deviation, in steps, of a Gaussian that pools the distances."""
     weight: float = 1
-    """In its cue's average."""
+    """Among its cue's maps."""
     tolerance: float = 0.001
     """A change in a feature that is too small to mean anything."""
 
@@ -29,3 +29,6 @@ class GuidesDetection(Protocol):
 
     def comparisons(self, layers: Sequence[str]) -> list[Comparison]:
         """One for each of the `FeatureMaps` of an image with these layers."""
+
+    def suit(self, side: float) -> None:
+        """Learn what it needs of the good images' usual shorter side."""

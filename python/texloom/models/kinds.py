@@ -24,6 +24,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "model": Kind("texloom.models.model:Model", "a classifier of images", ("predict", "segment")),
+    "detector": Kind("texloom.inspection.detector:Detector", "a defect detector", ("inspect",)),
     "segmenter": Kind(
         "texloom.segmentation.pixel_model:PixelModel", "a classifier of pixels", ("segment",)
     ),

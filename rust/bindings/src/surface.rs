@@ -53,11 +53,12 @@ fn surface_energies<'py>(py: Python<'py>, plane: PyReadonlyArray2<f32>) -> PyRes
 fn surface_lines<'py>(
     py: Python<'py>,
     plane: PyReadonlyArray2<f32>,
-    reach: u8,
+    segments: u8,
 ) -> PyResult<Planes<'py>> {
+    require(segments % 2 == 1, "a line has an odd number of segments")?;
     let plane = borrowed(&plane)?;
     filled(py, [LINES, plane.height.div_ceil(2), plane.width.div_ceil(2)], |context, out| {
-        dispatch!(context.simd, simd => surface::lines(simd, plane, reach.into(), out));
+        dispatch!(context.simd, simd => surface::lines(simd, plane, segments.into(), out));
         Ok(())
     })
 }

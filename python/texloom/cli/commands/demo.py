@@ -13,11 +13,20 @@ def demo(
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", help="For the images and results.")
     ] = Path("demo-output"),
+    defects: Annotated[
+        bool, typer.Option("--defects", help="Find defects in a generated cloth instead.")
+    ] = False,
     force: Force = False,
     jobs: Jobs = None,
     no_cache: NoCache = False,
 ) -> None:
     """Run an experiment on synthetic textures."""
+    if defects:
+        from texloom.inspection.demo import run_demo
+
+        print(run_demo(output, force=force, n_jobs=jobs).summary())
+        say(f"wrote {output / 'cloth.model'} and {output / 'inspection' / 'report.html'}")
+        return
     from texloom.experiment.demo import write_demo
 
     spec = write_demo(output, force=force)

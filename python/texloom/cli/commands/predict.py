@@ -2,7 +2,6 @@ import contextlib
 import csv
 import itertools
 import json
-import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +14,7 @@ from texloom._utils.progress import silent
 from texloom.cli.app import Force, Jobs, NoCache, app
 from texloom.cli.choices import Masks
 from texloom.cli.console import Skips, printable, progress_bar, say
+from texloom.cli.streams import Stream, check_stream, paths_from_stdin
 from texloom.errors import TexloomError
 
 
@@ -32,22 +32,14 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add every class's probability.")
     ] = False,
-    stream: Annotated[
-        bool,
-        typer.Option("--stream", help="Answer each path on standard input with a line of JSON."),
-    ] = False,
+    stream: Stream = False,
     masks: Masks = None,
     force: Force = False,
     jobs: Jobs = None,
     no_cache: NoCache = False,
 ) -> None:
     """Label images with a confidence, and flag those unlike the training ones."""
-    if stream and (paths or output):
-        raise TexloomError(
-            "--stream reads standard input and writes standard output; name no files"
-        )
-    if not (stream or paths):
-        raise TexloomError("name the images, or give --stream")
+    check_stream(stream, paths, output)
     if output and output.suffix.lower() != ".csv":
         raise TexloomError(f"{output}: the name should end in .csv")
     from texloom.models import labelling
@@ -56,8 +48,7 @@ def predict(
     model, skips = load_model(model_file, n_jobs=jobs, command="predict"), Skips()
     how: dict[str, Any] = {"min_confidence": min_confidence, "probabilities": probabilities}
     if stream:
-        lines = (os.fsdecode(raw).rstrip("\r\n").removeprefix("\ufeff") for raw in sys.stdin.buffer)
-        given = filter(str.strip, lines)
+        given = paths_from_stdin()
         for answer in labelling.answers(model, given, masks=masks, on_error=skips, **how):
             print(json.dumps(answer), flush=True)
         skips.exit()

@@ -11,22 +11,38 @@ pub type Block = Vec<[f32; LANES]>;
 pub struct Factor(Vec<f32>);
 
 impl Factor {
-    pub fn of(covariance: &[f32]) -> Self {
-        let features = covariance.len().isqrt();
-        let mut lower: Vec<f64> = Vec::with_capacity(features * (features + 1) / 2);
+    /// Of `N` covariances side by side, whose entries `entry(row * features + column)` gives.
+    #[inline(always)]
+    pub fn several<const N: usize>(
+        features: usize,
+        entry: impl Fn(usize) -> [f32; N],
+    ) -> [Self; N] {
+        let mut lower = vec![[0.0; N]; features * (features + 1) / 2];
         for row in 0..features {
-            let own = lower.len();
+            let own = row * (row + 1) / 2;
             for column in 0..=row {
-                let other = column * (column + 1) / 2;
-                let pairs = lower[own..].iter().zip(&lower[other..]);
-                let entry = covariance[row * features + column] as f64;
-                let rest = entry - pairs.map(|(a, b)| a * b).sum::<f64>();
+                let (other, whole) = (column * (column + 1) / 2, entry(row * features + column));
+                let mut rest = whole;
+                for (a, b) in lower[own..own + column].iter().zip(&lower[other..]) {
+                    for k in 0..N {
+                        rest[k] -= a[k] * b[k];
+                    }
+                }
+                let inverse = lower[other + column];
                 // Rounding can leave a feature no variance of its own.
-                let inverse = || rest.max(1e-6 * entry).max(1e-20).sqrt().recip();
-                lower.push(if column < row { rest * lower[other + column] } else { inverse() });
+                let pivot = |k: usize| rest[k].max(1e-6 * whole[k]).max(1e-20).sqrt().recip();
+                lower[own + column] = match column < row {
+                    true => std::array::from_fn(|k| rest[k] * inverse[k]),
+                    false => std::array::from_fn(pivot),
+                };
             }
         }
-        Self(lower.into_iter().map(|value| value as f32).collect())
+        std::array::from_fn(|k| Self(lower.iter().map(|entries| entries[k]).collect()))
+    }
+
+    pub fn of(covariance: &[f32]) -> Self {
+        let [factor] = Self::several(covariance.len().isqrt(), |index| [covariance[index]]);
+        factor
     }
 
     /// Whitens the block by forward substitution, and returns each cell's mean square.

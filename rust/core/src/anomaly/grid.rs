@@ -3,13 +3,24 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use fearless_simd::f32x8;
+use fearless_simd::prelude::*;
+
 use super::MIDDLE;
-use super::gaussian::Block;
+use super::gaussian::{Block, LANES};
 use crate::filters::Plane;
 use crate::filters::surface::Padded;
 
 /// Cells are loaded in runs of this many along a row.
 pub const RUN: usize = 8;
+
+/// Up to `RUN` cells of a row.
+pub struct Run {
+    start: usize,
+    /// The first one's `y * width + x`.
+    pub cell: usize,
+    pub length: usize,
+}
 
 /// Rows and columns.
 pub type Zone = (Range<usize>, Range<usize>);
@@ -90,26 +101,49 @@ impl<'a> Grid<'a> {
         spread(kept.len(), most).map(|index| number(kept[index])).collect()
     }
 
+    pub fn runs(&self, zone: usize) -> Vec<Run> {
+        let (rows, columns) = self.zone(zone);
+        let mut runs = Vec::with_capacity(rows.len() * columns.len().div_ceil(RUN));
+        for y in rows {
+            runs.extend(columns.clone().step_by(RUN).map(|x| Run {
+                start: y * self.stride + x,
+                cell: y * self.width + x,
+                length: RUN.min(columns.end - x),
+            }));
+        }
+        runs
+    }
+
     /// Loads runs of cells less the `mean`. A run may reach past its row, into values of no use.
     #[inline(always)]
-    pub fn load(&self, runs: &[(usize, usize)], mean: &[f32], block: &mut Block) {
-        let values = &self.values[..];
-        for (run, &(y, x)) in runs.iter().enumerate() {
-            let start = y * self.stride + x;
-            for ((lanes, &offset), &mean) in block.iter_mut().zip(&self.offsets).zip(mean) {
-                let found = match values.get(start + offset..start + offset + RUN) {
-                    Some(whole) => whole.try_into().expect("it has a run's length"),
-                    None => last_run(&values[start + offset..]),
-                };
-                lanes.as_chunks_mut::<RUN>().0[run] = std::array::from_fn(|k| found[k] - mean);
+    pub fn load<S: Simd>(&self, simd: S, runs: &[Run], mean: &[f32], block: &mut Block) {
+        let starts: [_; LANES / RUN] = std::array::from_fn(|k| runs[k.min(runs.len() - 1)].start);
+        let (first, last) = (starts[0], starts[LANES / RUN - 1]);
+        let is_one_run = starts.windows(2).all(|pair| pair[1] - pair[0] == RUN);
+        for ((lanes, &offset), &mean) in block.iter_mut().zip(&self.offsets).zip(mean) {
+            let (values, lanes) = (&self.values[offset..], lanes.as_chunks_mut::<RUN>().0);
+            let centred = |run: &[f32]| f32x8::from_slice(simd, run) - mean;
+            if last + RUN > values.len() {
+                load_at_end(values, &starts, mean, lanes);
+            } else if is_one_run {
+                for (lanes, run) in lanes.iter_mut().zip(values[first..][..LANES].chunks_exact(RUN))
+                {
+                    centred(run).store_slice(lanes);
+                }
+            } else {
+                for (lanes, &start) in lanes.iter_mut().zip(&starts) {
+                    centred(&values[start..start + RUN]).store_slice(lanes);
+                }
             }
         }
     }
 }
 
 #[cold]
-fn last_run(values: &[f32]) -> [f32; RUN] {
-    std::array::from_fn(|lane| values[lane.min(values.len() - 1)])
+fn load_at_end(values: &[f32], starts: &[usize], mean: f32, lanes: &mut [[f32; RUN]]) {
+    for (lanes, start) in lanes.iter_mut().zip(starts) {
+        *lanes = std::array::from_fn(|lane| values[(start + lane).min(values.len() - 1)] - mean);
+    }
 }
 
 /// All of `0..count`, or one number from each of `most` equal parts of it.

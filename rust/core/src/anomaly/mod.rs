@@ -55,7 +55,7 @@ pub fn zone_moments<S: Simd>(_: S, grid: &Grid, out: &mut [f32]) {
 /// adds. `adaptation` is the share of the image's own covariance in the blend.
 #[simd]
 pub fn distances<S: Simd>(
-    _: S,
+    simd: S,
     grid: &Grid,
     covariances: &[f32],
     adaptation: f32,
@@ -79,25 +79,32 @@ pub fn distances<S: Simd>(
         }
     }
 
-    let mut block: Block = vec![[0.0; LANES]; features];
-    for zone in 0..ZONES {
-        let factor = match zone {
-            MIDDLE => Factor::of(&blend),
-            _ => {
-                Factor::of(&Vec::from_iter(blend.iter().zip(covariance(zone)).map(|(a, b)| a + b)))
-            }
-        };
-        let (rows, columns) = grid.zone(zone);
-        let starts = |y| columns.clone().step_by(RUN).map(move |x| (y, x));
-        for runs in Vec::from_iter(rows.flat_map(starts)).chunks(LANES / RUN) {
-            grid.load(runs, &mean, &mut block);
-            let found = factor.distances(&mut block);
-            for (&(y, x), found) in runs.iter().zip(found.as_chunks::<RUN>().0) {
-                let out = &mut out[y * grid.width + x..];
-                match columns.end - x {
-                    RUN.. => out[..RUN].copy_from_slice(found),
-                    fewer => out[..fewer].copy_from_slice(&found[..fewer]),
-                }
+    let borders: [_; ZONES - 1] = std::array::from_fn(|k| k + usize::from(k >= MIDDLE));
+    let added = borders.map(covariance);
+    let factors = Factor::several(features, |index| added.map(|added| blend[index] + added[index]));
+    for (zone, factor) in borders.into_iter().zip(&factors) {
+        measure(simd, grid, zone, &mean, factor, out);
+    }
+    measure(simd, grid, MIDDLE, &mean, &Factor::of(&blend), out);
+}
+
+#[simd]
+fn measure<S: Simd>(
+    simd: S,
+    grid: &Grid,
+    zone: usize,
+    mean: &[f32],
+    factor: &Factor,
+    out: &mut [f32],
+) {
+    let mut block: Block = vec![[0.0; LANES]; mean.len()];
+    for runs in grid.runs(zone).chunks(LANES / RUN) {
+        grid.load(simd, runs, mean, &mut block);
+        let found = factor.distances(&mut block);
+        for (run, found) in runs.iter().zip(found.as_chunks::<RUN>().0) {
+            match run.length {
+                RUN => out[run.cell..run.cell + RUN].copy_from_slice(found),
+                fewer => out[run.cell..run.cell + fewer].copy_from_slice(&found[..fewer]),
             }
         }
     }
@@ -114,8 +121,9 @@ pub fn median(grid: &Grid) -> f32 {
 /// Below this share of the typical distance, the evidence levels off.
 const FLOOR: f32 = 0.3;
 
-/// Turns distances into the logarithm of their ratio to the `typical` one, times a `weight`, and
-/// times the `gains` of the lines along the top, bottom, left and right, outermost first.
+/// Turns distances into squared evidence. That is the logarithm of their ratio to the `typical` one
+/// where it is positive, times a `weight`, and times the `gains` of the lines along the top, bottom,
+/// left and right, outermost first.
 #[simd]
 pub fn evidence<S: Simd>(
     _: S,
@@ -134,7 +142,8 @@ pub fn evidence<S: Simd>(
     let (scale, shift) = (1.0 / (typical * (1.0 + FLOOR)), FLOOR / (1.0 + FLOOR));
     for (row, down) in values.chunks_exact_mut(width).zip(down) {
         for (value, across) in row.iter_mut().zip(&across) {
-            *value = ln(*value * scale + shift) * (weight * down * across);
+            let evidence = ln(*value * scale + shift) * (weight * down * across);
+            *value = if evidence > 0.0 { evidence * evidence } else { 0.0 };
         }
     }
 }

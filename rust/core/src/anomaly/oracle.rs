@@ -110,7 +110,8 @@ fn evidence_is_a_weighted_logarithm() {
         |y, x| {
             let sides = [(y == 0, 0.5), (x == 0, 0.25), (x == 1, 0.75), (x == 18, 0.125)];
             let gain: f64 = sides.iter().filter(|side| side.0).map(|side| side.1).product();
-            3.0 * gain * ((values[(y * 19 + x) as usize] as f64 / 2.0 + 0.3) / 1.3).ln()
+            let ratio = (values[(y * 19 + x) as usize] as f64 / 2.0 + 0.3) / 1.3;
+            (3.0 * gain * ratio.ln().max(0.0)).powi(2)
         },
     );
 }

@@ -16,6 +16,9 @@ pub const ENERGIES: usize = 12;
 pub const LINES: usize = 16;
 
 const AXES: [(isize, isize); 4] = [(0, 1), (1, 1), (1, 0), (1, -1)];
+/// From one segment of a line to the next, for directions about 22.5° apart.
+const SEGMENTS: [(isize, isize); 8] =
+    [(0, 5), (2, 5), (5, 5), (5, 2), (5, 0), (5, -2), (5, -5), (2, -5)];
 /// From a line to its flank, for each direction.
 const FLANKS: [(isize, isize); 8] =
     [(2, 0), (2, -1), (1, -1), (1, -2), (0, 2), (1, 2), (1, 1), (2, 1)];
@@ -106,29 +109,36 @@ pub fn energies<S: Simd>(_: S, plane: Plane, out: &mut [f32]) {
     }
 }
 
-/// The pixels of a digital line through the origin, at `direction` sixteenths of a turn.
-pub(super) fn line(direction: usize, reach: usize) -> impl Iterator<Item = (isize, isize)> {
-    let (sin, cos) = (direction as f64 * std::f64::consts::PI / 8.0).sin_cos();
-    let longer = sin.abs().max(cos.abs());
-    let nearest = move |step: isize, share: f64| (step as f64 * share / longer).round() as isize;
-    (-(reach as isize)..=reach as isize).map(move |step| (nearest(step, sin), nearest(step, cos)))
+/// A line is made of segments of this many pixels.
+const SEGMENT: isize = 5;
+
+/// The pixel that lies `steps` along a digital line through the origin.
+fn along(direction: usize, steps: isize) -> (isize, isize) {
+    let (dy, dx) = SEGMENTS[direction];
+    let nearest = |whole: isize| ((steps * whole) as f32 / SEGMENT as f32).round() as isize;
+    (nearest(dy), nearest(dx))
 }
 
-/// For each of eight directions, twice the mean along a line of `2 * reach + 1` pixels less the
-/// means along its two flanks: the positive part, and the negative.
+/// For each of eight directions, twice the mean along a line of an odd number of `segments`, less
+/// the means along its two flanks: the positive part, and the negative.
 #[simd]
-pub fn lines<S: Simd>(_: S, plane: Plane, reach: usize, out: &mut [f32]) {
-    let padded = Padded::new(plane, reach + 3);
+pub fn lines<S: Simd>(_: S, plane: Plane, segments: usize, out: &mut [f32]) {
+    let (half, outer) = (SEGMENT / 2, (segments / 2) as isize * SEGMENT);
+    let padded = Padded::new(plane, (half + outer + 3) as usize);
     let (stride, width) = (padded.stride, plane.width.div_ceil(2));
-    let taps = vec![1.0 / (2 * reach + 1) as f32; 2 * reach + 1];
-    // The means cover the plane and three pixels round it.
-    let mut means = vec![0.0; (plane.height + 5) * stride + plane.width + 6];
-    let first = padded.offset((reach as isize, reach as isize));
+    // Each pass loses a margin, and the means cover the plane and three pixels round it.
+    let [short_margin, long_margin] = [half, outer].map(|reach| padded.offset((reach, reach)));
+    let mut short = vec![0.0; padded.values.len() - 2 * short_margin as usize];
+    let mut means = vec![0.0; short.len() - 2 * long_margin as usize];
+    let long_taps = vec![1.0 / (segments * SEGMENT as usize) as f32; segments];
     for (direction, out) in out.chunks_exact_mut(2 * out.len() / LINES).enumerate() {
-        let shifted: Vec<_> = line(direction, reach)
-            .map(|place| &padded.values[(first + padded.offset(place)) as usize..])
-            .collect();
-        weighted_sum(&taps, |tap| shifted[tap], &mut means);
+        let start = |margin, steps| (margin + padded.offset(along(direction, steps))) as usize;
+        let shifted: [_; SEGMENT as usize] =
+            std::array::from_fn(|tap| &padded.values[start(short_margin, tap as isize - half)..]);
+        weighted_sum(&[1.0; SEGMENT as usize], |tap| shifted[tap], &mut short);
+        let centres = (-outer..=outer).step_by(SEGMENT as usize);
+        let shifted = Vec::from_iter(centres.map(|steps| &short[start(long_margin, steps)..]));
+        weighted_sum(&long_taps, |tap| shifted[tap], &mut means);
         let step = padded.offset(FLANKS[direction]) as usize;
         pooled(&means, 3 * stride + 3, stride, step, width, out, |a, c, b| {
             let ridge = 2.0 * c - a - b;
@@ -155,21 +165,45 @@ fn pooled<const N: usize>(
     measure: impl Fn(f32, f32, f32) -> [f32; N],
 ) {
     let (area, length) = (out.len() / N, 2 * width);
-    let mut sums = vec![0.0; length];
+    let mut sums = vec![0.0; N * length];
     for y in 0..area / width {
         let (upper, lower) = (origin + 2 * y * stride, origin + (2 * y + 1) * stride);
         let row = |start: usize| &values[start..start + length];
-        let (a, b, c) = (row(upper - step), row(upper), row(upper + step));
-        let (d, e, f) = (row(lower - step), row(lower), row(lower + step));
-        for kind in 0..N {
-            let sums = &mut sums[..length];
-            for x in 0..length {
-                sums[x] = measure(a[x], b[x], c[x])[kind] + measure(d[x], e[x], f[x])[kind];
-            }
+        let rows = [upper, lower].map(|start| [row(start - step), row(start), row(start + step)]);
+        match length {
+            8.. => column_sums::<N, 8>(rows, &measure, &mut sums),
+            _ => column_sums::<N, 1>(rows, &measure, &mut sums),
+        }
+        for (kind, sums) in sums.chunks_exact(length).enumerate() {
             let out = &mut out[kind * area + y * width..][..width];
             for (out, [left, right]) in out.iter_mut().zip(sums.as_chunks().0) {
                 *out = 0.25 * (left + right);
             }
+        }
+    }
+}
+
+/// For each kind, a row of the sums of `measure` over two rows. The last run overlaps the one before.
+#[inline(always)]
+fn column_sums<const N: usize, const RUN: usize>(
+    [upper, lower]: [[&[f32]; 3]; 2],
+    measure: &impl Fn(f32, f32, f32) -> [f32; N],
+    sums: &mut [f32],
+) {
+    let length = sums.len() / N;
+    for run in 0..length.div_ceil(RUN) {
+        let start = (run * RUN).min(length - RUN);
+        let part = |row: &[f32]| -> [f32; RUN] {
+            row[start..start + RUN].try_into().expect("it has a run's length")
+        };
+        let (a, b, c) = (part(upper[0]), part(upper[1]), part(upper[2]));
+        let (d, e, f) = (part(lower[0]), part(lower[1]), part(lower[2]));
+        for kind in 0..N {
+            let mut found = [0.0; RUN];
+            for x in 0..RUN {
+                found[x] = measure(a[x], b[x], c[x])[kind] + measure(d[x], e[x], f[x])[kind];
+            }
+            sums[kind * length + start..][..RUN].copy_from_slice(&found);
         }
     }
 }
@@ -219,12 +253,12 @@ mod tests {
             let plane = Plane::new(&values, width);
             assert_filters(
                 (LINES * height.div_ceil(2), width.div_ceil(2)),
-                |level, out| dispatch!(level, simd => lines(simd, plane, 4, out)),
+                |level, out| dispatch!(level, simd => lines(simd, plane, 3, out)),
                 squares(height, |index, y, x| {
                     let (dy, dx) = FLANKS[index / 2];
                     let [a, c, b] = [-1, 0, 1].map(|k| {
                         let one = |(v, u)| at(plane, y + k * dy + v, x + k * dx + u);
-                        line(index / 2, 4).map(one).sum::<f64>() / 9.0
+                        (-7..=7).map(|steps| one(along(index / 2, steps))).sum::<f64>() / 15.0
                     });
                     ([1.0, -1.0][index % 2] * (2.0 * c - a - b)).max(0.0)
                 }),

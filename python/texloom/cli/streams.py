@@ -1,0 +1,30 @@
+"""``--stream``: paths come on standard input, and each gets a line of JSON."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from texloom.errors import TexloomError
+
+Stream = Annotated[
+    bool, typer.Option("--stream", help="Answer each path on standard input with a line of JSON.")
+]
+
+
+def check_stream(stream: bool, paths: list[Path] | None, output: Path | None) -> None:
+    if stream and (paths or output):
+        raise TexloomError(
+            "--stream reads standard input and writes standard output; name no files"
+        )
+    if not (stream or paths):
+        raise TexloomError("name the images, or give --stream")
+
+
+def paths_from_stdin() -> Iterator[str]:
+    """Each as soon as its line ends."""
+    lines = (os.fsdecode(raw).rstrip("\r\n").removeprefix("\ufeff") for raw in sys.stdin.buffer)
+    return filter(str.strip, lines)

@@ -1,0 +1,200 @@
+"""From a filter bank's features to maps of how unusual each place is."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from texloom import _core
+from texloom._utils.arrays import Mask
+from texloom.filters.base import FeatureMaps
+from texloom.filters.capabilities import Comparison
+from texloom.filters.planes import Planes, enlarge, gaussian, halve, project, pyramid
+
+STEP = 2
+"""Evidence has a value for each square of this many pixels a side."""
+
+_ADAPTATION = 0.8
+"""The share of an image's own covariance, beside the good images'."""
+_BORDER_PIXELS = 20
+_LEAST_TYPICAL = 0.05
+"""So that an image that is mostly flat does not make the rest of itself look extreme."""
+_FAMILIAR = 2
+"""The greatest `Cues.background` of a look that the good images have."""
+_OTHER_CUES_SLOPE, _OTHER_CUES_MARGIN = 2, 0.8
+"""Another cue gives heat from this far above its scale, and a heat of 1 half a unit further."""
+
+
+class Features(NamedTuple):
+    """One of a bank's maps, and how far its cells are from the mask."""
+
+    planes: Planes
+    step: int
+    trust: Planes | None
+    """1 well inside the mask, falling to 0 at its border; `None` without a mask."""
+
+    @classmethod
+    def of(cls, maps: Sequence[FeatureMaps], valid: Mask | None) -> list[Self]:
+        steps = {step for _, step in maps} if valid is not None else set()
+        trust = {step: _trust(valid, step) for step in steps if valid is not None}
+        return [cls(np.ascontiguousarray(p, np.float32), step, trust.get(step)) for p, step in maps]
+
+    @property
+    def valid(self) -> Mask | None:
+        return None if self.trust is None else self.trust > 0.9 * self.trust.max()
+
+    @property
+    def border(self) -> int:
+        """The width, in cells, of the zones along the image's sides."""
+        return max(3, _BORDER_PIXELS // self.step)
+
+
+class Evidence(NamedTuple):
+    """The logarithm of each cell's distance over the typical one, where that is positive."""
+
+    squares: Planes
+    """Times the comparison's weight."""
+    step: int
+    trust: Planes | None
+    level: float
+    """The median distance over the one that good images have."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What good images show in one of a bank's maps."""
+
+    comparison: Comparison
+    matrices: Planes
+    """If relative: the covariance in the middle of an image, and what each zone along its border
+    adds. Otherwise: the whitening matrix."""
+    centres: Planes | None = None
+    """If not relative: the looks, whitened."""
+    typical: float = 1
+    """The median distance of good images."""
+    peak: float = 1
+    """The greatest evidence in a typical good image, for the maps of the main cue."""
+    gains: Planes = field(default_factory=lambda: np.ones((4, 1), np.float32))
+    """For the lines of cells along the top, bottom, left and right, outermost first."""
+
+    def distances(self, features: Features) -> Planes:
+        """Squared Mahalanobis distances over the number of features: 1 × rows × columns."""
+        if self.centres is None:
+            zones = features.valid, self.comparison.neighbours, features.border
+            return _core.zone_distances(features.planes, *zones, self.matrices, _ADAPTATION)
+        whitened = project(self.matrices, features.planes)
+        nearest = (project(-2 * self.centres, whitened).T + np.square(self.centres).sum(1)).T.min(0)
+        return np.maximum(nearest + np.square(whitened).sum(0), 0)[None] / len(whitened)
+
+    def evidence(self, features: Features, *, familiar: bool = True) -> Evidence:
+        """Scaled so that a typical good image peaks at 1.
+
+        What mirroring does to the borders is known only for the looks that are `familiar`.
+        """
+        distances = self.distances(features)
+        if features.step < STEP:
+            distances = halve(distances)
+            trust = None if features.trust is None else halve(features.trust)
+            features = features._replace(step=STEP, trust=trust)
+        if self.comparison.smoothing:
+            distances = gaussian(distances, self.comparison.smoothing)
+        median = _core.sampled_median(distances, features.valid)
+        typical = max(median, _LEAST_TYPICAL) if self.centres is None else self.typical
+        weight, gains = math.sqrt(self.comparison.weight) / self.peak, self.gains
+        if not familiar:
+            gains = gains * np.minimum(1, 0.6 + 0.2 * np.arange(gains.shape[1], dtype=np.float32))
+        squares = _core.log_evidence(distances, typical, weight, gains)[0]
+        if features.trust is not None:
+            squares *= features.trust**2
+        return Evidence(squares, features.step, features.trust, median / self.typical)
+
+    def pack(self) -> dict[str, Any]:
+        return {
+            "cue": self.comparison.cue,
+            "neighbours": self.comparison.neighbours,
+            "smoothing": self.comparison.smoothing,
+            "weight": self.comparison.weight,
+            "tolerance": self.comparison.tolerance,
+            "matrices": self.matrices,
+            "centres": self.centres,
+            "typical": self.typical,
+            "peak": self.peak,
+            "gains": self.gains,
+        }
+
+    @classmethod
+    def unpack(cls, stored: Mapping[str, Any]) -> Self:
+        settings = (stored[key] for key in ("neighbours", "smoothing", "weight", "tolerance"))
+        comparison = Comparison(stored["cue"], stored["centres"] is None, *settings)
+        learned = (stored[key] for key in ("matrices", "centres", "typical", "peak", "gains"))
+        return cls(comparison, *learned)
+
+
+class Cues(NamedTuple):
+    """An image's evidence for each cue, a value for each `STEP` × `STEP` pixels."""
+
+    maps: list[Planes]
+    background: float
+    """How unlike the good images most of it is; about 1 for those."""
+
+    @classmethod
+    def of(
+        cls, references: Sequence[Reference], features: Sequence[Features], shape: tuple[int, int]
+    ) -> Self:
+        pairs = list(zip(references, features, strict=True))
+        looks = {k: r.evidence(own) for k, (r, own) in enumerate(pairs) if r.centres is not None}
+        background = max((evidence.level for evidence in looks.values()), default=1)
+        by_cue: dict[str, list[tuple[float, Evidence]]] = {}
+        for k, (reference, own) in enumerate(pairs):
+            evidence = looks.get(k) or reference.evidence(own, familiar=background <= _FAMILIAR)
+            comparison = reference.comparison
+            by_cue.setdefault(comparison.cue, []).append((comparison.weight, evidence))
+        return cls([_pooled(parts, shape) for parts in by_cue.values()], background)
+
+
+def combined(cues: Sequence[Planes], scales: Sequence[float]) -> Planes:
+    """The heat: the main cue over its scale, or another cue where that is far beyond its own."""
+    heat = cues[0] / scales[0]
+    for cue, scale in zip(cues[1:], scales[1:], strict=True):
+        if cue.max() > (start := scale + _OTHER_CUES_MARGIN):
+            np.maximum(heat, _OTHER_CUES_SLOPE * (cue - start), out=heat)
+    return heat
+
+
+def cells(shape: Sequence[int], step: int = STEP) -> tuple[int, int]:
+    return math.ceil(shape[0] / step), math.ceil(shape[1] / step)
+
+
+def _pooled(parts: list[tuple[float, Evidence]], shape: tuple[int, int]) -> Planes:
+    """The weighted root mean square of the evidence."""
+    total = sum(weight for weight, _ in parts)
+    squares = [(part.squares, part.step) for _, part in parts]
+    if trusts := [(w * part.trust**2, part.step) for w, part in parts if part.trust is not None]:
+        # Near a mask's border only the fine maps count, and they stand in part for the others.
+        return np.sqrt(_summed(squares, shape) / np.sqrt(total * (_summed(trusts, shape) + 1e-3)))
+    return np.sqrt(_summed(squares, shape) / total)
+
+
+def _summed(parts: list[tuple[Planes, int]], shape: tuple[int, int]) -> Planes:
+    by_step: dict[int, Planes] = {}
+    for values, step in parts:
+        by_step[step] = by_step[step] + values if step in by_step else values
+    first, *others = (
+        halve(enlarge(values, step, shape))
+        if step % STEP
+        else enlarge(values, step // STEP, cells(shape))
+        for step, values in by_step.items()
+    )
+    return sum(others, first)
+
+
+def _trust(valid: Mask, step: int) -> Planes:
+    shares = pyramid(valid, step.bit_length())[-1]
+    fine = 2 ** (step.bit_length() - 1)
+    centres = (
+        np.minimum((np.arange(count) * step + step // 2) // fine, length - 1)
+        for count, length in zip(cells(valid.shape, step), shares.shape, strict=True)
+    )
+    return ((gaussian(shares[np.ix_(*centres)], 1.5) - 0.8) / 0.18).clip(0, 1)

@@ -1,0 +1,61 @@
+"""The offline report of a batch, with the worst images first."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from texloom._utils import kinds
+from texloom._utils.arrays import Levels
+from texloom._utils.files import atomic
+from texloom.inspection.detector import Detector
+from texloom.inspection.pictures import SCALE
+from texloom.inspection.verdicts import Verdict
+
+KIND = kinds.marked("inspection report")
+PICTURES = 48
+_ROWS, _BARS, _SIDE = 1000, 400, 400
+
+
+def severity(verdict: Verdict) -> float:
+    """The score over the threshold. What is too small to be a defect comes after all defects."""
+    ratio = verdict.score / verdict.threshold
+    return ratio if verdict.defective else min(ratio, 1)
+
+
+def write(
+    path: Path,
+    detector: Detector,
+    verdicts: Sequence[Verdict],
+    titles: Sequence[str],
+    close_ups: Mapping[int, tuple[Levels, Levels]],
+    drift: str | None,
+) -> None:
+    """`close_ups` has the pictures of the worst images, by their positions among the verdicts."""
+    from texloom.evaluation.report import html, picture
+
+    order = sorted(range(len(verdicts)), key=lambda position: -severity(verdicts[position]))
+    rows = [
+        {
+            "title": titles[position],
+            "verdict": verdicts[position],
+            "pictures": [picture(pixels, _SIDE) for pixels in close_ups.get(position, ())],
+        }
+        for position in order[:_ROWS]
+    ]
+    run = -(-len(verdicts) // _BARS)
+    starts = range(0, len(verdicts), run)
+    bars = [max(verdicts[start : start + run], key=severity) for start in starts]
+    context = {
+        "mark": KIND.mark,
+        "detector": detector,
+        "count": len(verdicts),
+        "defective": sum(verdict.defective for verdict in verdicts),
+        "regions": sum(len(verdict.regions) for verdict in verdicts),
+        "notes": [note[0].upper() + note[1:] for note in (drift, detector.caveat) if note],
+        "rows": rows,
+        "bars": bars,
+        "run": run,
+        "scale": SCALE,
+    }
+    with atomic(path) as draft:
+        page = html("texloom.inspection", "inspection.html", context)
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
