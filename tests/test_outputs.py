@@ -26,6 +26,7 @@ COMMANDS = {
     "t.parquet": "extract p -d lbp -o t.parquet",
     "c": "extract p -d lbp -o t.csv --save-calibration c",
     "m": "train p -d lbp -o m",
+    "ix": "index p -d lbp -o ix",
     "map.tif": f"map {IMAGE} -d haralick -w 7 --step 8 -o map.tif",
     **{f"s.{end}": f"show {IMAGE} -d lbp -o s.{end}" for end in ("png", "jpg", "svg", "pdf")},
 }

@@ -127,17 +127,6 @@ def require_file(path: Path) -> Path:
     return path
 
 
-def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
-    """Raise if `output` is one of `inputs`, under any name."""
-    if not Path(output).exists():
-        return
-    target = Path(output).stat()
-    for path in inputs:
-        with suppress(OSError):
-            if os.path.samestat(os.stat(path), target):  # noqa: PTH116 (a Path costs more)
-                raise TexloomError(f"{output} is also an input; choose another output")
-
-
 def sqlite_uri(path: PurePath, query: str) -> str:
     """For an absolute path. `Path.as_uri` names a network drive as a host, which SQLite refuses."""
     text = path.as_posix()

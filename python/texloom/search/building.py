@@ -10,11 +10,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from texloom._utils.arrays import Floats
-from texloom._utils.files import PathLike
+from texloom._utils.files import PathLike, atomic
+from texloom._utils.kinds import Kind
+from texloom._utils.outputs import check_outputs
 from texloom._utils.progress import Progress, silent
 from texloom.base.scikit import clone
 from texloom.descriptors.base import Descriptor
@@ -22,10 +25,11 @@ from texloom.errors import TexloomError
 from texloom.evaluation.learned_metric import LEARNING_ROWS, learning_sample
 from texloom.features import Extractor
 from texloom.features.inputs import OnError, Places, listed_places
+from texloom.images.find import find_image_names
 from texloom.plugins.resolve import Describer, choose_descriptor, same_setting
 from texloom.search import items, link_table, neighbours
 from texloom.search.changes import File, FileChanges, find, find_changes
-from texloom.search.database import Database, NoIndex, transaction
+from texloom.search.database import Database, Foreign, NoIndex, transaction
 from texloom.search.describing import Described, Reading
 from texloom.search.index import Changes, Index
 from texloom.search.locations import Home, settle
@@ -48,6 +52,7 @@ def build_index(
     tiles: int | None = None,
     refit: bool = False,
     forget: Places = (),
+    force: bool = False,
     on_error: OnError = None,
     n_jobs: int | None = None,
     cache: bool = True,
@@ -73,6 +78,8 @@ def build_index(
         descriptor or tile size needs it.
     forget : path or list of paths, optional
         Folders and files to take out of the index.
+    force : bool, default False
+        Replace a file that is not an index.
     on_error : callable, optional
         Called with the `ImageError` of each image that is left out. By default the first is raised.
     n_jobs : int, optional
@@ -103,6 +110,15 @@ def build_index(
             side = database.get("tiles")
     except NoIndex:
         refit, side = True, None
+    except Foreign:
+        inputs = find_image_names(*listed_places(places))
+        check_outputs([(output, Kind("index", lambda _: False))], inputs, force=force)
+        with atomic(output) as draft:
+            how: dict[str, Any] = {"on_error": on_error, "n_jobs": n_jobs, "cache": cache}
+            built = build_index(places, draft, descriptor, tiles=tiles, progress=progress, **how)
+        index = Index(writer.file)
+        index.changes = built.changes
+        return index
     if refit:
         chosen = choose_descriptor(descriptor or _unfitted(stored), n_jobs, masked=False)
         side = _checked_side(side if tiles is None else tiles, chosen)

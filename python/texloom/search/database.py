@@ -40,6 +40,10 @@ class NoIndex(TexloomError):
     """There is nothing at a path, or only what a first run left when it was killed."""
 
 
+class Foreign(TexloomError):
+    """The file is something other than an index."""
+
+
 class Damaged(TexloomError):
     def __init__(self, file: Path, reason: object) -> None:
         super().__init__(
@@ -133,7 +137,7 @@ def _check_format(database: Database, create: bool) -> None:
         database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         database.execute(f"PRAGMA user_version = {VERSION}")
     elif application != APPLICATION_ID:
-        raise TexloomError(f"{file} is a database, but not a texloom index")
+        raise Foreign(f"{file} is a database, but not a texloom index")
     elif (version := database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
         raise TexloomError(
             f"{file} has format {version}, and this texloom reads up to {VERSION}; upgrade texloom"
@@ -143,7 +147,7 @@ def _check_format(database: Database, create: bool) -> None:
 def _explained(file: Path, error: sqlite3.Error) -> TexloomError:
     match getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF:
         case sqlite3.SQLITE_NOTADB:
-            return TexloomError(f"{file} is not a texloom index, or is damaged beyond reading")
+            return Foreign(f"{file} is not a texloom index, or is damaged beyond reading")
         case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_ERROR | sqlite3.SQLITE_CONSTRAINT:
             return Damaged(file, error)
         case sqlite3.SQLITE_BUSY:

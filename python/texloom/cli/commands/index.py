@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from texloom.cli.app import Jobs, NoCache, Nodata, Parameters, Scheduler, app, with_options
+from texloom.cli.app import Force, Jobs, NoCache, Nodata, Parameters, Scheduler, app, with_options
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import Skips, progress_bar, say
 from texloom.errors import TexloomError
@@ -31,6 +31,7 @@ def index(
     forget: Annotated[
         list[Path] | None, typer.Option(metavar="PATH", help="Take a folder or file out.")
     ] = None,
+    force: Force = False,
     jobs: Jobs = None,
     no_cache: NoCache = False,
     scheduler: Scheduler = None,
@@ -53,6 +54,7 @@ def index(
             refit=refit,
             forget=forget or [],
             on_error=skips,
+            force=force,
             n_jobs=jobs,
             cache=not no_cache,
             progress=progress,
