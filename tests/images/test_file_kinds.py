@@ -253,3 +253,23 @@ def test_a_few_bands_of_a_deep_cube_in_a_folder_with_brackets(tmp_path):
     assert_array_equal(table.features, lbp.fit_transform([cube]))
     with pytest.raises(ImageError, match="285 bands, and the limit is 256: choose some"):
         texloom.extract(folder, "lbp", cache=False)
+
+
+def test_a_vrt_is_followed_only_if_it_is_named_outright(tmp_path):
+    write_geotiff(tmp_path / "a.tif", GRAY)
+    for name in ("b.vrt", "b.img"):
+        (tmp_path / name).write_text(
+            '<VRTDataset rasterXSize="48" rasterYSize="40"><VRTRasterBand dataType="Byte">'
+            '<SimpleSource><SourceFilename relativeToVRT="1">a.tif</SourceFilename>'
+            "</SimpleSource></VRTRasterBand></VRTDataset>"
+        )
+    assert_array_equal(read_image(tmp_path / "b.vrt"), GRAY)
+    assert [path.name for path in texloom.find_images(tmp_path)] == ["a.tif", "b.img"]
+    with pytest.raises(ImageError, match="not an image"):
+        read_image(tmp_path / "b.img")
+
+
+def test_folders_have_a_greatest_depth(tmp_path):
+    tmp_path.joinpath(*"a" * 102).mkdir(parents=True)
+    with pytest.raises(texloom.TexloomError, match="over 100 deep"):
+        texloom.find_images(tmp_path)

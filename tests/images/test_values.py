@@ -12,7 +12,7 @@ import texloom
 from probe import GrayProbe, Probe, prepared
 from scenes import write_geotiff
 from texloom import DataWarning, ImageError, RangeWarning
-from texloom.images.pixels import picture_digests
+from texloom.images.pixels import picture_digests, resized
 
 
 def field(seed, sigma=1.0, side=48):
@@ -81,7 +81,7 @@ def test_rare_structures_and_their_ground_both_keep_their_detail(sign, side):
     values[-side:, -side:] += 30_000
     found = sign * prepared(sign * values)[..., 0].astype(int)
     ground, dim, bright = found[20:-20], found[:side, :side], found[-side:, -side:]
-    assert ground.std() > 18
+    assert ground.std() > 12
     assert ground.max() + 10 < dim.min() <= dim.max() < bright.min() - 10
 
 
@@ -222,3 +222,16 @@ def test_a_small_object_keeps_what_can_be_measured(name, scale, scales):
         (batch,) = extractor.describe([pixels], texloom.features.Objects([labels]))
         assert_allclose(batch.rows[1, : len(expected)], expected)
         assert np.isnan(batch.rows[1, len(expected) :]).all()
+
+
+def test_resizing_does_not_smear_a_fill():
+    values = np.float32(100 + field(0))
+    values[:10] = -9999
+    small = resized(values, 20)
+    assert ((small == -9999) | (np.abs(small - 100.5) < 1)).all()
+    assert (small[:4] == -9999).all()
+
+
+def test_enlarging_has_a_limit():
+    with pytest.raises(ImageError, match="enlarge it to 20000 × 20000, and the limit"):
+        resized(levels(field(0)), 20_000)

@@ -14,6 +14,7 @@ from xxhash import xxh3_128_digest
 from texloom._utils.arrays import Array, Floats
 from texloom.datasets.groups import alike, join
 from texloom.images import values
+from texloom.images.pixels import measurements
 
 _SIDE = 14
 
@@ -30,6 +31,7 @@ def equal_rows(rows: Floats) -> list[list[int]]:
 @np.errstate(over="ignore", invalid="ignore")
 def sketches(pixels: Array) -> Array:
     """A row for each image of a raw stack: of unit length, or zero if it is small or blank."""
+    pixels = measurements(pixels[0])[None] if len(pixels) == 1 else pixels
     count, height, width, bands = pixels.shape
     if min(height, width) < _SIDE:
         return np.zeros((count, SKETCH_SIZE))

@@ -175,8 +175,11 @@ class Calibration:
 
     def prepare(self, stack: Stack, threads: int = 1) -> Stack:
         """Turn a raw stack into a prepared one, leaving the raw pixels unchanged."""
-        if self._takes_as_is(stack):
-            return Stack(_frozen(stack.pixels), None, stack.indices)
+        if self._is_plain_picture(stack):
+            pixels = stack.pixels
+            if self.color_space != "rgb" or (self.gray and pixels.shape[3] > 1):
+                pixels = self._as_layers(pixels, self.sees_color(PLAIN, pixels.shape[3]), threads)
+            return Stack(_frozen(pixels), None, stack.indices)
         chosen, info = self.choose(stack), info_of(stack.pixels)
         self.check_bands(chosen.band_count)
         if self.apart_if_named and info.names:
@@ -206,6 +209,9 @@ class Calibration:
                 f"it has {count} bands, and the limit is {MAX_BANDS}: choose some with `bands`. "
                 "In an array, bands go last: height × width × bands"
             )
+        is_whole = type(pixels) is np.ndarray and stack.valid is None and not info.scaling
+        if is_whole and pixels.dtype.kind in "bu" and isinstance(self.nodata, str):
+            return Chosen(pixels, None, count, pixels, {})
         stored = np.asarray(pixels)
         places = fills.found(stored, self._fills())
         missing = [*places.values(), *([] if stack.valid is None else [~stack.valid[..., None]])]
@@ -246,8 +252,7 @@ class Calibration:
         )
         chosen = every.choose(stack)
         if chosen.fills and self.fills is None:
-            evidence = fills.Evidence.of(chosen.stored, chosen.missing, chosen.fills)
-            chosen = replace(every, fills=evidence.fills()).choose(stack)
+            chosen = replace(every, fills=list(fills.in_image(stack.pixels[0]))).choose(stack)
         fills.warn(chosen.fills)
         pixels = chosen.pixels
         pixels = pixels if chosen.missing is None else np.ma.MaskedArray(pixels, chosen.missing)
@@ -334,7 +339,7 @@ class Calibration:
             f"{' and '.join(self.white_points)} ones; convert them to the same depth"
         )
 
-    def _takes_as_is(self, stack: Stack) -> bool:
+    def _is_plain_picture(self, stack: Stack) -> bool:
         """The commonest case, which must cost little beside a kernel on a small image."""
         pixels = stack.pixels
         return (
@@ -344,15 +349,16 @@ class Calibration:
             and stack.valid is None
             and self.value_range is None
             and self.bands is None
-            and self.color_space == "rgb"
             and isinstance(self.nodata, str)
             and not self.empty
             and self.band_count in (None, count := pixels.shape[3])
-            and count <= (1 if self.gray else MAX_BANDS)
+            and count <= MAX_BANDS
         )
 
     def _without_transparency(self, raw: Array) -> tuple[Array, FileInfo]:
-        pixels, info = tagged(raw, PLAIN), info_of(raw)
+        if (info := info_of(raw)) is PLAIN:
+            return raw, info
+        pixels = tagged(raw, PLAIN)
         if info.alpha is None:
             return pixels, info
         others = pixels.shape[3] - (info.alpha != "opaque")

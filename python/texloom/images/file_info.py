@@ -103,6 +103,7 @@ def without_alpha(pixels: Array) -> Array:
 
 def judge_alpha(band: Array) -> Alpha:
     """Transparency is mostly all or nothing, or has a few steps. A measurement is neither."""
+    band = np.ascontiguousarray(band)
     low, high = band.min(), band.max()
     if low == high:
         return "opaque" if band.dtype.kind == "u" and low == np.iinfo(band.dtype).max else "mask"

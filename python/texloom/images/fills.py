@@ -1,5 +1,6 @@
 """Fill values that no tag declares."""
 
+import functools
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
@@ -35,6 +36,18 @@ def found(pixels: Array, fills: Sequence[float]) -> dict[float, Mask]:
         return {}
     places = ((value, where(pixels, value)) for value in fills)
     return {value: place for value, place in places if place.any()}
+
+
+def in_image(image: Array) -> dict[float, Mask]:
+    """Where each fill is, in height × width × bands, judged by this image alone."""
+    data = np.atleast_3d(np.asarray(image))
+    if not (places := found(data, CANDIDATES)):
+        return {}
+    declared = np.ma.getmaskarray(image).reshape(data.shape) | ~np.isfinite(data)
+    places = {value: place & ~declared for value, place in places.items()}
+    missing = functools.reduce(np.logical_or, places.values(), declared)
+    far = Evidence.of(data[None], missing[None], {v: p[None] for v, p in places.items()}).fills()
+    return {value: place for value, place in places.items() if value in far and place.any()}
 
 
 def far_below(low: Floats | float, high: Floats | float, value: float) -> Mask:

@@ -12,6 +12,8 @@ from texloom.errors import TexloomError
 from texloom.images.formats import SUFFIXES, suffix_of
 from texloom.images.volume_formats import is_dicom
 
+MAX_DEPTH = 100
+
 _CLUTTER = ("__MACOSX", "@eaDir")
 
 
@@ -79,6 +81,8 @@ def _walk(path: str, is_folder: bool, above: tuple[Path, ...] = ()) -> Iterator[
             yield path
     # A link back to a folder that is being walked would never end.
     elif (real := Path(path).resolve()) not in above and not any(real in a.parents for a in above):
+        if len(above) > MAX_DEPTH:
+            raise TexloomError(f"{above[0]} has folders over {MAX_DEPTH} deep, the limit")
         with os.scandir(path) as entries:
             shown = [e for e in entries if not e.name.startswith(".") and e.name not in _CLUTTER]
         slices = {entry.name for entry in shown if is_dicom(entry.path)}

@@ -5,7 +5,8 @@ _PICTURES = """.apng .avif .bmp .btf .dib .gif .gtiff .j2c .j2k .jfif .jp2 .jpe 
 
 PICTURES = frozenset(_PICTURES.split())
 
-_BY_GDAL = ".asc .bil .bip .bsq .dem .dt1 .dt2 .grb .grb2 .grd .hgt .img .nc .nc4 .ntf .rst .vrt"
+_BY_GDAL = ".asc .bil .bip .bsq .dem .dt1 .dt2 .grb .grb2 .grd .hgt .img .nc .nc4 .ntf .rst"
+"""Not VRT, which only points to other files, and may fetch them from anywhere."""
 
 TIFF = (".tif", ".tiff", ".btf", ".tf8", ".lsm")
 

@@ -5,12 +5,15 @@ import PIL.Image
 
 from texloom._utils.arrays import Array, Mask
 from texloom.base import hashing
-from texloom.images import values
+from texloom.errors import ImageError
+from texloom.images import fills, values
 from texloom.images.decoded import check_size, masked
 from texloom.images.file_info import like, plain
 
 Size = int | tuple[int, int]
 """The shorter side, or the width and height."""
+
+MAX_ENLARGED_PIXELS = 8192**2
 
 
 def left_out(pixels: Array) -> Mask:
@@ -19,6 +22,13 @@ def left_out(pixels: Array) -> Mask:
     if pixels.dtype.kind == "f":
         missing = missing | ~np.isfinite(np.ma.getdata(pixels))
     return values.in_any_band(missing) if missing.ndim == 3 else missing
+
+
+def measurements(raw: Array) -> Array:
+    """Height × width × bands, by one image's own evidence: `plain`, and with fills masked."""
+    for place in fills.in_image(raw).values():
+        raw = masked(raw, values.in_any_band(place))
+    return np.atleast_3d(plain(raw))
 
 
 def valid_share(pixels: Array) -> float:
@@ -35,17 +45,26 @@ def resized(pixels: Array, size: Size) -> Array:
         size = (round(width * scale), round(height * scale))
     if size == (width, height):
         return pixels
+    if size[0] * size[1] > max(MAX_ENLARGED_PIXELS, width * height):
+        raise ImageError(
+            f"resizing would enlarge it to {size[0]} × {size[1]}, and the limit is "
+            f"{MAX_ENLARGED_PIXELS:,} pixels"
+        )
     check_size(size[1], size[0], pixels[0, 0].size)
 
     def resample(planes: Array) -> Array:
         images = (PIL.Image.fromarray(plane) for plane in np.moveaxis(planes, 2, 0))
         return np.dstack([np.asarray(i.resize(size, PIL.Image.Resampling.BICUBIC)) for i in images])
 
+    def spread(flags: Mask) -> Mask:
+        return resample(flags.astype(np.float32)) != 0
+
     missing = left_out(pixels)
     data = np.atleast_3d(np.ma.getdata(pixels))
     data = data * np.uint8(255) if data.dtype == bool else data
-    if missing.any():
-        data = np.where(missing[..., None], data.dtype.type(0), data)
+    filled = [(data[place][0], place) for place in fills.in_image(pixels).values()]
+    for place in [missing[..., None]] * bool(missing.any()) + [place for _, place in filled]:
+        data = np.where(place, data.dtype.type(0), data)
     if data.dtype == np.uint8:
         result = resample(data)
     elif white_points := values.possible_white_points(data[None], None):
@@ -57,11 +76,14 @@ def resized(pixels: Array, size: Size) -> Array:
     if result.dtype != data.dtype and data.dtype.kind in "iu":
         limits = np.iinfo(data.dtype)
         result = np.rint(result).clip(limits.min, limits.max)
-    result = result.astype(data.dtype, copy=False).reshape(size[1], size[0], *pixels.shape[2:])
-    result = like(result, pixels)
+    result = result.astype(data.dtype, copy=False)
+    # A fill stays one, for the calibration to judge, and does not bleed into its neighbours.
+    for value, place in filled:
+        result[spread(place)] = value
+    result = like(result.reshape(size[1], size[0], *pixels.shape[2:]), pixels)
     if not missing.any():
         return result
-    return masked(result, resample(missing[..., None].astype(np.float32))[..., 0] != 0)
+    return masked(result, spread(missing[..., None])[..., 0])
 
 
 def picture_digests(pixels: Array) -> tuple[bytes, bytes]:

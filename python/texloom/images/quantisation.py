@@ -1,7 +1,7 @@
 """How a band of deep data becomes 256 levels: a linear body, between two compressed tails.
 
 The body holds the common values. Each tail has a few levels in any case, so that a hot pixel
-changes nothing else, and up to 96 if rare structures lie far out in it. All is measured in widths
+changes nothing else, and up to 144 if rare structures lie far out in it. All is measured in widths
 of the body, and so the levels do not depend on the data's unit, offset or type.
 """
 
@@ -17,8 +17,11 @@ from texloom.images.values import row_pieces
 SAMPLE = 1 << 20
 """The values of a band from which its curve is learned."""
 
-_LEAST_ROOM, _MOST_ROOM, _ROOM_OF_BOTH = 16, 96, 128
+_LEAST_ROOM, _MOST_ROOM, _ROOM_OF_BOTH = 16, 144, 176
 """Levels, for a tail."""
+
+_GROWTH = 24
+"""Levels that a tail gains when its structures lie twice as far out."""
 
 _NEAR = 0.5
 """Values that lie less than this many widths outside the body are only its fringe."""
@@ -163,16 +166,16 @@ def _body(ordered: Floats, extremes: tuple[float, float]) -> tuple[float, float]
 
 
 def _room(structure: float) -> float:
-    return min(_MOST_ROOM, _LEAST_ROOM + 16 * math.log2(1 + max(0, structure - _NEAR)))
+    return min(_MOST_ROOM, _LEAST_ROOM + _GROWTH * math.log2(1 + max(0, structure - _NEAR)))
 
 
 def _tail(room: float, distances: Floats, structure: float, extreme: float) -> Tail:
-    """A logarithm that starts at about the body's slope, and is steeper where values gather."""
+    """A logarithm, which is steeper where values gather."""
     reach = float(np.clip(extreme, 4, max(1000, structure)))
-    slope, bend = 200, 1.0
-    for _ in range(50):
-        bend = room / math.log1p(reach * slope / bend)
-    knots = np.expm1(np.linspace(0, room, 25) / bend) * bend / slope
+    # The farther out structures lie, the fewer levels go to the gap before them.
+    bend = float(np.clip(structure / 20, 0.01, 8))
+    span = math.log1p(reach / bend)
+    knots = bend * np.expm1(np.linspace(0, span, 25))
     far = np.sort(distances[distances > _NEAR])
     # Up to half of the room goes by rank, so that cells on a dark ground keep their own texture.
     weight = 0.5 * min(1, len(far) / len(distances) / 0.005) if structure > _NEAR else 0
@@ -182,7 +185,6 @@ def _tail(room: float, distances: Floats, structure: float, extreme: float) -> T
         marks = np.maximum.accumulate(marks) * (1 + 1e-3 * np.arange(len(marks)))
         knots = np.union1d(knots, marks)
         ranks = np.interp(knots, marks, np.append(0, np.linspace(0, 1, 17)))
-    levels = (1 - weight) * (bend * np.log1p(knots * slope / bend)).clip(
-        max=room
-    ) + weight * room * ranks
-    return Tail(knots.tolist(), levels.tolist(), structure + 0.01 if structure > _NEAR else 0.01)
+    shares = (1 - weight) * (np.log1p(knots / bend) / span).clip(max=1) + weight * ranks
+    covers = structure + 0.01 if structure > _NEAR else 0.01
+    return Tail(knots.tolist(), (room * shares).tolist(), covers)

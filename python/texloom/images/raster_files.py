@@ -123,7 +123,7 @@ def _header(path: Path, stored: bool = False) -> _Header:
     from texloom.images.tiff import Tiff
 
     try:
-        with Tiff.open(path, stored) as tiff:
+        with path.open("rb") as file, Tiff.open(file, stored) as tiff:
             is_worth_it = tiff.needs_gdal or tiff.series.nbytes > _MOST_BYTES_READ_WHOLE
             streams = is_worth_it and tiff.can_stream
             return _Header(streams, is_located or tiff.is_georeferenced, tiff.pixel_size)

@@ -21,7 +21,14 @@ from texloom._utils.limits import MAX_PIXELS
 from texloom.errors import ImageError
 from texloom.images.decoded import apply_palette, check_size, leave_out, masked, to_8_bits, upright
 from texloom.images.file_info import info_of, noted, plain, with_alpha
-from texloom.images.formats import BY_PILLOW, NOT_READ, PICTURES, TIFF_SIGNATURES, suffix_of
+from texloom.images.formats import (
+    BY_PILLOW,
+    NOT_READ,
+    PICTURES,
+    SUFFIXES,
+    TIFF_SIGNATURES,
+    suffix_of,
+)
 
 _STRIP_PIXELS = 1 << 22
 
@@ -77,7 +84,8 @@ def read_raw(path: PathLike, *, stored: bool = False) -> Array:
             try:
                 return _decode(file, stored)
             except PIL.UnidentifiedImageError:
-                if suffix in PICTURES:
+                is_xml = file.seek(0) == 0 and file.read(256).lstrip().startswith(b"<")
+                if suffix in PICTURES or (is_xml and suffix in SUFFIXES):
                     raise
         from texloom.images import gdal
 
@@ -104,7 +112,7 @@ def _decode(file: io.BufferedReader, stored: bool) -> Array:
     if signature[:4] in TIFF_SIGNATURES:
         from texloom.images.tiff import read_tiff
 
-        return read_tiff(file.name, stored)
+        return read_tiff(file, stored)
     if signature[:2] in (b"P2", b"P3", b"P5", b"P6"):
         return _netpbm(file, stored)
     if signature[4:8] == b"jP  " or signature.startswith(b"\xff\x4f\xff\x51"):

@@ -7,7 +7,7 @@ import PIL.Image
 
 from texloom._utils.arrays import Array
 from texloom.images import values
-from texloom.images.file_info import plain
+from texloom.images.pixels import measurements
 
 FULL_SIDE = 1600
 _BACKDROP = 128
@@ -17,7 +17,7 @@ def preview(pixels: Array, side: int = FULL_SIDE) -> bytes:
     """At most `side` pixels each way. The first three bands are shown as colour, or the first as
     grey. Data that is not an 8-bit picture is stretched."""
     step = max(1, max(pixels.shape[:2]) // (3 * side))
-    pixels = np.atleast_3d(plain(pixels[::step, ::step]))
+    pixels = measurements(pixels[::step, ::step])
     pixels = pixels[None, ..., : 3 if pixels.shape[2] >= 3 else 1]
     levels = np.ma.getdata(pixels)
     valid = np.asarray((np.isfinite(levels) & ~np.ma.getmaskarray(pixels)).all(axis=3))

@@ -1,12 +1,14 @@
 """TIFF, whose tags say what its samples mean. GDAL decodes a GIS's, and tifffile the rest."""
 
+import io
 import math
+import operator
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import PIL.Image
@@ -14,7 +16,6 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from texloom._utils.arrays import Array
-from texloom._utils.files import PathLike
 from texloom.errors import ImageError
 from texloom.images import tiff_metadata
 from texloom.images.decoded import (
@@ -29,6 +30,8 @@ from texloom.images.decoded import (
 from texloom.images.file_info import FileInfo, judge_alpha, noted, tagged, with_alpha
 from texloom.images.pixel_size import PixelSize
 
+MAX_PAGES = 100_000
+
 MAX_PAGES_AS_BANDS = 16
 
 _GEO_TAGS = (33550, 33922, 34264, 34735, 50844)
@@ -36,8 +39,8 @@ _GDAL_TAGS = (42112, 42113)
 _AS_STORED = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.PALETTE)
 
 
-def read_tiff(path: PathLike, stored: bool) -> Array:
-    with Tiff.open(path, stored) as tiff:
+def read_tiff(handle: io.BufferedReader, stored: bool) -> Array:
+    with Tiff.open(handle, stored) as tiff:
         return tiff.read()
 
 
@@ -45,20 +48,21 @@ def read_tiff(path: PathLike, stored: bool) -> Array:
 class Tiff:
     """An open file, and the one picture in it. `stored` asks for a label image's numbers."""
 
-    path: Path
+    path: str
     file: tifffile.TiffFile
     series: tifffile.TiffPageSeries
     stored: bool
 
     @classmethod
     @contextmanager
-    def open(cls, path: PathLike, stored: bool = False) -> Iterator[Self]:
-        with tifffile.TiffFile(path) as file:
+    def open(cls, handle: io.BufferedReader, stored: bool = False) -> Iterator[Self]:
+        with tifffile.TiffFile(handle, offset=0) as file:
             if not tiff_metadata.spans_files(file):
-                yield cls(Path(path), file, _picture(file), stored)
+                yield cls(handle.name, file, _picture(file), stored)
                 return
-        with tifffile.TiffFile(path, is_ome=False, is_mmstack=False, is_imagej=False) as file:
-            yield cls(Path(path), file, _picture(file), stored)
+        alone: dict[str, Any] = {"is_ome": False, "is_mmstack": False, "is_imagej": False}
+        with tifffile.TiffFile(handle, offset=0, **alone) as file:
+            yield cls(handle.name, file, _picture(file), stored)
 
     @property
     def page(self) -> tifffile.TiffPage:
@@ -94,7 +98,7 @@ class Tiff:
         return (
             page.photometric in (*_AS_STORED, PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
             and (page.photometric != PHOTOMETRIC.PALETTE or self.stored or self._is_measured)
-            and np.min(page.bitspersample) >= 8
+            and self._bits >= 8
             and not (self.file.is_imagej and page.photometric == PHOTOMETRIC.MINISWHITE)
             and page.tags.valueof("Orientation", 1) == 1
             and tiff_metadata.scanned_rows(page) == page.imagelength
@@ -112,7 +116,7 @@ class Tiff:
         if self.needs_gdal:
             from texloom.images import gdal
 
-            pixels = gdal.read_whole(self.path, self.stored, driver="GTiff")
+            pixels = gdal.read_whole(Path(self.path), self.stored, driver="GTiff")
             if self.is_georeferenced:
                 return pixels
         elif _needs_pillow(page):
@@ -134,9 +138,14 @@ class Tiff:
         return upright(pixels, page.tags.valueof("Orientation", 1), self.path)
 
     @property
+    def _bits(self) -> int:
+        bits = self.page.bitspersample
+        return max(bits) if isinstance(bits, tuple) else bits
+
+    @property
     def _is_measured(self) -> bool:
         """Whether a palette only says how to display values."""
-        return bool(self.file.is_imagej or self.file.is_ome or np.max(self.page.bitspersample) > 8)
+        return bool(self.file.is_imagej or self.file.is_ome or self._bits > 8)
 
     def _decode(self) -> Array:
         page, (axes, shape) = self.page, self._axes()
@@ -149,13 +158,13 @@ class Tiff:
             light = (65535 - pixels[..., :4]).astype(np.uint32)
             return ((light[..., :3] * light[..., 3:] + 32767) // 65535).astype(np.uint16)
         nodata = page.tags.valueof("GDAL_NODATA")
-        missing = nodata and pixels == float(nodata)
-        white, alpha = 2 ** np.max(page.bitspersample).item() - 1, _alpha_band(page)
+        missing = pixels == float(nodata) if nodata else None
+        white, alpha = 2**self._bits - 1, _alpha_band(page)
         if self._is_inverted:
             pixels = inverted(pixels, white, alpha)
         if not self.stored and page.photometric != PHOTOMETRIC.PALETTE:
             pixels = to_8_bits(pixels, white)
-        if np.any(missing):
+        if missing is not None and missing.any():
             pixels = np.ma.MaskedArray(pixels, missing)
         count, is_color = pixels.shape[2], page.photometric not in _AS_STORED
         if count > 1 and (count, is_color) != (3, True):
@@ -211,6 +220,8 @@ def _with_alpha(pixels: Array, band: int, stored: bool) -> Array:
 
 def _picture(tiff: tifffile.TiffFile) -> tifffile.TiffPageSeries:
     """The one image among the file's masks, thumbnails and labels."""
+    if len(tiff.pages) > MAX_PAGES:
+        raise ImageError(f"it has {len(tiff.pages):,} pages, and the limit is {MAX_PAGES:,}")
     pictures = [series for series in tiff.series if not series.keyframe.is_mask]
     pictures = [series for series in pictures if not series.keyframe.is_reduced] or pictures
     if not pictures:
@@ -234,7 +245,7 @@ def _require_whole(tiff: tifffile.TiffFile, series: tifffile.TiffPageSeries) -> 
     is_unlinked = struct.unpack(tiff.tiff.offsetformat, link)[0] >= handle.size
     if is_short or any(page is None for page in pages):
         raise ImageError("some of the pages that it lists are missing")
-    ends = (np.add(page.dataoffsets, page.databytecounts).max() for page in pages if page)
+    ends = (max(map(operator.add, page.dataoffsets, page.databytecounts)) for page in pages if page)
     if is_unlinked or max(ends) > handle.size:
         raise ImageError("it cannot be decoded (it is cut short, and lacks pixels that it lists)")
 

@@ -11,7 +11,8 @@ from texloom.images.pixel_size import PixelSize
 _SCREEN_RESOLUTIONS = (1, 72, 96)
 """In dots an inch. Programs write these when they know of none."""
 
-_FEI, _FEI_OLDER, _FEI_XML, _TESCAN = 34682, 34680, 34683, 50431
+_VENDOR_TAGS = (34682, 34680, 34683, 50431)
+"""FEI's two, Phenom's and Tescan's."""
 
 
 def channel_names(tiff: tifffile.TiffFile, count: int) -> tuple[str, ...] | None:
@@ -72,6 +73,8 @@ def slice_spacing(tiff: tifffile.TiffFile, unit: str) -> float | None:
 def scanned_rows(page: tifffile.TiffPage) -> int:
     """The height less the information bar, where an electron microscope's tags declare one."""
     height = page.imagelength
+    if not any(map(page.tags.__contains__, _VENDOR_TAGS)):
+        return height
     bar = _vendor_number(page, "DatabarHeight|ImageStripSize") or 0
     rows = _vendor_number(page, "ResolutionY") or height - bar
     # The tags outlive cropping and resizing, after which they describe another picture.
@@ -80,7 +83,7 @@ def scanned_rows(page: tifffile.TiffPage) -> int:
 
 
 def _vendor_number(page: tifffile.TiffPage, keys: str) -> float | None:
-    for code in (_FEI, _FEI_OLDER, _FEI_XML, _TESCAN):
+    for code in _VENDOR_TAGS:
         if (tag := page.tags.get(code)) is not None:
             page.parent.filehandle.seek(tag.valueoffset)
             text = page.parent.filehandle.read(tag.valuebytecount).decode("latin-1")
