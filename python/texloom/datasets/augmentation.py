@@ -103,10 +103,13 @@ class Copies:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def at(self, own: Array) -> Self:
+        """Some of the copies, by their own indices or a mask."""
+        return replace(self, rows=self.rows[own], sources=self.sources[own], kinds=self.kinds[own])
+
     def take(self, indices: Integers) -> Self:
         """The copies of these rows, with `sources` as they were."""
-        own = np.isin(self.sources, indices)
-        return replace(self, rows=self.rows[own], sources=self.sources[own], kinds=self.kinds[own])
+        return self.at(np.isin(self.sources, indices))
 
     def within(self, indices: Integers) -> Self:
         """The copies of these rows, with `sources` that count in `indices`."""

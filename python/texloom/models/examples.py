@@ -8,7 +8,13 @@ import numpy as np
 
 from texloom._utils.arrays import Array, Floats, Integers
 from texloom._utils.progress import Progress
-from texloom.datasets.augmentation import NO_AUGMENTATION, Augmentation, Copies, describe_copies
+from texloom.datasets.augmentation import (
+    MOST_COPIES,
+    NO_AUGMENTATION,
+    Augmentation,
+    Copies,
+    describe_copies,
+)
 from texloom.datasets.groups import alike, join
 from texloom.datasets.near_duplicates import SKETCH_SIZE, equal_rows, near_duplicates, sketches
 from texloom.datasets.notes import on_held_together
@@ -70,6 +76,8 @@ class Examples:
     kept: Integers
     """The index of each row's image."""
     copies: Copies | None = None
+    seconds: float = 0
+    """What one row took to compute."""
 
 
 def describe(
@@ -78,6 +86,7 @@ def describe(
     cache: bool,
     progress: Progress,
     augmentation: Augmentation = NO_AUGMENTATION,
+    most_copies: int = MOST_COPIES,
 ) -> Examples:
     images = given.images
 
@@ -87,7 +96,7 @@ def describe(
         return extractor.descriptor, found
 
     progress("calibrating", 0, len(images))
-    fitted, (_, boxes, rows, *_) = images.with_fitted(descriptor, table)
+    fitted, (_, boxes, rows, seconds, *_) = images.with_fitted(descriptor, table)
     rows, measured = np.hsplit(rows, [-len(STATISTICS)])
     kept, notes = images.kept, list(given.notes)
     groups = given.groups[kept]
@@ -110,9 +119,11 @@ def describe(
         kept,
         augmentation,
         pixels=height * width,
+        most=most_copies,
         cache=cache,
         progress=progress,
     )
+    window, each = (height, width), seconds / len(rows)
     return Examples(
-        fitted, rows, given.labels[kept], groups, (height, width), notes, measured, kept, altered
+        fitted, rows, given.labels[kept], groups, window, notes, measured, kept, altered, each
     )

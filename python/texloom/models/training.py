@@ -1,6 +1,7 @@
 """From labelled images to a model."""
 
 import ctypes
+import inspect
 import os
 import sys
 from collections.abc import Sequence
@@ -17,14 +18,17 @@ from texloom._utils.files import PathLike
 from texloom._utils.outputs import check_outputs
 from texloom._utils.progress import Progress, silent
 from texloom.datasets import Dataset, load_dataset
+from texloom.datasets.augmentation import MOST_COPIES, Augmentation
 from texloom.datasets.folders import Order
 from texloom.datasets.labels import Rule
 from texloom.errors import TexloomError
 from texloom.evaluation.pipeline import Pipeline
+from texloom.evaluation.strength import STRENGTHS, choose_strength
 from texloom.features.inputs import OnError, raise_error
 from texloom.images.image_set import Images
 from texloom.images.pixels import Size
-from texloom.models.examples import Labelled, Surveyed, describe
+from texloom.models import selection
+from texloom.models.examples import Examples, Labelled, Surveyed, describe
 from texloom.models.model import FOLDS, Model, check_classes, check_folds, coded
 from texloom.models.scoring import LabelledImages, scored_on
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
@@ -42,6 +46,7 @@ def train(
     descriptor: Describer = None,
     reducer: Any = "none",
     classifier: Any = DEFAULT_CLASSIFIER,
+    augment: str | bool | Sequence[str] = "auto",
     classes: Sequence[str] | None = None,
     masks: PathLike | None = None,
     resize: Size | None = None,
@@ -71,9 +76,14 @@ def train(
     folders
         For two levels of folders: ``"class/group"`` or ``"group/class"``.
     descriptor
-        A name, a descriptor, or a list to join. One that is fitted is used as it is.
+        A name, a descriptor, or a list to join; by default ``jet_pyramid``. One that is fitted is
+        used as it is. ``"auto"`` tries the installed general-purpose ones, and blends of them.
     reducer, classifier
         Names, or scikit-learn estimators.
+    augment
+        The altered copies to learn from: ``"auto"`` for every kind that suits the images and the
+        descriptor, ``"none"``, some kinds (``"focus,noise"``) or all but some (``"no-scale"``).
+        The kinds are focus, resampling, scale, turn, exposure, colour, noise and jpeg.
     classes, masks, resize, tiles
         For a folder, as in an experiment's data set. The model resizes what it predicts, too.
     notes
@@ -85,8 +95,10 @@ def train(
     """
     check_folds(folds)
     check_outputs([(report, kinds.REPORT)], [labels, groups], force=force)
-    chosen = choose_descriptor(descriptor, n_jobs, masked=masks is not None)
-    Pipeline.of(reducer, classifier, chosen)  # A misspelt name is refused before any work.
+    augmentation = Augmentation.of(augment)
+    first, is_auto = selection.without_auto(descriptor)
+    chosen = choose_descriptor(first, n_jobs, masked=masks is not None)
+    pipeline = Pipeline.of(reducer, classifier, chosen)  # A misspelt name is refused at once.
     resize, tiles = (
         _size(name, size, chosen.smallest) for name, size in (("resize", resize), ("tiles", tiles))
     )
@@ -112,7 +124,16 @@ def train(
         return _from_dataset(dataset, on_error, are_tiles=bool(tiles))
 
     given, tested = labelled()
-    examples, has_groups = describe(given, chosen, cache, progress), given.has_groups
+    most_copies, has_groups = selection.MOST_COPIES if is_auto else MOST_COPIES, given.has_groups
+    examples = describe(given, chosen, cache, progress, augmentation, most_copies)
+    with threadpool_limits(chosen.threads):
+        examples = _with_strength(examples, pipeline, progress)
+        if is_auto:
+            trial = selection.Selection(
+                examples, given.images, pipeline, has_groups, cache, progress
+            )
+            examples, classifier = trial.best()
+            del trial
     learned = None
     if report is not None:
         learned = LabelledImages(given.images, examples.kept, examples.labels, examples.groups)
@@ -149,6 +170,20 @@ def train(
         )
         write_report(report, title, plain, evaluation, tested, learned, progress)
     return replace(model, evaluation=evaluation)
+
+
+def _with_strength(examples: Examples, pipeline: Pipeline, progress: Progress) -> Examples:
+    if not (copies := examples.copies):
+        return examples
+    note = f"It learned from {len(copies):,} altered copies too"
+    if "variations" in inspect.signature(pipeline.classifier.fit).parameters:
+        codes, groups = (
+            coded(of, len(of), "labels")[1] for of in (examples.labels, examples.groups)
+        )
+        strength = choose_strength(examples.rows, codes, groups, copies, progress)
+        copies = replace(copies, strengths=STRENGTHS[strength])
+        note += f", at the strength that validation chose: {strength}"
+    return replace(examples, copies=copies, notes=[f"{note}.", *examples.notes])
 
 
 def _from_dataset(

@@ -7,11 +7,10 @@ from texloom._utils import kinds
 from texloom._utils.files import atomic
 from texloom._utils.outputs import check_outputs
 from texloom.cli.app import Force, Jobs, NoCache, Parameters, app
-from texloom.cli.choices import Descriptors
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.cli.strokes import Background, Field, Layer, MatchBrightness, Strokes, train_if_strokes
 from texloom.errors import TexloomError
-from texloom.plugins.builtin import DEFAULT_CLASSIFIER, DEFAULT_DESCRIPTOR
+from texloom.plugins.builtin import DEFAULT_CLASSIFIER, DEFAULT_TRAINING_DESCRIPTOR
 from texloom.plugins.registry import Kind
 
 
@@ -37,7 +36,16 @@ def train(
         Literal["class/group", "group/class"] | None,
         typer.Option(help="What two levels of subfolders are.", show_default=False),
     ] = None,
-    descriptors: Descriptors = None,
+    descriptors: Annotated[
+        list[str] | None,
+        _option(
+            "-d",
+            "--descriptor",
+            metavar="NAME",
+            help="Repeat it to join several. auto tries the installed ones, and blends of them.  "
+            f"[default: {DEFAULT_TRAINING_DESCRIPTOR}]",
+        ),
+    ] = None,
     reducer: Annotated[
         str | None,
         _option("-r", "--reducer", metavar="NAME", help="Set with -p reducer.KEY=VALUE."),
@@ -52,6 +60,15 @@ def train(
         ),
     ] = None,
     parameters: Parameters = None,
+    augment: Annotated[
+        str | None,
+        _option(
+            metavar="KINDS",
+            help="The altered copies to learn from: none, some of focus, resampling, scale, turn, "
+            "exposure, colour, noise and jpeg, or all but some, as in no-scale,no-turn.  "
+            "[default: all that suit the images]",
+        ),
+    ] = None,
     results: Annotated[
         Path | None,
         _option("--from", metavar="RESULTS", help="Train the winner of this experiment."),
@@ -79,7 +96,7 @@ def train(
     """Train a classifier on labelled images, and score it."""
     train_if_strokes(context)
     from texloom.models import best_result, training
-    from texloom.plugins.resolve import from_options
+    from texloom.plugins import resolve
 
     if results is None and (folder is None or result is not None):
         raise TexloomError("--result needs --from" if folder else "name the folder of images")
@@ -88,12 +105,18 @@ def train(
     if results:
         arguments = best_result.winner(results, folder, result)
     else:
+        is_auto = descriptors == ["auto"]
         names: dict[Kind, list[str]] = {
-            "descriptor": descriptors or [DEFAULT_DESCRIPTOR],
+            "descriptor": descriptors
+            if descriptors and not is_auto
+            else [DEFAULT_TRAINING_DESCRIPTOR],
             "reducer": [reducer or "none"],
             "classifier": [classifier or DEFAULT_CLASSIFIER],
         }
-        arguments = dict(zip(names, from_options(names, parameters), strict=True), images=folder)
+        components = resolve.from_options(names, parameters)
+        arguments = dict(zip(names, components, strict=True), images=folder)
+        if is_auto:
+            arguments["descriptor"] = {"auto": resolve.parameters(components[0])}
     given = {
         "labels": labels,
         "groups": groups,
@@ -101,6 +124,7 @@ def train(
         "resize": resize,
         "tiles": tiles,
         "folders": folders,
+        "augment": augment,
     }
     arguments |= {key: value for key, value in given.items() if value is not None}
     check_outputs([(output, kinds.stored("model"))], [labels, groups, results], force=force)
