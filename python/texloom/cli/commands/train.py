@@ -6,7 +6,7 @@ import typer
 from texloom._utils import kinds
 from texloom._utils.files import atomic
 from texloom._utils.outputs import check_outputs
-from texloom.cli.app import Force, Jobs, NoCache, Parameters, app
+from texloom.cli.app import Force, Jobs, NoCache, Nodata, Parameters, app, with_options
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.cli.strokes import Background, Field, Layer, MatchBrightness, Strokes, train_if_strokes
 from texloom.errors import TexloomError
@@ -84,6 +84,7 @@ def train(
     ] = None,
     tiles: Annotated[int | None, _option(metavar="N", help="Train on tiles of N × N.")] = None,
     folds: Annotated[int, typer.Option(metavar="N", help="Of the cross-validation.")] = 10,
+    nodata: Nodata = None,
     strokes: Strokes = None,
     field: Field = None,
     layer: Layer = None,
@@ -98,6 +99,7 @@ def train(
     from texloom.models import best_result, training
     from texloom.plugins import resolve
 
+    parameters = with_options(parameters, nodata=nodata)
     if results is None and (folder is None or result is not None):
         raise TexloomError("--result needs --from" if folder else "name the folder of images")
     if results and (descriptors or reducer or classifier or parameters):
