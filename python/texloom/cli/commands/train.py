@@ -7,7 +7,9 @@ from texloom._utils import kinds
 from texloom._utils.files import atomic
 from texloom._utils.outputs import check_outputs
 from texloom.cli.app import Force, Jobs, NoCache, Nodata, Parameters, app, with_options
+from texloom.cli.choices import Bank, FalseAlarms, MinArea
 from texloom.cli.console import Skips, printable, progress_bar, say
+from texloom.cli.good_only import GoodOnly, train_if_good_only
 from texloom.cli.strokes import Background, Field, Layer, MatchBrightness, Strokes, train_if_strokes
 from texloom.errors import TexloomError
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER, DEFAULT_TRAINING_DESCRIPTOR
@@ -85,6 +87,10 @@ def train(
     tiles: Annotated[int | None, _option(metavar="N", help="Train on tiles of N × N.")] = None,
     folds: Annotated[int, typer.Option(metavar="N", help="Of the cross-validation.")] = 10,
     nodata: Nodata = None,
+    good_only: GoodOnly = False,
+    false_alarms: FalseAlarms = None,
+    min_area: MinArea = None,
+    bank: Bank = None,
     strokes: Strokes = None,
     field: Field = None,
     layer: Layer = None,
@@ -94,7 +100,8 @@ def train(
     jobs: Jobs = None,
     no_cache: NoCache = False,
 ) -> None:
-    """Train a classifier on labelled images, and score it."""
+    """Train a classifier of images or pixels, or a defect detector."""
+    train_if_good_only(context)
     train_if_strokes(context)
     from texloom.models import best_result, training
     from texloom.plugins import resolve
