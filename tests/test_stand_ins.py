@@ -1,4 +1,4 @@
-"""Commands that only describe images start without scikit-learn, and behave as if they had it."""
+"""Most commands start without scikit-learn, and behave as if they had it."""
 
 import json
 import os
@@ -12,6 +12,7 @@ import pytest
 import sklearn.base
 
 import texloom
+from folders import labelled
 from texloom import synthetic
 from texloom.base import scikit
 from texloom.cli import ON_STAND_INS
@@ -43,6 +44,9 @@ def imported_by(command, folder):
 
 # In this order, in one folder. `serve` is run apart, since it does not end.
 SESSION = [
+    "train photos --folds 2 -o model",
+    "predict model images",
+    "evaluate model photos --json",
     "extract images -d lbp,haralick -p lbp.radius=2 -p channels=each --save-calibration c -o a.csv",
     "extract images --calibration c -o b.csv",
     "extract images --objects labels.png -d haralick -o objects.csv",
@@ -69,7 +73,7 @@ for line in json.load(sys.stdin):
             main()
         except SystemExit as ended:
             print(json.dumps([ended.code or 0, printed.getvalue()]), file=sys.__stdout__)
-    assert "sklearn" not in sys.modules, line
+    assert not {"sklearn", "scipy.stats"} & sys.modules.keys(), line
 """
 
 
@@ -78,6 +82,7 @@ def test_every_such_command_gives_the_same_on_them(folder, cli, monkeypatch, tmp
     PIL.Image.fromarray(np.arange(48 * 48).reshape(48, 48).astype("u2") // 800).save(
         folder / "labels.png"
     )
+    labelled(folder / "photos", seeds=range(3))
     good = [texloom.synthetic.texture("sand", seed, 48) for seed in range(4)]
     texloom.train_detector(good).save(folder / "detector")
     other = shutil.copytree(folder, tmp_path_factory.mktemp("real") / "copy")

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
@@ -33,6 +34,12 @@ def table(classes, width, count=700):
         ("minkowski", NearestCentroid, {}),
         ("naive_bayes", GaussianNB, {}),
         ("decision_tree", DecisionTreeClassifier, {"random_state": 3, "max_depth": 6}),
+        ("random_forest", RandomForestClassifier, {"random_state": 3, "n_estimators": 7}),
+        (
+            "random_forest",
+            RandomForestClassifier,
+            {"random_state": 3, "n_estimators": 5, "max_depth": 4},
+        ),
         ("mlp", MLPClassifier, {"random_state": 3, "hidden_layer_sizes": (9, 9), "max_iter": 30}),
         ("svm", SVC, {"C": 3}),
         ("svm", SVC, {"kernel": "linear"}),

@@ -30,6 +30,6 @@ def test_its_answers_are_as_recorded():
     model = texloom.load_model(FIXTURES / "classifier-2.texloom")
     recorded = json.loads((FIXTURES / "classifier-2.json").read_text())
     for found, expected in zip(answers(model), recorded["answers"], strict=True):
-        assert found[:5] == pytest.approx(expected[:5], rel=1e-4)
-        assert found[5:] == expected[5:]
+        assert found[1:4:2] == pytest.approx(expected[1:4:2], rel=1e-4)
+        assert (found[:3:2], found[4:]) == (expected[:3:2], expected[4:])
     assert model.evaluation.cautious_accuracy == recorded["cautious_accuracy"]

@@ -7,6 +7,7 @@ import atexit
 import gc
 import importlib
 import io
+import os
 import sys
 import traceback
 import warnings
@@ -17,22 +18,13 @@ from texloom.cli.console import say
 from texloom.errors import RangeWarning, TexloomError
 
 _MODULES = (
-    *(
-        "train",
-        "predict",
-        "inspect",
-        "evaluate",
-        "extract",
-        "map",
-        "segment",
-        "index",
-        "search",
-        "serve",
-        "link",
-    ),
-    *("run", "demo", "show", "plugins", "cache", "schema"),
+    *("train", "predict", "inspect", "evaluate", "extract", "map", "segment"),
+    *("index", "search", "serve", "link", "run", "demo", "show", "plugins", "cache", "schema"),
 )
-ON_STAND_INS = ("extract", "index", "inspect", "link", "map", "search", "segment", "serve", "show")
+ON_STAND_INS = (
+    *("train", "predict", "inspect", "evaluate", "extract", "map", "segment"),
+    *("index", "search", "serve", "link", "show"),
+)
 """The commands that start without scikit-learn. tests/test_stand_ins.py runs each of them so."""
 
 # Importing a module registers its commands, and `--help` lists them in that order.
@@ -44,6 +36,8 @@ def main() -> None:
     """Exit with 0 when done, 1 when done but for some skipped inputs, and 2 when nothing is."""
     if len(sys.argv) > 1 and sys.argv[1] in ON_STAND_INS:
         scikit.use_stand_ins()
+    # An idle OpenBLAS thread otherwise spins for 2²⁶ cycles, taking a core from our own threads.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # Collecting garbage while scikit-learn is imported, and again at exit, costs 0.2 s a command.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

@@ -63,6 +63,10 @@ def confusion(counts: Integers, classes: Array) -> Figure:
 def roc(curves: Mapping[str, Curve]) -> Figure:
     """A line for each name, of which there are at most as many as `style.COLORS`."""
     figure, axes = _unit_square("False positive rate (%)", "True positive rate (%)")
+    # Good classifiers differ only at the lowest rates.
+    axes.set_xscale("symlog", linthresh=1, linscale=0.5)
+    axes.set_xticks(ticks := [0, 1, 2, 5, 10, 20, 50, 100], list(map(str, ticks)))
+    axes.set_xlim(0, 100)
     lines = []
     for curve, color in zip(curves.values(), style.COLORS, strict=False):
         points = 100 * np.array(curve.roc())
@@ -70,7 +74,15 @@ def roc(curves: Mapping[str, Curve]) -> Figure:
         kept = np.unique(points.sum(axis=0).searchsorted(np.linspace(0, 200, _MOST_POINTS)))
         lines += axes.plot(*points[:, kept], color=color, clip_on=False)
     labels = [f"{style.short(name)}  {curve.auc:.3f}" for name, curve in curves.items()]
-    axes.legend(lines, labels, loc="lower right", title="Area under the curve", title_fontsize=8)
+    axes.legend(
+        lines,
+        labels,
+        loc="lower right",
+        title="Area under the curve",
+        title_fontsize=8,
+        frameon=True,
+        edgecolor="none",
+    )
     return figure
 
 
@@ -78,18 +90,18 @@ def calibration(reliability: Reliability) -> Figure:
     """Accuracy against confidence. A point's area follows its number of samples."""
     figure, axes = _unit_square("Confidence (%)", "Right (%)")
     x, y = 100 * reliability.confidence, 100 * reliability.accuracy
-    axes.plot(x, y, color=style.BLUE, linewidth=0.8)
+    axes.vlines(x, x, y, color="#8db8da", linewidth=0.8)
     sizes = 10 + 200 * reliability.counts / reliability.counts.max()
     axes.scatter(x, y, sizes, style.BLUE, edgecolors="white", zorder=3, clip_on=False)
-    axes.text(4, 95, "too cautious", color=style.MUTED, va="top")
-    axes.text(96, 5, "too confident", color=style.MUTED, ha="right")
+    axes.text(4, 75, "too cautious", color=style.MUTED)
+    axes.text(96, 25, "too confident", color=style.MUTED, ha="right")
     return figure
 
 
 def _unit_square(across: str, up: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(3.6, 3.6))
     axes = figure.add_axes((0, 0, 1, 1))
-    axes.plot([0, 100], [0, 100], color=style.MUTED, linewidth=0.6, linestyle="--")
+    axes.plot(*[np.linspace(0, 100, 200)] * 2, color=style.MUTED, linewidth=0.6, linestyle="--")
     axes.set(xlim=(0, 100), ylim=(0, 100), xlabel=across, ylabel=up)
     axes.grid()
     return figure, axes

@@ -18,7 +18,7 @@ from texloom.images.thumbnail import preview
 if TYPE_CHECKING:
     from texloom.models.model import Model
 
-_WINDOWS = 7
+_WINDOWS = 8
 """Along each side."""
 
 _FOR, _AGAINST = np.array([11, 98, 164]), np.array([224, 108, 0])
@@ -31,7 +31,7 @@ def evidence_map(model: Model, pixels: Array, code: int, rival: int | None, side
     """
     height, width = pixels.shape[:2]
     least = min(height, width, max(model.descriptor.smallest, 16))
-    size = max(least, min(min(height, width) // 2, *(model.window or (height,))))
+    size = max(least, min(min(height, width) // 3, *(model.window or (height,))))
     tops, lefts = (
         np.unique(np.linspace(0, n - size, _WINDOWS).astype(int)) for n in (height, width)
     )
@@ -46,7 +46,7 @@ def evidence_map(model: Model, pixels: Array, code: int, rival: int | None, side
         if rival is None
         else probabilities[:, rival]
     )
-    odds = np.arcsinh(np.log(probabilities[:, code] + _TINY) - np.log(others + _TINY))
+    odds = np.log(probabilities[:, code] + _TINY) - np.log(others + _TINY)
 
     shown = PIL.Image.open(io.BytesIO(preview(pixels, side))).convert("L")
     down, across = np.linspace(0, height, shown.height), np.linspace(0, width, shown.width)
@@ -55,7 +55,7 @@ def evidence_map(model: Model, pixels: Array, code: int, rival: int | None, side
         bell = np.outer(_bell(down, box.y, size), _bell(across, box.x, size))
         total, weight = total + value * bell, weight + bell
     mean = total / np.maximum(weight, 1e-9)
-    strength = 0.75 * np.abs(mean)[..., None] / max(1, np.abs(mean).max())
+    strength = 0.75 * np.abs(mean)[..., None] / max(2, np.abs(mean).max())
     gray = 110 + 0.55 * np.asarray(shown, float)[..., None]
     tint = np.where(mean[..., None] > 0, _FOR, _AGAINST) * gray / 180
     return picture((gray + strength * (tint - gray)).clip(0, 255).astype(np.uint8), side)

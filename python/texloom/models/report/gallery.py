@@ -81,7 +81,7 @@ class Gallery:
                     if code in self._examples
                     else []
                 )
-            found.append(replace(self._judged(number, self._outcomes.truth[number]), beside=beside))
+            found.append(replace(self._judged(number), beside=beside))
         return found
 
     def mislabels(self) -> list[Shown]:
@@ -108,19 +108,19 @@ class Gallery:
 
     def examples(self) -> list[Shown]:
         """For each class, the rightly classified image that has the highest confidence."""
-        return [
-            self._judged(number, None) for number in [*self._examples.values()][:_MOST_EXAMPLES]
-        ]
+        return [self._judged(number) for number in [*self._examples.values()][:_MOST_EXAMPLES]]
 
-    def _judged(self, number: int, rival: int | None) -> Shown:
+    def _judged(self, number: int) -> Shown:
         code, shown = self._outcomes.codes[number], self._shown(self._tested, number)
         images = self._model.resized(_some(self._tested, [number]))
+        truth = self._outcomes.truth[number]
+        rival = None if code == truth else code
         return replace(
             shown,
             predicted=self._model.classes[code],
             confidence=self._outcomes.confidence[number],
             novel=self._outcomes.novel[number],
-            evidence=evidence_map(self._model, images.load(0), code, rival, SIDE)
+            evidence=evidence_map(self._model, images.load(0), truth, rival, SIDE)
             if shown.picture
             else "",
         )
