@@ -32,7 +32,7 @@ def class_means(rows: Floats, codes: Integers) -> Floats:
     """A row for each class. Every code up to the largest must occur."""
     sizes = np.bincount(codes)
     members = np.split(np.argsort(codes, kind="stable"), sizes.cumsum()[:-1])
-    return np.stack([rows[places].mean(axis=0) for places in members])
+    return np.stack([rows[indices].mean(axis=0) for indices in members])
 
 
 def principal_axes(rows: Array, count: int, rounds: int = 1) -> tuple[Array, Array]:

@@ -24,7 +24,7 @@ class Classifier(ClassifierMixin, TableEstimator):
         raise NotImplementedError
 
     def _examples(self, X: ArrayLike, y: ArrayLike | None) -> tuple[Floats, Integers]:
-        """The checked rows, and each one's place in `classes_`, which this sets."""
+        """The checked rows, and each one's index in `classes_`, which this sets."""
         if y is None:
             raise TexloomError("a classifier requires y to be passed, but the target y is None")
         rows, labels = self._training_rows(X), _one_each(y, "labels")

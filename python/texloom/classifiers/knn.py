@@ -82,18 +82,18 @@ class KNN(Classifier):
         if distance is None:
             rows, known = (rows - self.centre_) * self.scale_, (known - self.centre_) * self.scale_
         votes = np.zeros((len(rows), len(self.classes_)))
-        for places in in_blocks(np.arange(len(rows))):
+        for indices in in_blocks(np.arange(len(rows))):
             if distance is None and self.metric == "euclidean":
-                distances = _euclidean(rows[places], known)
+                distances = _euclidean(rows[indices], known)
             elif distance is None:
-                distances = pairwise_distances(rows[places], known, metric=self.metric)
+                distances = pairwise_distances(rows[indices], known, metric=self.metric)
             else:
-                distances = distance(rows[places], known)
+                distances = distance(rows[indices], known)
             if groups is not None:
-                distances = np.where(groups[places, None] == groups, np.inf, distances)
+                distances = np.where(groups[indices, None] == groups, np.inf, distances)
             voters, away = nearest(distances, self.n_neighbors)
             weights = 1 / np.maximum(away, 1e-150) if self.weights == "distance" else 1
-            np.add.at(votes, (places[:, None], self.codes_[voters]), weights)
+            np.add.at(votes, (indices[:, None], self.codes_[voters]), weights)
         return votes / votes.sum(axis=1, keepdims=True)
 
     def _require_voters(self, count: int) -> None:

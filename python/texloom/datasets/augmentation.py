@@ -154,9 +154,12 @@ def describe_copies(
     if not count:
         return None
     # Kinds go round the images, and each image starts at another.
-    turns, places = np.divmod(np.arange(count), len(order))
-    by_source = np.argsort(order[places], kind="stable")
-    sources, altered = order[places][by_source], np.array(kinds)[(places + turns) % len(kinds)]
+    turns, positions = np.divmod(np.arange(count), len(order))
+    by_source = np.argsort(order[positions], kind="stable")
+    sources, altered = (
+        order[positions][by_source],
+        np.array(kinds)[(positions + turns) % len(kinds)],
+    )
     altered = altered[by_source]
 
     def copies_of(numbers: Integers) -> list[Stack]:

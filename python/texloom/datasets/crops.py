@@ -21,7 +21,7 @@ _SUFFIX = re.compile(
 def crops_of_one_image(
     names: Sequence[str], labels: Sequence[object], groups: Integers, tested: Mask | None = None
 ) -> tuple[list[list[int]], list[list[int]]]:
-    """The sets of places that were cut from one image, which is among them if it is there.
+    """The sets of indices that were cut from one image, which is among them if it is there.
 
     First come those that can be held out together, and then those that cannot, because a class
     would be left with one group, or with none outside those that a given split has `tested`.
@@ -41,7 +41,7 @@ def crops_of_one_image(
         (folder if by_folder else "", source) if source in cut else None
         for (folder, *_), source in zip(paths, sources, strict=True)
     ]
-    sets = [same for same in alike(keys) if len({groups[place] for place in same}) > 1]
+    sets = [same for same in alike(keys) if len({groups[index] for index in same}) > 1]
     if not sets:
         return [], []
     joined = join(len(names), alike(groups.tolist()) + sets)
@@ -50,11 +50,11 @@ def crops_of_one_image(
         if tested is None:
             return set(lone_classes(labels, numbers))
         free = np.flatnonzero(~np.isin(numbers, numbers[tested]))
-        return set(labels) - {labels[place] for place in free.tolist()}
+        return set(labels) - {labels[index] for index in free.tolist()}
 
     lone = unlearned(joined) - unlearned(groups)
     held: list[list[int]] = []
     parted: list[list[int]] = []
     for same in sets:
-        (parted if any(labels[place] in lone for place in same) else held).append(same)
+        (parted if any(labels[index] in lone for index in same) else held).append(same)
     return held, parted

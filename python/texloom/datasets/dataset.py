@@ -87,7 +87,7 @@ class Dataset:
         return rows[:, ~coded]
 
     def given_split(self) -> tuple[Integers, Integers]:
-        """The places to learn from and to score, by `split`. See `without_leaks`."""
+        """The indices to learn from and to score, by `split`. See `without_leaks`."""
         if self.split is None:
             raise TexloomError(f"{self.root} has no train folder beside a val or test folder")
         test = np.flatnonzero(self.split != "train")
@@ -101,7 +101,7 @@ class Dataset:
                 "every training image is also tested, or is a copy or in the group of one that is"
             )
         if leaking.any():
-            names = [self.samples[place].name for place in train[leaking]]
+            names = [self.samples[index].name for index in train[leaking]]
             why = "Not trained on, being copies of test images or in their groups"
             self.notes.append(remarks.naming(why, names))
         train = train[~leaking]
@@ -113,20 +113,20 @@ class Dataset:
 
     def images(
         self,
-        places: Iterable[int] | None = None,
+        indices: Iterable[int] | None = None,
         on_error: Callable[[ImageError], object] | None = None,
     ) -> ImageSet:
         """Some samples, by default all, for a descriptor."""
-        chosen = self.samples if places is None else [self.samples[place] for place in places]
+        chosen = self.samples if indices is None else [self.samples[index] for index in indices]
         sources = [sample.source for sample in chosen if sample.source is not None]
         if len(sources) < len(chosen):
             raise TexloomError(f"{self.root} is a table of features, and has no images to describe")
         names, loaders = [s.name for s in chosen], [s.reread for s in chosen]
         return ImageSet(sources, names=names, on_error=on_error, memory=0, loaders=loaders)
 
-    def load(self, place: int) -> Array:
+    def load(self, index: int) -> Array:
         """One sample's pixels."""
-        source = self.images([place]).sources[0]
+        source = self.images([index]).sources[0]
         image = source() if callable(source) else source
         return image.middle_slice() if isinstance(image, Volume) else image
 
@@ -202,9 +202,9 @@ def load_dataset(
         labels, groups = labels or table.given.get("label"), groups or table.given.get("group")
     usable, notes = (list(range(len(names))), []) if table else without_clutter(root, names)
     layout = Folders.of(names, usable)
-    for place in usable:
-        if place not in layout.levels:
-            skip(ImageError("it is in none of the train, val and test folders", names[place]))
+    for index in usable:
+        if index not in layout.levels:
+            skip(ImageError("it is in none of the train, val and test folders", names[index]))
     usable = list(layout.levels)
 
     if labels:
@@ -214,10 +214,10 @@ def load_dataset(
     label_of = _among(labelled, usable, labels, finder, "label", skip)
     if isinstance(labels, Mapping) and (unlisted := len(usable) - len(label_of)):
         notes.append(f"{unlisted} of the {len(usable)} images are not listed, and were not used.")
-    places = _of_classes(label_of, classes)
+    indices = _of_classes(label_of, classes)
     grouped = assign(groups, finder, "group") if groups else Assignment()
-    group_of = _among(grouped, places, groups, finder, "group", skip) if groups else {}
-    places = [place for place in places if not groups or place in group_of]
+    group_of = _among(grouped, indices, groups, finder, "group", skip) if groups else {}
+    indices = [index for index in indices if not groups or index in group_of]
     given = [rule for rule in (group_of, layout.groups(folders) if folders else {}) if rule]
     label_columns = tuple(filter(None, (labelled.column, grouped.column)))
 
@@ -225,11 +225,11 @@ def load_dataset(
         if masks or resize or tiles:
             raise TexloomError(f"{root} is a table of features: it has no pixels to mask or cut")
         rows = table.without(label_columns).rows
-        digests = {place: hashing.of_arrays(rows[place]) for place in places}
+        digests = {index: hashing.of_arrays(rows[index]) for index in indices}
         samples = [Sample(names[p], p, digest, digest, digest) for p, digest in digests.items()]
     else:
-        mask_of = find_masks(Path(masks), finder, places, skip) if masks else {}
-        files = {place: root / names[place] for place in places if not masks or place in mask_of}
+        mask_of = find_masks(Path(masks), finder, indices, skip) if masks else {}
+        files = {index: root / names[index] for index in indices if not masks or index in mask_of}
         samples = list(
             read_samples(
                 files,
@@ -277,7 +277,7 @@ def is_feature_table(path: Path) -> bool:
 
 def _among(
     found: Assignment,
-    places: Sequence[int],
+    indices: Sequence[int],
     rule: Rule | None,
     finder: Finder,
     what: What,
@@ -288,10 +288,10 @@ def _among(
         skip(ImageError(f"there is no such image ({where})", name))
     # Lists of labels are a way to choose images.
     if what == "group" or not isinstance(rule, Mapping):
-        for place in places:
-            if place not in found.values:
-                skip(ImageError(f"it has no {what}: {found.lack}", finder.names[place]))
-    return {place: found.values[place] for place in places if place in found.values}
+        for index in indices:
+            if index not in found.values:
+                skip(ImageError(f"it has no {what}: {found.lack}", finder.names[index]))
+    return {index: found.values[index] for index in indices if index in found.values}
 
 
 def _of_classes(label_of: Mapping[int, str], classes: Sequence[str] | None) -> list[int]:
@@ -299,4 +299,4 @@ def _of_classes(label_of: Mapping[int, str], classes: Sequence[str] | None) -> l
     for name in classes or ():
         if name not in known:
             raise TexloomError(unknown_name("class", name, known))
-    return sorted(place for place, label in label_of.items() if not classes or label in classes)
+    return sorted(index for index, label in label_of.items() if not classes or label in classes)

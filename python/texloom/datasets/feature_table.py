@@ -51,12 +51,12 @@ class FeatureTable:
         finder = Finder(names, root)
         chosen: dict[int, int] = {}
         for row, name in enumerate(self.names):
-            place = finder.find(name, str(self.path))
-            if place is not None and chosen.setdefault(place, row) != row:
-                raise TexloomError(f"{self.path} has two rows for {names[place]}")
-        if lacking := [name for place, name in enumerate(names) if place not in chosen]:
+            index = finder.find(name, str(self.path))
+            if index is not None and chosen.setdefault(index, row) != row:
+                raise TexloomError(f"{self.path} has two rows for {names[index]}")
+        if lacking := [name for index, name in enumerate(names) if index not in chosen]:
             raise TexloomError(f"{self.path} has no row for {listing(lacking)}")
-        return self.rows[[chosen[place] for place in range(len(names))]]
+        return self.rows[[chosen[index] for index in range(len(names))]]
 
 
 def read_feature_table(path: Path) -> FeatureTable:

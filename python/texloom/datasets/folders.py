@@ -19,7 +19,7 @@ _SIDE = re.compile(
 
 @dataclass(frozen=True)
 class Folders:
-    """The folders above each file, by its place in `names`."""
+    """The folders above each file, by its index in `names`."""
 
     names: Sequence[str]
     sides: dict[int, str]
@@ -28,8 +28,8 @@ class Folders:
     """Without the split's level. A file that lies outside the split has no entry."""
 
     @classmethod
-    def of(cls, names: Sequence[str], places: Sequence[int]) -> Self:
-        above = {p: tuple(unicodedata.normalize("NFC", names[p]).split("/")[:-1]) for p in places}
+    def of(cls, names: Sequence[str], indices: Sequence[int]) -> Self:
+        above = {p: tuple(unicodedata.normalize("NFC", names[p]).split("/")[:-1]) for p in indices}
         for depth in range(max(map(len, above.values()), default=0)):
             side_of = {
                 parts[depth]: _side(parts[depth]) for parts in above.values() if parts[depth:]

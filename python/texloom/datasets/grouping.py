@@ -33,17 +33,17 @@ def group_samples(
     """`names` are those of the files, and each of `given` has a group for some of the files."""
     notes: list[str] = []
     of_file: dict[int, list[int]] = defaultdict(list)
-    for place, sample in enumerate(samples):
-        of_file[sample.file].append(place)
+    for index, sample in enumerate(samples):
+        of_file[sample.file].append(index)
     files = list(of_file.values())
-    firsts = [places[0] for places in files]
+    firsts = [indices[0] for indices in files]
     file_names, file_labels = [names[file] for file in of_file], [labels[p] for p in firsts]
 
     def hold_together(how: str, found: list[list[int]]) -> list[list[int]]:
         """From sets of files to sets of samples."""
         if found:
             notes.append(remarks.on_held_together(how, remarks.named_sets(file_names, found)))
-        return [[place for file in same for place in files[file]] for same in found]
+        return [[index for file in same for index in files[file]] for same in found]
 
     # Blank tiles are alike by chance, and would chain unrelated images into one group.
     copies = alike(None if sample.is_flat_tile else sample.likeness for sample in samples)
@@ -64,7 +64,7 @@ def group_samples(
     groups, sample_names = join(len(samples), sets), [sample.name for sample in samples]
     notes += remarks.on_copies(sample_names, labels, copies)
     notes += remarks.on_lone_classes(labels, groups)
-    return Grouping(groups, [[sample_names[place] for place in same] for same in copies], notes)
+    return Grouping(groups, [[sample_names[index] for index in same] for same in copies], notes)
 
 
 def _by_source(samples: list[Sample], labels: list[str], notes: list[str]) -> list[list[int]]:

@@ -12,12 +12,12 @@ T = TypeVar("T")
 
 
 def alike(keys: Iterable[Hashable | None]) -> list[list[int]]:
-    """The places of each key that occurs more than once. `None` is like nothing else."""
-    places: dict[Hashable, list[int]] = defaultdict(list)
-    for place, key in enumerate(keys):
+    """The indices of each key that occurs more than once. `None` is like nothing else."""
+    indices: dict[Hashable, list[int]] = defaultdict(list)
+    for index, key in enumerate(keys):
         if key is not None:
-            places[key].append(place)
-    return [same for same in places.values() if len(same) > 1]
+            indices[key].append(index)
+    return [same for same in indices.values() if len(same) > 1]
 
 
 def join(count: int, sets: Sequence[Sequence[int]]) -> Integers:
@@ -41,6 +41,6 @@ def lone_classes(labels: Iterable[T], groups: Integers) -> list[T]:
 
 
 def members_of(groups: Integers) -> list[Integers]:
-    """The places of each group's samples."""
+    """The indices of each group's samples."""
     order = np.argsort(groups, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)

@@ -33,7 +33,7 @@ _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 @dataclass
 class Assignment:
     values: dict[int, str] = field(default_factory=dict)
-    """By the file's place. A file that the rule does not cover has none."""
+    """By the file's index. A file that the rule does not cover has none."""
     lack: str = ""
     """Why a file has no value."""
     missing: dict[str, str] = field(default_factory=dict)
@@ -88,12 +88,12 @@ def required(found: Assignment, finder: Finder, what: What) -> Assignment:
 def _from_pattern(pattern: str, names: Sequence[str]) -> Assignment:
     compiled = compile_pattern(pattern)
     found = Assignment(lack=f"its name does not match '{pattern}'")
-    for place, name in enumerate(names):
+    for index, name in enumerate(names):
         text = name if "/" in pattern else name.rpartition("/")[2]
         if match := compiled.search(unicodedata.normalize("NFC", text)):
             parts = filter(None, match.groups()) if compiled.groups else [match[0]]
             if value := "_".join(parts):
-                found.values[place] = value
+                found.values[index] = value
     return found
 
 
@@ -103,9 +103,9 @@ def _from_entries(
     """Each entry is where it stands, a file's name, and its value."""
     found = Assignment(lack=lack)
     for where, name, value in entries:
-        if (place := finder.find(name, where)) is None:
+        if (index := finder.find(name, where)) is None:
             found.missing[name] = where
-        elif value and (earlier := found.values.setdefault(place, value)) != value:
+        elif value and (earlier := found.values.setdefault(index, value)) != value:
             raise TexloomError(f"{where}: {name} has two {what}s, {earlier!r} and {value!r}")
     return found
 
@@ -113,7 +113,7 @@ def _from_entries(
 def _entries(
     path: Path, column: str | None, finder: Finder, what: What
 ) -> tuple[list[tuple[str, str, str]], str]:
-    """Each row's place, file and value; and the heading of the values' column."""
+    """Where each row is, its file and its value; and the heading of the values' column."""
     rows = list(read_rows(path))
     hits = Counter(i for row in rows for i, cell in enumerate(row.cells) if finder.matches(cell))
     if not hits:
@@ -159,8 +159,8 @@ def _split(rows: list[Row], files: int, finder: Finder) -> tuple[Row | None, lis
     named = [i for i in above if _KNOWN & set(map(heading_key, rows[i].cells))]
     if not above:
         return None, rows[first:]
-    place = (named or above)[-1]
-    return rows[place], rows[place + 1 :]
+    index = (named or above)[-1]
+    return rows[index], rows[index + 1 :]
 
 
 def _value_column(

@@ -34,7 +34,7 @@ def anonymous(notes: Iterable[str]) -> list[str]:
 def named_sets(names: Sequence[str], sets: Iterable[Sequence[int]]) -> list[str]:
     def named(same: Sequence[int]) -> str:
         more = f" (and {len(same) - 4:,} more)" if len(same) > 4 else ""
-        return " = ".join(names[place] for place in same[:4]) + more
+        return " = ".join(names[index] for index in same[:4]) + more
 
     return list(map(named, sets))
 
@@ -44,7 +44,7 @@ def on_copies(
 ) -> Iterator[str]:
     if copies:
         yield naming("Duplicate images were held out together", named_sets(names, copies), 4)
-    if torn := [same for same in copies if len({labels[place] for place in same}) > 1]:
+    if torn := [same for same in copies if len({labels[index] for index in same}) > 1]:
         yield naming("Some duplicates have different labels", named_sets(names, torn), 4)
 
 

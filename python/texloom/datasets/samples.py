@@ -35,7 +35,7 @@ class Sample:
 
     name: str
     file: int
-    """The place of the file that it came from."""
+    """The index of the file that it came from."""
     digest: bytes
     likeness: bytes
     """Equal for copies, even mirrored or turned ones."""
@@ -87,8 +87,8 @@ def read_samples(
     threads: int,
     progress: Progress,
 ) -> Iterator[Sample]:
-    """The samples of the files, which are keyed by their places in `names`."""
-    places = list(files)
+    """The samples of the files, which are keyed by their indices in `names`."""
+    indices = list(files)
 
     reader = _Reader(resize, tiles)
 
@@ -106,20 +106,20 @@ def read_samples(
             raise ImageError("its mask leaves nothing to measure")
         return stack.indices[0], image, digests[1], sketch, pieces
 
-    loaders = [functools.partial(reader.read, files[p], masks.get(p)) for p in places]
-    images = ImageSet(loaders, names=[names[p] for p in places], on_error=on_error, memory=0)
+    loaders = [functools.partial(reader.read, files[p], masks.get(p)) for p in indices]
+    images = ImageSet(loaders, names=[names[p] for p in indices], on_error=on_error, memory=0)
     room, count = _MEMORY, 0
     for index, image, file_likeness, sketch, pieces in images.map(cut, threads):
-        place, room = places[index], room - image.nbytes
+        file, room = indices[index], room - image.nbytes
         if tiles and (count := count + len(pieces)) > MAX_TILES:
             raise TexloomError(f"that makes over {MAX_TILES:,} tiles, the limit; use larger ones")
         for suffix, box, digests in pieces:
             piece = image.middle_slice() if isinstance(image, Volume) else image[box.slices]
             source = image if isinstance(image, Volume) else piece
-            reread = FileLoader(reader, files[place], masks.get(place), box)
+            reread = FileLoader(reader, files[file], masks.get(file), box)
             yield Sample(
-                names[place] + suffix,
-                place,
+                names[file] + suffix,
+                file,
                 *digests,
                 file_likeness,
                 source if room >= 0 else reread,
@@ -129,7 +129,7 @@ def read_samples(
                 reread,
                 sketch,
             )
-        progress("reading images", index + 1, len(places))
+        progress("reading images", index + 1, len(indices))
 
 
 def _of_volume(volume: Volume) -> tuple[bytes, _Piece]:

@@ -63,8 +63,8 @@ def draw(image: Source, descriptor: Descriptor) -> Figure:
     rows = math.ceil(len(panels) / 4)
     columns = math.ceil(len(panels) / rows)
     figure = Figure(figsize=(_PANEL_INCHES * columns, _PANEL_INCHES * rows), layout="constrained")
-    for place, (title, panel) in enumerate(panels.items(), start=1):
-        axes = figure.add_subplot(rows, columns, place)
+    for index, (title, panel) in enumerate(panels.items(), start=1):
+        axes = figure.add_subplot(rows, columns, index)
         axes.set_title(title, fontsize=10, parse_math=False)
         _draw_panel(axes, panel)
     return figure

@@ -89,13 +89,13 @@ class RingCN(SlidingDescriptor):
         pairs = dict.fromkeys([*zip(colors, colors, strict=True), *neighbours])
         names = [f"brightness_{low}" for low in range(0, 256, 16)]
         names += [f"tint_{layer}_{name}" for layer in colors for name in ("mean", "deviation")]
-        for place, radius in enumerate(sorted(self.radii)):
+        for index, radius in enumerate(sorted(self.radii)):
             names += [f"r{radius}_{name}" for name in _SCALE_FEATURES]
-            if place < len(_THRESHOLDS):
+            if index < len(_THRESHOLDS):
                 names += [
                     f"r{radius}_{a}_to_{b}_t{threshold}_{name}"
                     for a, b in pairs
-                    for threshold in _THRESHOLDS[place][a != b]
+                    for threshold in _THRESHOLDS[index][a != b]
                     for name in _NETWORK_FEATURES
                 ]
         return names

@@ -60,10 +60,10 @@ def _samples(path: Path, dataset: Dataset, finder: Finder) -> Integers:
         if (file := finder.find(name, str(path))) is None:
             dataset.skipped.setdefault(name, f"there is no such image ({path})")
         files.add(file)
-    places = np.flatnonzero([sample.file in files for sample in dataset.samples])
-    if not len(places):
+    indices = np.flatnonzero([sample.file in files for sample in dataset.samples])
+    if not len(indices):
         raise TexloomError(f"{path} names none of the images in {dataset.root}")
-    return places
+    return indices
 
 
 def _listed(path: Path) -> list[tuple[str, str | None]]:
@@ -73,6 +73,6 @@ def _listed(path: Path) -> list[tuple[str, str | None]]:
     lines = [line for line in map(str.strip, read_text(path).splitlines()) if line.strip(",;")]
     matches = [_NAME_AND_LABEL.fullmatch(line) for line in lines]
     # What comes before the first file's name is a header, or Outex's count of the lines.
-    first = next((place for place, match in enumerate(matches) if match), 0)
+    first = next((index for index, match in enumerate(matches) if match), 0)
     pairs = zip(lines[first:], matches[first:], strict=True)
     return [(match[1], match[2]) if match else (line, None) for line, match in pairs]

@@ -103,8 +103,8 @@ def _about(data: Data) -> dict[str, Any]:
 def _predictions(results: Results) -> Iterator[list[object]]:
     for number, result in enumerate(results.results, 1):
         data, labels = result.data, result.data.labels.tolist()
-        for place, fold in enumerate(result.folds):
-            start = [number, data.name, fold.repeat + 1, place + 1]
+        for index, fold in enumerate(result.folds):
+            start = [number, data.name, fold.repeat + 1, index + 1]
             shares = [""] * len(fold.test) if fold.retrieved is None else fold.retrieved.tolist()
             for i, *cells in zip(fold.test.tolist(), fold.predicted.tolist(), shares, strict=True):
                 yield [*start, data.names[i], labels[i], *cells]

@@ -83,7 +83,7 @@ class Slides(Protocol, metaclass=_Capability):
         """What `measure` gives for each of a grid of windows, more cheaply than by cropping them.
 
         `rows` and `columns` hold each window's start and stop, which never fall; a window may be
-        empty. The result is float32, rows × columns × `features` (places in `measure`'s row), and
+        empty. The result is float32, rows × columns × `features` (indices in `measure`'s row), and
         NaN throughout a window that has nothing to measure.
         """
 

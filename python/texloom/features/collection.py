@@ -112,14 +112,14 @@ class Collection(ImageSet):
         while True:
             self.require_some()
             usable = order[~np.isin(order, list(self.skipped))]
-            places = sorted({*usable[:count].tolist(), *self._late})
-            sample = _Sample([functools.partial(load, place) for place in places], places, self)
+            indices = sorted({*usable[:count].tolist(), *self._late})
+            sample = _Sample([functools.partial(load, index) for index in indices], indices, self)
             try:
                 return fit(sample), sample.odd
             except AllMasked:
-                self.reject(places, ImageError("nothing to measure: every pixel is masked"))
+                self.reject(indices, ImageError("nothing to measure: every pixel is masked"))
             except TexloomError:
-                if not self.skipped.keys() >= set(places) or self._late:
+                if not self.skipped.keys() >= set(indices) or self._late:
                     raise
 
 
@@ -132,20 +132,20 @@ class _Sample(ImageSet):
     """Some of a collection. An image that is only the odd one out here is judged again later."""
 
     def __init__(
-        self, loaders: list[Callable[[], Array | Volume]], places: Sequence[int], whole: Collection
+        self, loaders: list[Callable[[], Array | Volume]], indices: Sequence[int], whole: Collection
     ) -> None:
         super().__init__(loaders, on_error=lambda _: None, memory=0)
         self.odd: set[int] = set()
-        self._places, self._whole = places, whole
+        self._indices, self._whole = indices, whole
 
     def name(self, index: int) -> str:
-        return self._whole.name(self._places[index])
+        return self._whole.name(self._indices[index])
 
     def reject(self, indices: Iterable[int], error: ImageError) -> None:
         indices = list(indices)
         super().reject(indices, error)
-        places = [self._places[index] for index in indices]
+        positions = [self._indices[index] for index in indices]
         if isinstance(error, Mismatch):
-            self.odd.update(places)
+            self.odd.update(positions)
         else:
-            self._whole.reject(places, error)
+            self._whole.reject(positions, error)

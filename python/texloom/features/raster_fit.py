@@ -70,13 +70,13 @@ def calibration_of(
     """Fitted on all of some rasters, a piece at a time."""
     pieces = [(raster, tile) for raster in rasters for tile in _to_learn_from(unfitted, raster)]
 
-    def load(place: int) -> Array:
+    def load(index: int) -> Array:
         if len(pieces) > len(rasters):
-            progress("finding the value range", place, len(pieces))
-        raster, tile = pieces[place]
+            progress("finding the value range", index, len(pieces))
+        raster, tile = pieces[index]
         return raster.read(tile)
 
-    loaders = [functools.partial(load, place) for place in range(len(pieces))]
+    loaders = [functools.partial(load, index) for index in range(len(pieces))]
     names = [raster.name for raster, _ in pieces]
     return unfitted.fit(ImageSet(loaders, names=names, memory=0), threads)
 
@@ -109,7 +109,7 @@ def _sample(ready: Descriptor, raster: Raster) -> list[list[Stack]]:
     side = _side(raster) if ready.supports_masks else _side(raster) // 4
     tiles = tiles_of(raster.shape, max(side, ready.smallest))
     pieces = [raster.whole] if math.prod(raster.shape) <= _PIECES * _side(raster) ** 2 else []
-    pieces += [tiles[place] for place in np.random.default_rng(0).permutation(len(tiles))]
+    pieces += [tiles[index] for index in np.random.default_rng(0).permutation(len(tiles))]
     batches: list[list[Stack]] = []
     refusal = ImageError("every pixel is masked")
     for piece in pieces:

@@ -24,22 +24,22 @@ class Finder:
 
     def __init__(self, names: Sequence[str], root: Path | None = None) -> None:
         self.names = names
-        self._exact = {name: place for place, name in enumerate(names)}
+        self._exact = {name: index for index, name in enumerate(names)}
         above = _parts(os.fspath(root.absolute())) if root else ()
         self._whole: dict[_Parts, list[int]] = defaultdict(list)
         self._ends: dict[_Parts, list[int]] = defaultdict(list)
-        for place, name in enumerate(names):
+        for index, name in enumerate(names):
             parts = _parts(name)
             for form in {parts, _bare(parts)}:
-                self._whole[form].append(place)
+                self._whole[form].append(index)
                 path = above + form
                 for start in range(len(path)):
-                    self._ends[path[start:]].append(place)
+                    self._ends[path[start:]].append(index)
 
     def matches(self, written: str) -> list[int]:
-        """The places of the names that fit best."""
-        if (place := self._exact.get(written.replace("\\", "/"))) is not None:
-            return [place]
+        """The indices of the names that fit best."""
+        if (index := self._exact.get(written.replace("\\", "/"))) is not None:
+            return [index]
         if not (parts := _parts(written)):
             return []
         for form in (parts, _bare(parts)):
@@ -51,10 +51,10 @@ class Finder:
         return []
 
     def find(self, written: str, where: str) -> int | None:
-        """The place of the one name that fits, if any does. `where` starts an error's message."""
+        """The index of the one name that fits, if any does. `where` starts an error's message."""
         found = self.matches(written)
         if len(found) > 1:
-            choices = listing([self.names[place] for place in found])
+            choices = listing([self.names[index] for index in found])
             raise TexloomError(f"{where}: {written!r} could be any of {choices}; write its path")
         return found[0] if found else None
 
@@ -73,7 +73,7 @@ def image_names(root: Path, masks: PathLike | None) -> list[str]:
 
 
 def find_masks(
-    folder: Path, images: Finder, places: Sequence[int], skip: Callable[[ImageError], None]
+    folder: Path, images: Finder, indices: Sequence[int], skip: Callable[[ImageError], None]
 ) -> dict[int, Path]:
     """A mask has its image's path or name, in any format, perhaps with one of `MASK_ENDINGS`."""
     drawn = [
@@ -89,8 +89,8 @@ def find_masks(
         masks = Finder(drawn)
     found: dict[int, Path] = {}
     owners: dict[int, str] = {}
-    for place in places:
-        name = images.names[place]
+    for index in indices:
+        name = images.names[index]
         forms = (name, *(stem_of(name) + ending for ending in MASK_ENDINGS))
         fits = (masks.find(form, f"the mask in {folder}") for form in forms)
         mask = next((fit for fit in fits if fit is not None), None)
@@ -102,7 +102,7 @@ def find_masks(
                 f"give {folder} the same subfolders as the images"
             )
         else:
-            found[place] = folder / masks.names[mask]
+            found[index] = folder / masks.names[mask]
     return found
 
 
@@ -116,11 +116,6 @@ def stem_of(name: str) -> str:
         return name
     name = name[: -len(suffix)]
     return name[:-4] if name.lower().endswith(".ome") else name
-
-
-def is_mask_name(name: str) -> bool:
-    """Whether it ends as the names of masks and label images do."""
-    return stem_of(name).lower().endswith(MASK_ENDINGS)
 
 
 def listing(names: Sequence[str], most: int = 8) -> str:

@@ -344,8 +344,8 @@ def coded(values: ArrayLike, count: int, what: str) -> tuple[Array, Array]:
     if array.shape != (count,):
         raise TexloomError(f"a list of {count} images needs a list of as many {what}")
     # As objects, since NumPy turns a NaN among names into the name "nan".
-    for place, value in enumerate(np.asarray(values, object).tolist()):
+    for index, value in enumerate(np.asarray(values, object).tolist()):
         if value is None or str(value) in ("", "<NA>") or value != value:
-            raise TexloomError(f"the {what} have no value for image {place}")
+            raise TexloomError(f"the {what} have no value for image {index}")
     # pandas hands over names as objects, which only pickle could save.
     return np.unique(np.array(array.tolist()), return_inverse=True)

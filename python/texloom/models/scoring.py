@@ -56,24 +56,24 @@ def read_folder(
     root = Path(folder)
     names = image_names(root, masks)
     layout = Folders.of(names, without_clutter(root, names)[0])
-    places = [
+    indices = [
         p for p in layout.levels if not layout.sides or (layout.sides[p] == "train") == training
     ]
     top = unicodedata.normalize("NFC", root.resolve().name)
     known = {str(name) for name in classes.tolist()}
     given = assign(labels, Finder(names, root), "label") if labels else None
     found: dict[str, tuple[str, str, str]] = {}
-    for place in places:
-        levels = layout.levels[place]
+    for index in indices:
+        levels = layout.levels[index]
         own = next((one for one in (*levels[::-1], top) if one in known), (*levels, top)[0])
-        if (label := given.values.get(place) if given else own) is None:
+        if (label := given.values.get(index) if given else own) is None:
             (on_error or raise_error)(
-                ImageError(f"it has no label: {given and given.lack}", names[place])
+                ImageError(f"it has no label: {given and given.lack}", names[index])
             )
         else:
             is_nested = label in (top, *levels)[:-1]
-            group = "/".join(levels) if is_nested and levels[-1] != label else names[place]
-            found[str(root / names[place])] = names[place], label, group
+            group = "/".join(levels) if is_nested and levels[-1] != label else names[index]
+            found[str(root / names[index])] = names[index], label, group
     if not known & {label for _, label, _ in found.values()}:
         raise TexloomError(
             f"no image in {root} is labelled as one of the model's classes "

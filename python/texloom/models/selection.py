@@ -190,10 +190,10 @@ def _with_shared_copies(candidates: list[_Candidate]) -> list[_Candidate]:
         return [replace(one, copies=None) for one in candidates]
     keys = [np.char.add(copies.kinds, copies.sources.astype(str)) for copies in every]
     shared = functools.reduce(np.intersect1d, keys)
-    places = [np.intersect1d(own, shared, return_indices=True)[1] for own in keys]
+    indices = [np.intersect1d(own, shared, return_indices=True)[1] for own in keys]
     return [
         replace(one, copies=replace(copies.at(own), strengths=every[0].strengths))
-        for one, copies, own in zip(candidates, every, places, strict=True)
+        for one, copies, own in zip(candidates, every, indices, strict=True)
     ]
 
 

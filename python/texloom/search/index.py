@@ -208,15 +208,15 @@ class Index:
         with transaction(self.path) as database:
             home, neighbours = self._load(database)
             query, found = neighbours.space.vector_of(patch), neighbours.items
-            places, distances = neighbours.nearest(query, k, method, distinct)
+            indices, distances = neighbours.nearest(query, k, method, distinct)
             matches = Matches()
-            for place, distance in zip(places.tolist(), distances.tolist(), strict=True):
-                row = database.execute(_WHERE, [int(found.ids[place])]).fetchone()
+            for index, distance in zip(indices.tolist(), distances.tolist(), strict=True):
+                row = database.execute(_WHERE, [int(found.ids[index])]).fetchone()
                 if row is None or not isinstance(row[0], bytes):
                     raise Damaged(self.path, "an item has no file")
                 where = None if row[1] is None else Box(*row[1:])
                 matches.append(
-                    Match(Path(home.path(row[0])), distance, where, int(found.files[place]))
+                    Match(Path(home.path(row[0])), distance, where, int(found.files[index]))
                 )
         return matches
 

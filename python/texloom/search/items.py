@@ -88,8 +88,8 @@ def add(
 ) -> None:
     """Record files that have no items yet, with a vector for each of their boxes."""
     owners = np.repeat(write_files(database, home, files), list(map(len, boxes)))
-    places = (box or _NO_BOX for some in boxes for box in some)
-    columns = owners.tolist(), places, _checksums(owners, vectors).tolist(), vectors.astype("<f4")
+    flat = (box or _NO_BOX for some in boxes for box in some)
+    columns = owners.tolist(), flat, _checksums(owners, vectors).tolist(), vectors.astype("<f4")
     database.executemany(
         "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, NULL, ?, ?)",
         ((file, *box, check, v.tobytes()) for file, box, check, v in zip(*columns, strict=True)),

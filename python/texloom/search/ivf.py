@@ -1,6 +1,6 @@
 """Approximate search among unit vectors, by faiss's inverted file.
 
-The vectors are dealt into the cells of a k-means, and a query scans only the nearest cells. The
+The vectors are sorted into the cells of a k-means, and a query scans only the nearest cells. The
 index stores the centroids and each item's cell, in the same transactions as the items themselves,
 so nothing here can be stale; faiss's own files are never written or read.
 """
@@ -75,9 +75,9 @@ class InvertedFile:
         add_preassigned(self._index, vectors, assigned)
 
     def __call__(self, query: Vectors, count: int) -> Integers:
-        """The places of up to `count` near vectors."""
-        places = self._index.search(query[None], count)[1][0]
-        return places[places >= 0]
+        """The indices of up to `count` near vectors."""
+        indices = self._index.search(query[None], count)[1][0]
+        return indices[indices >= 0]
 
 
 def _nearest(queries: Vectors, vectors: Vectors, count: int) -> Integers:

@@ -29,21 +29,21 @@ class Neighbours:
     space: Space
     items: Items
     cells: bytes | None
-    """What the index stores of `cells.Centroids`."""
+    """What the index stores of `ivf.Centroids`."""
 
     def nearest(
         self, query: Vectors, count: int, method: Method = "auto", distinct: bool = False
     ) -> tuple[Integers, Floats]:
-        """Places in `items` and distances, nearest first. With `distinct`, one place a file."""
+        """Indices in `items` and distances, nearest first. With `distinct`, one item a file."""
         total, asked = len(self.items.ids), count
         staged = self._is_staged(method) and total > 0
         while True:
-            places, distances = self._ranked(query, min(asked, total), staged)
+            indices, distances = self._ranked(query, min(asked, total), staged)
             if distinct:
-                first = np.sort(np.unique(self.items.files[places], return_index=True)[1])
-                places, distances = places[first], distances[first]
-            if len(places) >= count or asked >= total:
-                return places[:count], distances[:count]
+                first = np.sort(np.unique(self.items.files[indices], return_index=True)[1])
+                indices, distances = indices[first], distances[first]
+            if len(indices) >= count or asked >= total:
+                return indices[:count], distances[:count]
             asked *= 8
 
     def _is_staged(self, method: Method) -> bool:
@@ -57,13 +57,13 @@ class Neighbours:
         return method == "two-stage" or (method == "auto" and large)
 
     def _ranked(self, query: Vectors, count: int, staged: bool) -> tuple[Integers, Floats]:
-        places = self._first_stage(query, count) if staged else None
-        if places is None or len(places) < count:
-            places = self._scan(query, count)
-        places = np.sort(places)
-        distances = self.space.distances(query, self.items.vectors[places])
+        indices = self._first_stage(query, count) if staged else None
+        if indices is None or len(indices) < count:
+            indices = self._scan(query, count)
+        indices = np.sort(indices)
+        distances = self.space.distances(query, self.items.vectors[indices])
         order = distances.argsort(kind="stable")[:count]
-        return places[order], distances[order]
+        return indices[order], distances[order]
 
     def _scan(self, query: Vectors, count: int) -> Integers:
         vectors = self.items.vectors

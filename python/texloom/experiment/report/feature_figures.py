@@ -90,7 +90,7 @@ def tree(means: Floats, classes: Array) -> Figure:
         names = [style.short(name) for name in classes[drawn["leaves"]]]
         turn = 90 if len(names) * (max(map(len, names)) + 1) > 130 else 0
         points = min(9, 540 / len(names))
-        for place, name in enumerate(names):
-            x = 10 * place + 5
+        for index, name in enumerate(names):
+            x = 10 * index + 5
             axes.text(x, -0.02 * top, name, ha="center", va="top", rotation=turn, size=points)
     return figure

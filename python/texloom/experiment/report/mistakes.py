@@ -28,7 +28,7 @@ def pictured(result: Result) -> list[Mistake]:
     data, wrong = result.data, result.predicted != result.truth
     if data.load is None:
         return []
-    rank = {entry[:2]: place for place, entry in enumerate(result.evaluation().confusions())}
+    rank = {entry[:2]: index for index, entry in enumerate(result.evaluation().confusions())}
     answers = dict(zip(result.tested[wrong], result.predicted[wrong].tolist(), strict=True))
     turns: Counter[tuple[str, str]] = Counter()
     queue = []

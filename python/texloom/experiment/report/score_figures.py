@@ -51,7 +51,7 @@ def along_grid(
     """Curves of the same name look alike in every panel."""
     names = list(dict.fromkeys(name for curves in panels.values() for name in curves))
     numeric = all(type(value) in (int, float) for value in values)
-    place = {value: value if numeric else index for index, value in enumerate(values)}
+    position = {value: value if numeric else index for index, value in enumerate(values)}
     columns = 1 if len(panels) == 1 else 3 if len(panels) % 3 == 0 else 2
     rows = math.ceil(len(panels) / columns)
     figure = Figure(figsize=(style.WIDTH - 0.6, 2.9 * rows))
@@ -61,7 +61,7 @@ def along_grid(
     for axes, (title, curves) in zip(grid.flat, panels.items(), strict=False):
         for name, curve in curves.items():
             index = names.index(name)
-            points = sorted((place[value], 100 * score) for value, score in curve.items())
+            points = sorted((position[value], 100 * score) for value, score in curve.items())
             color, marker = _cycled(style.COLORS, index), _cycled(style.MARKERS, index)
             (lines[name],) = axes.plot(*zip(*points, strict=True), color=color, marker=marker)
         if numeric and min(values) > 0 and max(values) >= 50 * min(values):
@@ -72,7 +72,7 @@ def along_grid(
             labels = [f"{value:g}" if numeric else style.short(value) for value in values]
             crowded = len(values) * max(map(len, labels)) * columns > 110
             slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if crowded else {}
-            axes.set_xticks(list(place.values()), labels, **slant)
+            axes.set_xticks(list(position.values()), labels, **slant)
         axes.set(title=style.wrapped(title, 120 // columns), xlabel=style.printable(parameter))
         axes.grid(axis="y")
     for axes in grid.flat[len(panels) :]:
