@@ -16,6 +16,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import regions
 from generated import batch, save
 from jobs import JOBS, Inputs, Job, run_plain
 from measure import TEXLOOM, duration, main, picture, race, run, table, times
@@ -152,8 +153,19 @@ def job_section(make: Callable[[Inputs], Iterator[Job]], scale: str = "1") -> No
     table(header, job_rows(make, float(scale)))
 
 
+def radiomics(_: str = "1") -> None:
+    """At the sizes of `regions.py`."""
+    for part in regions.families, regions.cells, regions.lesion:
+        part()
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         inputs = functools.cache(partial(Inputs, Path(home)))
-        main(descriptors, commands, **{k: partial(job_section, make) for k, make in JOBS.items()})
+        main(
+            descriptors,
+            commands,
+            radiomics,
+            **{k: partial(job_section, make) for k, make in JOBS.items()},
+        )
     print("\nAt ten times the size:", "; ".join(flagged) or "nothing grows faster than its job.")

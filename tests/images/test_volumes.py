@@ -111,7 +111,7 @@ def test_a_tiff_stack_has_its_spacing_and_channels(kind):
 def test_plain_pages_are_slices_if_the_mask_has_pages_too():
     tifffile.imwrite("a.tif", VALUES)
     tifffile.imwrite("mask.tif", MASK)
-    row = texloom.extract("a.tif", "radiomics", masks="mask.tif").to_frame().iloc[0]
+    row = texloom.extract("a.tif", "radiomics", masks="mask.tif").to_pandas().iloc[0]
     assert row["stat_mean"] == pytest.approx(VALUES[MASK > 0].mean())
 
 

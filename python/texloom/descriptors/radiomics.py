@@ -178,7 +178,7 @@ class Radiomics(Descriptor):
         return -np.inf if low is None else low, np.inf if high is None else high
 
     def _kernel(self, dimensions: int) -> _core.Radiomics:
-        wanted = self.aggregation or [f"{dimensions}D_avg"]
+        wanted: Sequence[str] = self.aggregation or [f"{dimensions}D_avg"]
         aggregations = [
             name
             for name in _EVERY_AGGREGATION

@@ -16,9 +16,9 @@ from texloom._utils.files import PathLike
 from texloom.errors import ImageError, TexloomError
 from texloom.images.loaders import FileLoader
 from texloom.images.read import from_pillow
-from texloom.images.sources import read_source
 from texloom.images.stack import Stack
 from texloom.images.volume import Volume
+from texloom.images.volume_files import read_source
 from texloom.parallel.ordered import in_order
 
 T = TypeVar("T")

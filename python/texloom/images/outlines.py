@@ -14,8 +14,8 @@ from texloom.errors import DataWarning, ImageError, TexloomError
 from texloom.images.boxes import Box
 from texloom.images.labels import read_shapes
 from texloom.images.raster_files import open_raster
+from texloom.images.sources import mask_for
 from texloom.images.volume import Slices, Volume, bounding_box
-from texloom.images.volume_files import mask_for
 
 _PIXELS_AT_ONCE = 1 << 18
 

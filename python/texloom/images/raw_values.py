@@ -90,7 +90,7 @@ class RawValues(Calibration):
         layers = self._layers(with_nan(pixels := stack.measurements()), names)
         valid = stack.valid
         if np.ma.is_masked(pixels):
-            known = np.isfinite(layers).any(axis=-1)
+            known = np.asarray(np.isfinite(layers).any(axis=-1))
             valid = known if valid is None else known & valid
         return Stack(layers, valid, stack.indices)
 

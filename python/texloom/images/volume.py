@@ -171,7 +171,7 @@ def with_nan(values: Array) -> Array:
     return np.ma.filled(values.astype(np.result_type(values, np.float32)), np.nan)
 
 
-def _resampled(numbers: Array, to_here: Floats, shape: tuple[int, ...]) -> Array:
+def _resampled(numbers: Array, to_here: Array, shape: tuple[int, ...]) -> Array:
     from scipy import ndimage
 
     aligned = np.zeros(shape, numbers.dtype)

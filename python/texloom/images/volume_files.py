@@ -9,7 +9,7 @@ from texloom._utils.arrays import Array
 from texloom._utils.files import PathLike
 from texloom.errors import ImageError
 from texloom.images.formats import TIFF, suffix_of
-from texloom.images.labels import read_labels, read_mask
+from texloom.images.read import read_raw
 from texloom.images.volume import Volume
 from texloom.images.volume_dicom import read_series
 from texloom.images.volume_formats import ITK_DECODERS, is_dicom, is_volume_file
@@ -26,12 +26,15 @@ def read_volume(path: PathLike, mask: PathLike | None = None) -> Volume:
 
     Parameters
     ----------
+    path
+        The file or folder.
     mask
         A volume that is not 0 in the region to measure. It is aligned by its coordinates.
 
     Returns
     -------
     Volume
+        Its slices, spacing and coordinates, and the mask if one is given.
 
     Examples
     --------
@@ -46,7 +49,7 @@ def read_volume(path: PathLike, mask: PathLike | None = None) -> Volume:
     """
     try:
         volume = _read(Path(path))
-        return volume if mask is None else volume.with_mask(mask_for(volume, Path(mask)))
+        return volume if mask is None else volume.with_mask(aligned_file(volume, mask))
     except ImageError as error:
         raise ImageError(error.reason, os.fspath(path)) from error.__cause__
     # Each decoder has exceptions of its own for a damaged file.
@@ -55,22 +58,32 @@ def read_volume(path: PathLike, mask: PathLike | None = None) -> Volume:
         raise ImageError(reason, os.fspath(path)) from error
 
 
-def mask_for(
-    volume: Volume, path: Path, image: PathLike | None = None, *, numbered: bool = False
-) -> Array:
-    """A mask, or if `numbered` a label file, on a volume's grid.
-
-    That of a lone slice may be a picture or polygons, which must lie on the file `image`.
-    """
-    kind = "label image" if numbered else "mask"
-    if volume.shape[0] == 1 and not is_volume_file(os.fspath(path)):
-        labels = Volume((read_labels if numbered else read_mask)(path, image)[None])
-    else:
-        labels = None
+def aligned_file(volume: Volume, path: PathLike) -> Array:
+    """The numbers of a mask or label volume's file, on a volume's grid."""
     try:
-        return volume.aligned(labels or read_volume(path))
+        return volume.aligned(read_volume(path))
     except ImageError as error:
-        raise ImageError(f"its {kind} {path}: {error.reason}") from None
+        raise ImageError(f"its mask {path}: {error.reason}") from None
+
+
+def read_source(path: PathLike) -> Array | Volume:
+    """An image as `read_raw` gives it, or a volume."""
+    if not is_volume_file(os.fspath(path)):
+        try:
+            return read_raw(path)
+        except ImageError:
+            if not is_stack(path):
+                raise
+    return read_volume(path)
+
+
+def is_stack(path: PathLike) -> bool:
+    """Whether it is a TIFF whose pages could be slices."""
+    if suffix_of(os.fspath(path)) not in TIFF:
+        return False
+    from texloom.images.volume_tiff import has_slices
+
+    return has_slices(path)
 
 
 def _read(path: Path) -> Volume:

@@ -45,7 +45,7 @@ class Surveyed(Collection):
         def surveyed(stack: Stack) -> T:
             places = slice(stack.indices[0], stack.indices[-1] + 1)
             if self.sketches is not None:
-                self.sketches[places] = sketches(stack.pixels)
+                self.sketches[places] = sketches(stack.preview)
             return work(stack)
 
         return super().map(surveyed, threads)

@@ -76,7 +76,7 @@ def measure(
     source: Array | Volume = volume
     is_flat = not isinstance(image, Volume) and len(labels.shape) == 2
     if is_flat and not isinstance(chosen.input_calibration(), RawValues):
-        source = masked(np.asanyarray(image), np.equal(labels, 0))
+        source = masked(np.asanyarray(image), np.asarray(labels) == 0)
         source = tagged(source, FileInfo(tuple(channels), color=False)) if channels else source
     skipped: list[ImageError] = []
     images = ImageSet([source], names=["the image"], on_error=skipped.append)
@@ -94,7 +94,7 @@ def measure(
     rows = joined([Rows.of(batch, [""]) for batch in batches])
     settings = settings_of(extractor.descriptor, "objects")
     table = Table.of(extractor.descriptor, extractor.names, settings, rows)
-    return table.to_frame().drop(columns="path").set_index("object")
+    return table.to_pandas().drop(columns="path").set_index("object")
 
 
 def _as_volume(

@@ -22,7 +22,7 @@ class Table:
     Examples
     --------
     >>> _ = texloom.synthetic.write_samples()
-    >>> texloom.extract("new/bark.png", "haralick").to_frame().shape
+    >>> texloom.extract("new/bark.png", "haralick").to_pandas().shape
     (1, 14)
     """
 
@@ -55,7 +55,7 @@ class Table:
         """Rows × `names`."""
         return None if self.rows is None else self.rows.features
 
-    def to_frame(self) -> pandas.DataFrame:
+    def to_pandas(self) -> pandas.DataFrame:
         """The columns that a file would have, with the `settings` in ``attrs["texloom"]``."""
         import pandas
 
