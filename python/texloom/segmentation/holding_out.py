@@ -6,7 +6,7 @@ import numpy as np
 
 from texloom._utils.arrays import Integers
 from texloom._utils.progress import Progress
-from texloom.datasets.groups import stratified_group_folds
+from texloom.evaluation.folds import stratified_group_folds
 from texloom.images.names import listing
 from texloom.segmentation.examples import touching_groups
 from texloom.segmentation.lessons import Lessons
