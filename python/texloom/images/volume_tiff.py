@@ -1,5 +1,7 @@
 """A TIFF whose pages are slices."""
 
+from pathlib import Path
+
 import numpy as np
 from tifffile import PHOTOMETRIC
 
@@ -14,7 +16,7 @@ from texloom.images.volume import COLOR, Volume
 def has_slices(path: PathLike) -> bool:
     """Whether it has an axis of slices, or pages of unstated meaning."""
     try:
-        with Tiff.open(path) as tiff:
+        with Path(path).open("rb") as file, Tiff.open(file) as tiff:
             return not set(tiff.series.axes).isdisjoint("ZQI")
     # What is wrong with it is said by the reader of images.
     except Exception:
@@ -23,7 +25,7 @@ def has_slices(path: PathLike) -> bool:
 
 def read_stack(path: PathLike) -> Volume:
     """Pages of unstated meaning are taken for slices. A stack may have a spacing, but no origin."""
-    with Tiff.open(path) as tiff:
+    with Path(path).open("rb") as file, Tiff.open(file) as tiff:
         axes, shape = tiff.series.axes, tiff.series.shape
         if "Z" not in axes:
             axes = axes.replace("I", "Q").replace("Q", "Z", 1)
