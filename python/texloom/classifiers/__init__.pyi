@@ -1,3 +1,4 @@
+from .blend import Blend as Blend
 from .capabilities import LeavesOneOut as LeavesOneOut
 from .capabilities import TakesDistance as TakesDistance
 from .forest import RandomForest as RandomForest

@@ -10,7 +10,6 @@ from .first_order import HistogramStats as HistogramStats
 from .fuzzy_entropy import FuzzyEntropy as FuzzyEntropy
 from .gray_cn import GrayCN as GrayCN
 from .hog import HOG as HOG
-from .jet_pyramid import JetPyramid as JetPyramid
 from .lbp import LBP as LBP
 from .mrsar import MRSAR as MRSAR
 from .multilayer_cn import MultilayerCN as MultilayerCN
@@ -18,4 +17,5 @@ from .multiscale_cn import MultiscaleCN as MultiscaleCN
 from .patches import Patches as Patches
 from .radiomics import Radiomics as Radiomics
 from .ring_cn import RingCN as RingCN
+from .ring_jet import RingJet as RingJet
 from .sgf import SGF as SGF

@@ -4,7 +4,7 @@ from texloom.plugins.hooks import Offer, hookimpl
 
 DEFAULT_DESCRIPTOR = "ring_cn"
 DEFAULT_FILTER_BANK = "surface"
-DEFAULT_TRAINING_DESCRIPTOR = "jet_pyramid"
+DEFAULT_TRAINING_DESCRIPTOR = "ring_jet"
 """For classifiers of whole images. The other jobs use a quicker one, which also slides."""
 DEFAULT_CLASSIFIER = "lda"
 
@@ -13,7 +13,7 @@ DEFAULT_CLASSIFIER = "lda"
 def texloom_descriptors() -> Offer:
     return {
         "ring_cn": "texloom.descriptors.ring_cn:RingCN",
-        "jet_pyramid": "texloom.descriptors.jet_pyramid:JetPyramid",
+        "ring_jet": "texloom.descriptors.ring_jet:RingJet",
         "multilayer_cn": "texloom.descriptors.multilayer_cn:MultilayerCN",
         "gray_cn": "texloom.descriptors.gray_cn:GrayCN",
         "multiscale_cn": "texloom.descriptors.multiscale_cn:MultiscaleCN",

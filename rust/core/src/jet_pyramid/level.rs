@@ -6,7 +6,6 @@ use super::plane::{Jet, Plane, Taps, smooth};
 
 pub const CHANNELS: usize = 20;
 pub const LEVEL_FEATURES: usize = 2 * CHANNELS + 12;
-pub const BAND_FEATURES: usize = 10;
 
 /// Added to a contrast before it divides, so that a flat patch has no shape. About half a level.
 pub const FLOOR: f32 = 0.004;
@@ -135,16 +134,13 @@ pub struct Level<S: Simd> {
     pub channels: [Column<S>; CHANNELS],
     pub hues: [Column<S>; 2],
     pub features: Vec<f32>,
-    contrast: Column<S>,
-    gradient: [Column<S>; 2],
-    scratch: Plane,
 }
 
 impl<S: Simd> Level<S> {
+    /// `planes` are brightness and, if there are several layers, the two hues.
     #[inline(always)]
-    pub fn new(simd: S, brightness: &Plane, valid: &Plane) -> Option<Self> {
-        let inner = valid.filtered(1, |taps| f32::from(smooth(taps) == 1.0));
-        let pixels = inner.values.iter().filter(|&&value| value > 0.0).count();
+    pub fn new(simd: S, planes: &[Plane], valid: &Plane) -> Option<Self> {
+        let (brightness, (inner, pixels)) = (&planes[0], valid.inner());
         if pixels == 0 {
             return None;
         }
@@ -174,15 +170,14 @@ impl<S: Simd> Level<S> {
 
         let (zero, one) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
         let mut channels: [Column<S>; CHANNELS] = std::array::from_fn(|_| value.clone());
-        let mut contrast = value.clone();
         // Four harmonics of the gradient's direction and two of the curvature's, as complex
         // numbers; then the structure tensor and its trace.
         let mut turns = [zero; 15];
         for i in 0..value.len() {
             let (near, wide) = (one / near_weight[i], one / wide_weight[i]);
             let (energy, (x, y)) = (near_energy[i] * near, (gx[i], gy[i]));
-            contrast[i] = energy.sqrt() + FLOOR;
-            let (e, square) = (one / contrast[i], x * x + y * y);
+            let contrast = energy.sqrt() + FLOOR;
+            let (e, square) = (one / contrast, x * x + y * y);
             let (slope, inverse) = (square.sqrt() * e, one / (square + TINY));
             let (cos, sin) = ((x * x - y * y) * inverse, x * y * 2.0 * inverse);
             let (p, q) = (plus[i] * e, cross[i] * e);
@@ -196,7 +191,7 @@ impl<S: Simd> Level<S> {
             let (e3, height) = (one / wide_contrast, value[i] - wide_value[i] * wide);
             let values = [
                 value[i],
-                ln(contrast[i]),
+                ln(contrast),
                 slope,
                 blob[i] * e,
                 blob[i].abs() * e,
@@ -212,7 +207,7 @@ impl<S: Simd> Level<S> {
                 (p * plus2[i] + q * cross2[i]) * e2,
                 blob[i] * blob2[i] * e * e2,
                 norm2(wide_cos[i], wide_sin[i]).sqrt() * wide * e3 * e3,
-                contrast[i] * e3,
+                contrast * e3,
                 height / (wide_contrast + height.abs()),
                 (cos * wide_cos[i] + sin * wide_sin[i]) * wide * e3 * e3,
             ];
@@ -252,33 +247,11 @@ impl<S: Simd> Level<S> {
             let whole = if place < 6 { 1.0 } else { turns[14] + TINY };
             features.push(((real * real + imaginary * imaginary).sqrt() / whole).sqrt());
         }
-        let hues = [vec![zero; value.len()], vec![zero; value.len()]];
-        let gradient = [gx, gy];
-        Some(Self { pixels, samples, channels, hues, features, contrast, gradient, scratch })
-    }
-
-    /// Appends the features of a band's tint, and adds it to the hues with these weights.
-    #[inline(always)]
-    pub fn add_band(&mut self, plane: &Plane, weights: [f32; 2]) {
-        let Self { samples, scratch, contrast, gradient: [gx, gy], .. } = self;
-        let tint = samples.gather(plane);
-        let mut x = samples.filtered((plane, 1), scratch, |taps| Jet::of(taps).x);
-        let mut y = samples.filtered((plane, 1), scratch, |taps| Jet::of(taps).y);
-        let mut peak = samples.filtered((plane, 1), scratch, |taps| taps[1][1] - smooth(taps));
-        let mut strength = tint.clone();
-        for i in 0..tint.len() {
-            let slope = norm2(x[i], y[i]).sqrt();
-            let inverse = f32x8::splat(samples.simd, 1.0) / (contrast[i] + slope);
-            strength[i] = ln(slope + FLOOR / 2.0);
-            (x[i], y[i]) = (slope * inverse, (x[i] * gx[i] + y[i] * gy[i]) * inverse * inverse);
-            peak[i] = peak[i] / (contrast[i] + peak[i].abs());
-            self.hues[0][i] += tint[i] * weights[0];
-            self.hues[1][i] += tint[i] * weights[1];
+        let mut hues = [vec![zero; value.len()], vec![zero; value.len()]];
+        for (hue, plane) in hues.iter_mut().zip(&planes[1..]) {
+            *hue = samples.gather(plane);
         }
-        for channel in [&tint, &strength, &x, &y, &peak] {
-            let (mean, deviation) = samples.moments(channel);
-            self.features.extend([mean, ln_of(deviation)]);
-        }
+        Some(Self { pixels, samples, channels, hues, features })
     }
 }
 

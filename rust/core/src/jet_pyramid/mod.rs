@@ -21,23 +21,20 @@ use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use crate::{Context, Error, Image, Kernel, Result};
-use level::{BAND_FEATURES, LEVEL_FEATURES, Level};
-use plane::Plane;
+use level::{LEVEL_FEATURES, Level};
 use units::{UNITS, Unit};
 use view::View;
 
-pub const LEVELS: usize = 4;
-
-/// The finest levels, over which the units are pooled.
-const POOLED: usize = 3;
+/// The image is halved for each. Its own resolution is left to the ring networks.
+pub const LEVELS: usize = 3;
 
 /// Added to a value before its logarithm is taken, so that noise in the dark is not magnified.
 const PEDESTAL: f64 = 8.0;
 
 pub struct JetPyramid {
     layers: usize,
-    /// The logarithm of each value.
-    logs: [f32; 256],
+    /// For each axis of hue and each layer, what each value adds.
+    hue_terms: [Vec<[f32; 256]>; 2],
     /// The logarithm of the mean, for each sum of a pixel's layers.
     logs_of_sums: Vec<f32>,
     units: Vec<Unit>,
@@ -49,23 +46,21 @@ impl JetPyramid {
             return Err(Error::Invalid("an image has at least one layer".into()));
         }
         let log = |sum: usize, count: usize| (sum as f64 / count as f64 + PEDESTAL).ln() as f32;
+        let terms = |axis: usize, band: usize| {
+            std::array::from_fn(|value| log(value, 1) * hue_weights(band, layers)[axis] as f32)
+        };
         Ok(Self {
             layers,
-            logs: std::array::from_fn(|value| log(value, 1)),
+            hue_terms: [0, 1].map(|axis| (0..layers).map(|band| terms(axis, band)).collect()),
             logs_of_sums: (0..=255 * layers).map(|sum| log(sum, layers)).collect(),
             units: units::drawn(),
         })
-    }
-
-    /// A single layer has no tint.
-    fn tinted(&self) -> usize {
-        if self.layers > 1 { self.layers } else { 0 }
     }
 }
 
 impl Kernel for JetPyramid {
     fn features(&self) -> usize {
-        LEVELS * (LEVEL_FEATURES + self.tinted() * BAND_FEATURES) + UNITS
+        LEVELS * LEVEL_FEATURES + UNITS
     }
 
     fn layers(&self) -> usize {
@@ -90,55 +85,53 @@ impl Kernel for JetPyramid {
     }
 }
 
-/// How many of a block's pixels have all their neighbours, and its features, if any has.
+/// The area of a block that its first level counts, and its features, if it counts any.
 #[simd]
 fn describe_block<S: Simd>(
     simd: S,
     kernel: &JetPyramid,
     block: &View,
 ) -> Option<(usize, Vec<f32>)> {
-    let (logs, logs_of_sums) = (&kernel.logs, kernel.logs_of_sums.as_slice());
+    let logs_of_sums = kernel.logs_of_sums.as_slice();
     let brightness =
         block.plane(|pixel| logs_of_sums[pixel.iter().map(|&v| usize::from(v)).sum::<usize>()]);
-    let mut levels: Vec<Level<S>> = Vec::with_capacity(LEVELS);
-    let mut halvings = Vec::with_capacity(LEVELS);
-    let (mut valid, mut coarser) = (block.plane(|_| 1.0), None::<Plane>);
-    while levels.len() < LEVELS {
-        let plane = coarser.as_ref().unwrap_or(&brightness);
-        let Some(level) = Level::new(simd, plane, &valid) else { break };
-        levels.push(level);
-        let halving;
-        (valid, halving) = valid.halved_mask();
-        coarser = Some(plane.halved(&halving));
-        halvings.push(halving);
-    }
-    let pixels = levels.first()?.pixels;
-
-    for band in 0..kernel.tinted() {
-        let mut tint = block.plane(|pixel| logs[usize::from(pixel[band])]);
-        tint.subtract(&brightness);
-        let weights = hue_weights(band, kernel.layers).map(|weight| weight as f32);
-        for (level, halving) in levels.iter_mut().zip(&halvings) {
-            level.add_band(&tint, weights);
-            tint = tint.halved(halving);
+    let mut planes = vec![brightness];
+    if kernel.layers > 1 {
+        for terms in &kernel.hue_terms {
+            planes.push(block.plane(|pixel| {
+                pixel.iter().zip(terms).map(|(&value, term)| term[usize::from(value)]).sum()
+            }));
         }
+    }
+    let mut valid = block.plane(|_| 1.0);
+    let mut levels = Vec::with_capacity(LEVELS);
+    let mut pixels = 0;
+    while levels.len() < LEVELS {
+        let (coarser_valid, halving) = valid.halved_mask();
+        let mut coarser = Vec::with_capacity(planes.len());
+        for plane in &planes {
+            coarser.push(plane.halved(&halving));
+        }
+        // A block too small or too masked to halve is measured as it is.
+        let is_measurable = coarser_valid.inner().1 > 0;
+        if is_measurable {
+            (planes, valid) = (coarser, coarser_valid);
+        } else if !levels.is_empty() {
+            break;
+        }
+        let level = Level::new(simd, &planes, &valid)?;
+        if levels.is_empty() {
+            pixels = level.pixels * if is_measurable { 4 } else { 1 };
+        }
+        let responses = units::responses(&kernel.units, &level);
+        levels.push((level.features, responses));
     }
 
     // A level too small or too masked to measure repeats the one before it.
-    let measured = |level: usize| level.min(levels.len() - 1);
-    let mut features = Vec::with_capacity(kernel.features());
-    for level in 0..LEVELS {
-        features.extend(&levels[measured(level)].features);
-    }
-    let mut responses = Vec::with_capacity(POOLED);
-    for level in levels.iter().take(POOLED) {
-        responses.push(units::responses(&kernel.units, level));
-    }
-    features.extend((0..UNITS).map(|unit| {
-        let roots = (0..POOLED).map(|level| responses[measured(level)][unit].sqrt());
-        roots.sum::<f32>() / POOLED as f32
-    }));
-    Some((pixels, features))
+    levels.resize(LEVELS, levels.last()?.clone());
+    let pooled = (0..UNITS)
+        .map(|unit| levels.iter().map(|level| level.1[unit].sqrt()).sum::<f32>() / LEVELS as f32);
+    Some((pixels, levels.iter().flat_map(|level| level.0.iter().copied()).chain(pooled).collect()))
 }
 
 /// A band's weights in the two axes of hue: the first two cosines over the bands. For red, green

@@ -3,7 +3,7 @@
 use super::level::{CHANNELS, DENSE, FLOOR, TINY};
 use super::units::{INPUTS, UNITS, USUAL, drawn};
 use super::view::BLOCK;
-use super::{JetPyramid, LEVELS, PEDESTAL, POOLED, hue_weights};
+use super::{JetPyramid, LEVELS, PEDESTAL, hue_weights};
 use crate::testing::{Sample, contexts};
 use crate::{Image, Kernel, describe_all};
 
@@ -79,7 +79,7 @@ fn all_moments<const N: usize>(samples: &[[f64; N]]) -> impl Iterator<Item = f64
 }
 
 /// A level's count of inner pixels, its features and its units' responses.
-fn level(brightness: &Grid, tints: &[Grid]) -> Option<(usize, Vec<f64>, Vec<f64>)> {
+fn level(brightness: &Grid, hues: &[Grid]) -> Option<(usize, Vec<f64>, Vec<f64>)> {
     let (floor, tiny) = (f64::from(FLOOR), f64::from(TINY));
     let of_jet = |f: &dyn Fn([f64; 5]) -> f64| like(brightness, |p| jet(brightness, p, 1).map(f));
     let inner = like(brightness, |p| jet(brightness, p, 1).and(at(brightness, p)));
@@ -96,7 +96,6 @@ fn level(brightness: &Grid, tints: &[Grid]) -> Option<(usize, Vec<f64>, Vec<f64>
     points.first()?;
 
     let mut samples = Vec::new();
-    let mut bands = vec![Vec::new(); tints.len()];
     let mut turns = Vec::new();
     for &p in points {
         let [x, y, blob, plus, cross] = jet(brightness, p, 1)?;
@@ -150,17 +149,6 @@ fn level(brightness: &Grid, tints: &[Grid]) -> Option<(usize, Vec<f64>, Vec<f64>
             (ridge * ridge, 2.0 * bend),
             (slope * slope, angle),
         ]);
-        for (band, tint) in bands.iter_mut().zip(tints) {
-            let [tx, ty, ..] = jet(tint, p, 1)?;
-            let (slope, peak) = (tx.hypot(ty), at(tint, p)? - around(tint, p, &[1.0, 2.0, 1.0]));
-            band.push([
-                at(tint, p)?,
-                (slope + floor / 2.0).ln(),
-                slope / (e + slope),
-                (tx * x + ty * y) / (e + slope).powi(2),
-                peak / (e + peak.abs()),
-            ]);
-        }
     }
 
     let mut features: Vec<f64> = all_moments(&samples).collect();
@@ -175,18 +163,16 @@ fn level(brightness: &Grid, tints: &[Grid]) -> Option<(usize, Vec<f64>, Vec<f64>
         let whole = if k < 6 { 1.0 } else { mean(turns.iter().map(|t| t[k].0)) + tiny };
         features.push((part(f64::cos).hypot(part(f64::sin)) / whole).sqrt());
     }
-    features.extend(bands.iter().flat_map(|band| all_moments(band)));
 
-    let tint_means: Vec<f64> = bands.iter().map(|band| moments(band, 0).0).collect();
+    let hue_means: Vec<f64> =
+        hues.iter().map(|hue| mean(points.iter().map(|&p| at(hue, p).unwrap()))).collect();
     let input = |i: usize, place: usize| {
         let usual = |c: usize| (f64::from(USUAL[c].0), f64::from(USUAL[c].1));
         match (place, place.wrapping_sub(CHANNELS)) {
             (c @ 0..2, _) => (samples[i][c] - own[c].0) / (own[c].1 + usual(c).1 / 16.0),
             (c @ 2..CHANNELS, _) => (samples[i][c] - usual(c).0) / usual(c).1,
             (_, c @ 0..2) => (samples[i][c] - own[c].0) / usual(c).1,
-            (_, hue) => (0..bands.len())
-                .map(|b| (bands[b][i][0] - tint_means[b]) * hue_weights(b, bands.len())[hue - 2])
-                .sum(),
+            (_, c) => at(&hues[c - 2], points[i]).unwrap() - hue_means[c - 2],
         }
     };
     let signed = |i: usize, t: usize| if t < INPUTS { input(i, t) } else { -input(i, t - INPUTS) };
@@ -203,18 +189,27 @@ fn block(pixels: &Grid<Vec<f64>>) -> Option<(usize, Vec<f64>)> {
     };
     let bright = |p: &[f64]| (mean(p.iter().copied()) + PEDESTAL).ln();
     let layers = pixels.iter().flatten().flatten().next()?.len();
-    let mut brightness = plane(&bright);
-    let bands = 0..if layers > 1 { layers } else { 0 };
-    let mut tints: Vec<Grid> =
-        bands.map(|b| plane(&|p| (p[b] + PEDESTAL).ln() - bright(p))).collect();
+    let hue = |axis: usize, p: &[f64]| -> f64 {
+        let terms = (0..layers).map(|b| (p[b] + PEDESTAL).ln() * hue_weights(b, layers)[axis]);
+        if layers > 1 { terms.sum() } else { 0.0 }
+    };
+    let whole = [plane(&bright), plane(&|p| hue(0, p)), plane(&|p| hue(1, p))];
+    let measure = |planes: &[Grid; 3]| level(&planes[0], &planes[1..]);
+    let mut planes = whole.clone();
     let mut levels = Vec::new();
-    while let Some(found) = level(&brightness, &tints).filter(|_| levels.len() < LEVELS) {
+    while levels.len() < LEVELS {
+        planes = planes.each_ref().map(halved);
+        let Some(found) = measure(&planes) else { break };
         levels.push(found);
-        (brightness, tints) = (halved(&brightness), tints.iter().map(halved).collect());
+    }
+    let area = if levels.is_empty() { 1 } else { 4 };
+    if levels.is_empty() {
+        levels.push(measure(&whole)?);
     }
     levels.resize(LEVELS, levels.last()?.clone());
-    let pooled = (0..UNITS).map(|unit| mean(levels[..POOLED].iter().map(|l| l.2[unit].sqrt())));
-    Some((levels[0].0, levels.iter().flat_map(|level| level.1.clone()).chain(pooled).collect()))
+    let pooled = (0..UNITS).map(|unit| mean(levels.iter().map(|level| level.2[unit].sqrt())));
+    let features = levels.iter().flat_map(|level| level.1.clone()).chain(pooled);
+    Some((area * levels[0].0, features.collect()))
 }
 
 fn posed(image: Image) -> Option<Grid<Vec<f64>>> {
@@ -265,8 +260,8 @@ fn describe(image: Image) -> Option<Vec<f64>> {
 #[test]
 fn the_kernel_agrees() {
     let cases =
-        [(3, 3, 1), (2, 9, 3), (13, 7, 2), (37, 53, 3), (64, 49, 1), (26, 30, 5), (330, 14, 3)];
-    for (seed, (height, width, layers)) in (0..).zip(cases).chain([(1, (130, 125, 1))]) {
+        [(3, 3, 1), (2, 9, 3), (13, 7, 2), (37, 53, 3), (104, 99, 1), (26, 30, 5), (330, 14, 3)];
+    for (seed, (height, width, layers)) in (0..).zip(cases).chain([(1, (258, 250, 1))]) {
         let kernel = JetPyramid::new(layers).unwrap();
         let random = || Sample::random(seed, height, width, layers);
         for sample in [random(), random().masked(30), random().masked(3)] {

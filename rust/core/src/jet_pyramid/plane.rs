@@ -43,13 +43,6 @@ impl Plane {
     }
 
     #[inline(always)]
-    pub fn subtract(&mut self, other: &Self) {
-        for (value, other) in self.values.iter_mut().zip(&other.values) {
-            *value -= other;
-        }
-    }
-
-    #[inline(always)]
     pub fn multiply(&mut self, other: &Self) {
         for (value, other) in self.values.iter_mut().zip(&other.values) {
             *value *= other;
@@ -93,6 +86,14 @@ impl Plane {
     pub fn blur(&mut self, scratch: &mut Self) {
         self.filter_into(1, scratch, smooth);
         scratch.filter_into(1, self, smooth);
+    }
+
+    /// Of a plane of ones and zeros, the ones with eight such neighbours, and their count.
+    #[inline(always)]
+    pub fn inner(&self) -> (Self, usize) {
+        let inner = self.filtered(1, |taps| f32::from(smooth(taps) == 1.0));
+        let count = inner.values.iter().filter(|&&value| value > 0.0).count();
+        (inner, count)
     }
 
     /// The next level of a plane of ones and zeros, and how other planes get there.
