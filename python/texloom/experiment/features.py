@@ -1,6 +1,7 @@
 """A data set's features for each split, with nothing computed twice."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,11 +12,13 @@ from texloom._utils.progress import Progress
 from texloom.base import hashing
 from texloom.classifiers.capabilities import Distance
 from texloom.datasets import Dataset
+from texloom.datasets.augmentation import NO_AUGMENTATION, Augmentation, Copies, describe_copies
 from texloom.datasets.feature_table import FeatureTable
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasDistance, Mergeable
 from texloom.errors import ImageError
 from texloom.evaluation.learned_metric import Metric, learning_sample
+from texloom.evaluation.strength import STRENGTHS
 from texloom.experiment.choices import Candidate
 from texloom.experiment.protocols import Split
 from texloom.features import Extractor, quarters
@@ -29,6 +32,7 @@ class Table(NamedTuple):
     """One for each sample of the data set."""
     distance: Distance | None = None
     seconds_per_image: float | None = None
+    copies: Copies | None = None
 
 
 @dataclasses.dataclass(eq=False)
@@ -59,7 +63,10 @@ class Features:
         use_cache: bool,
         progress: Progress,
         learns_metric: bool = False,
+        augmentation: Augmentation = NO_AUGMENTATION,
+        strength: str = "gentle",
     ) -> None:
+        self._augmentation, self._strengths = augmentation, STRENGTHS[strength]
         self._learns_metric = learns_metric
         self._dataset, self._splits = dataset, splits
         self._jobs, self._use_cache, self.progress = jobs, use_cache, progress
@@ -129,13 +136,24 @@ class Features:
         return bundle.fitted[which]
 
     def _describe(self, fitted: Descriptor, label: str) -> Table:
-        found = Extractor.of(fitted).table(
-            self._dataset.images(),
+        extractor, images = Extractor.of(fitted), self._dataset.images()
+        found = extractor.table(
+            images,
             cache=self._use_cache,
             progress=self.progress,
             stage=f"{label}: describing",
         )
-        return Table(found.rows, _distance(fitted), found.seconds / len(found.rows))
+        copies = describe_copies(
+            extractor,
+            images,
+            found.indices,
+            self._augmentation,
+            pixels=math.prod(found.boxes[len(found.boxes) // 2].shape),
+            cache=self._use_cache,
+            progress=self.progress,
+        )
+        copies = copies and dataclasses.replace(copies, strengths=self._strengths)
+        return Table(found.rows, _distance(fitted), found.seconds / len(found.rows), copies)
 
     def _indexed(self, table: Table, fitted: Descriptor, split: int) -> Table:
         assert self._splits
@@ -155,7 +173,10 @@ class Features:
         column = {name: place for place, name in enumerate(merged.get_feature_names_out())}
         columns = [column[name] for name in member.get_feature_names_out()]
         distance = _distance(member.set_state(merged.get_state()))
-        return Table(whole.rows.take(columns, axis=1), distance, whole.seconds_per_image)
+        copies = whole.copies and dataclasses.replace(
+            whole.copies, rows=whole.copies.rows[:, columns]
+        )
+        return Table(whole.rows.take(columns, axis=1), distance, whole.seconds_per_image, copies)
 
     def _unfitted(self, descriptor: Descriptor) -> Descriptor:
         return clone(descriptor).set_params(n_jobs=descriptor.n_jobs or self._jobs)

@@ -4,11 +4,12 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from texloom._utils.files import PathLike
+from texloom.datasets.augmentation import Augmentation
 from texloom.datasets.dataset import Dataset, is_feature_table
 from texloom.datasets.folders import Order
 from texloom.datasets.labels import FOLDER, compile_pattern, table_of
@@ -70,6 +71,10 @@ class SpecSection(Section):
     """Of the splits, and of every component that has a random_state."""
     title: Text | None = None
     """Of the report."""
+    augment: str | list[str] = "none"
+    """The altered copies to train on: none, auto, some kinds, or all but some (no-scale)."""
+    augment_strength: Literal["gentle", "strong"] = "gentle"
+    """How much of the copies' variance lda expects in a class."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,8 @@ class Spec:
     inputs: list[Path]
     """The files that an output must not replace."""
     plugins: list[PluginFile]
+    augmentation: Augmentation
+    strength: str
 
     def settle_protocol(self, section: DatasetSection, dataset: Dataset) -> Protocol:
         """Unless the spec names one, a data set with train and test folders keeps their split."""
@@ -139,7 +146,29 @@ def _spec(document: Document, data: PathLike | None, components: Registry) -> Sp
     resolved = {"title": title, **resolved, "seed": top.seed}
     if plugins:
         resolved["plugins"] = [file.path for file in plugins]
-    return Spec(title, top.seed, datasets, choices, resolved, inputs, plugins)
+    augmentation, strength = _augmentation(top, datasets, choices, document), top.augment_strength
+    if augmentation.kinds:
+        resolved |= {"augment": top.augment, "augment_strength": strength}
+    return Spec(
+        title, top.seed, datasets, choices, resolved, inputs, plugins, augmentation, strength
+    )
+
+
+def _augmentation(
+    top: SpecSection,
+    datasets: list[DatasetSection],
+    choices: dict[Kind, list[Choice]],
+    document: Document,
+) -> Augmentation:
+    try:
+        augmentation = Augmentation.of(top.augment)
+    except TexloomError as error:
+        raise document.error(("augment",), str(error)) from None
+    retrieves = any(isinstance(dataset.protocol, Retrieval) for dataset in datasets)
+    if augmentation.kinds and (retrieves or any(map(_is_table, choices["descriptor"]))):
+        message = "augment is for classifying images, not for retrieval or a table of features"
+        raise document.error(("augment",), message)
+    return augmentation
 
 
 def _plugin(written: Any, components: Registry, document: Document, at: Location) -> PluginFile:

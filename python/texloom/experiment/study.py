@@ -135,6 +135,9 @@ class Study:
             table, reducers = tables[descriptor], [self.reducers[key] for key in branches]
             with _attempt() as shared:
                 known, unknown = table.rows[train], table.rows[test]
+                # Copies are reduced as new rows are, so they ride behind those.
+                if copies := table.copies and table.copies.within(train):
+                    unknown = np.vstack([unknown, copies.rows])
                 # A reducer that worked in place would spoil them for the next.
                 known.flags.writeable = unknown.flags.writeable = False
                 pairs = reduce_together(reducers, known, self.labels[train], unknown)
@@ -174,10 +177,12 @@ class Study:
             )
         else:
             # Copies, since a classifier is free to work in place.
+            tested, altered = np.split(pair[1].copy(), [len(test)])
+            copies = table.copies and replace(table.copies.within(train), rows=altered)
             fitted = self._unreduced(pipeline, distance).fitted(
-                pair[0].copy(), self.labels[train], self.groups[train]
+                pair[0].copy(), self.labels[train], self.groups[train], copies
             )
-            outcome.predicted = fitted.predict(pair[1].copy())
+            outcome.predicted = fitted.predict(tested)
 
     def _unreduced(self, pipeline: Keys, distance: Distance | None) -> Pipeline:
         """Its classifier alone, since the reducers of a grid are fitted together."""

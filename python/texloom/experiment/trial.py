@@ -57,6 +57,8 @@ class Trial:
             use_cache=use_cache,
             progress=progress,
             learns_metric=bool(self._retrieval and self._retrieval.metric == "search"),
+            augmentation=self._spec.augmentation,
+            strength=self._spec.strength,
         )
         results = [result for descriptor in descriptors for result in self._results(descriptor)]
         features.progress = silent
@@ -104,7 +106,7 @@ class Trial:
         name = repr([self._data.name, descriptor.setting.label, descriptor.candidates[0].key])
         outcomes: list[list[Outcome]] = [[] for _ in study.plans]
         quick = [i for i, plan in enumerate(study.plans) if study.has_shortcut(plan)]
-        if self._leaves_one_out and quick:
+        if self._leaves_one_out and quick and not self._spec.augmentation.kinds:
             units = [(self._tables(descriptor, 0), study.plans[i][0]) for i in quick]
             self._progress(stage, 0, len(quick))
             names = [f"{name} plan {i}" for i in quick]

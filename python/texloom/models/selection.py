@@ -157,7 +157,15 @@ class Selection:
         pipeline = Pipeline.of(self.pipeline.reducer, self.pipeline.classifier, one.descriptor)
         stage = f"trying {one.name}"
         for fold in fit_folds(
-            pipeline, one.rows, codes, groups, tests, self.progress, stage, one.copies
+            pipeline,
+            one.rows,
+            codes,
+            groups,
+            tests,
+            self.progress,
+            stage,
+            one.copies,
+            one.descriptor.threads,
         ):
             chances = 1 if fold.pipeline is None else fold.pipeline.classify(one.rows[fold.test])[1]
             logs[np.ix_(fold.test, fold.present)] = np.log(chances + 1e-300)

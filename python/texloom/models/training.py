@@ -76,7 +76,7 @@ def train(
     folders
         For two levels of folders: ``"class/group"`` or ``"group/class"``.
     descriptor
-        A name, a descriptor, or a list to join; by default ``jet_pyramid``. One that is fitted is
+        A name, a descriptor, or a list to join; by default ``ring_jet``. One that is fitted is
         used as it is. ``"auto"`` tries the installed general-purpose ones, and blends of them.
     reducer, classifier
         Names, or scikit-learn estimators.
@@ -127,7 +127,7 @@ def train(
     most_copies, has_groups = selection.MOST_COPIES if is_auto else MOST_COPIES, given.has_groups
     examples = describe(given, chosen, cache, progress, augmentation, most_copies)
     with threadpool_limits(chosen.threads):
-        examples = _with_strength(examples, pipeline, progress)
+        examples = _with_strength(examples, pipeline, has_groups, progress)
         if is_auto:
             trial = selection.Selection(
                 examples, given.images, pipeline, has_groups, cache, progress
@@ -172,7 +172,9 @@ def train(
     return replace(model, evaluation=evaluation)
 
 
-def _with_strength(examples: Examples, pipeline: Pipeline, progress: Progress) -> Examples:
+def _with_strength(
+    examples: Examples, pipeline: Pipeline, has_groups: bool, progress: Progress
+) -> Examples:
     if not (copies := examples.copies):
         return examples
     note = f"It learned from {len(copies):,} altered copies too"
@@ -180,7 +182,15 @@ def _with_strength(examples: Examples, pipeline: Pipeline, progress: Progress) -
         codes, groups = (
             coded(of, len(of), "labels")[1] for of in (examples.labels, examples.groups)
         )
-        strength = choose_strength(examples.rows, codes, groups, copies, progress)
+        strength = choose_strength(
+            examples.rows,
+            codes,
+            groups,
+            copies,
+            has_groups=has_groups,
+            threads=examples.descriptor.threads,
+            progress=progress,
+        )
         copies = replace(copies, strengths=STRENGTHS[strength])
         note += f", at the strength that validation chose: {strength}"
     return replace(examples, copies=copies, notes=[f"{note}.", *examples.notes])
