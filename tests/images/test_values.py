@@ -235,3 +235,20 @@ def test_resizing_does_not_smear_a_fill():
 def test_enlarging_has_a_limit():
     with pytest.raises(ImageError, match="enlarge it to 20000 × 20000, and the limit"):
         resized(levels(field(0)), 20_000)
+
+
+def test_raw_values_leave_a_fill_out_too(tmp_path):
+    values = np.float32(100 + field(0))
+    tifffile.imwrite(tmp_path / "a.tif", np.vstack([values, np.full((5, 48), -9999, "f4")]))
+    radiomics = texloom.descriptor("radiomics", families="stat")
+    with pytest.warns(DataWarning, match="-9999"):
+        table = texloom.extract(tmp_path, radiomics, cache=False)
+    assert table.features[0, table.names.index("stat_mean")] == pytest.approx(values.mean())
+
+
+def test_a_table_of_deep_data_comes_with_its_ranges_and_calibration(cli, tmp_path):
+    source = write_geotiff(tmp_path / "a.tif", np.dstack([field(0) * 900, field(1)]))
+    said = cli("extract", source, "-d", "lbp", "-o", tmp_path / "t.csv").stderr
+    saved = texloom.tables.load_calibration(tmp_path / "t.csv.calibration").calibration_
+    assert saved.ranges() in said
+    assert_allclose(saved.value_range, [(0, 900), (0, 1)], rtol=0.1, atol=60)

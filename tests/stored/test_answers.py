@@ -18,7 +18,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::texloom.RangeWarning")
 
 
 @pytest.mark.parametrize("saved_again", [False, True])
-@pytest.mark.parametrize(("name", "form"), [("two-bands-1", two_bands), ("floats-1", floats)])
+@pytest.mark.parametrize(
+    ("name", "form"), [("two-bands-1", two_bands), ("two-bands-2", two_bands), ("floats-1", floats)]
+)
 def test_a_model(tmp_path, name, form, saved_again):
     model = texloom.load_model(FIXTURES / f"{name}.texloom")
     if saved_again:

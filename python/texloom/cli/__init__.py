@@ -4,6 +4,7 @@ A command imports what it needs when it runs, so that ``--help`` is quick.
 """
 
 import atexit
+import functools
 import gc
 import importlib
 import io
@@ -44,7 +45,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would give a pipe or a file its local code page.
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
-    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    say_once = functools.cache(say)
+    warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
     warnings.simplefilter("default", RangeWarning)
     try:
         app(prog_name="texloom")

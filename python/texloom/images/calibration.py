@@ -1,10 +1,9 @@
-"""The one place that decides an image's mask, value range and layers."""
+"""The one place that decides an image's value range and layers."""
 
-import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -13,14 +12,16 @@ from texloom import _core
 from texloom._utils.arrays import Array, Levels, Mask
 from texloom._utils.limits import MAX_BANDS
 from texloom.errors import ImageError, ParameterError, TexloomError
-from texloom.images import fills, quantisation, values
-from texloom.images.file_info import PLAIN, FileInfo, info_of, scaled, tagged, without_alpha
+from texloom.images import calibration_fit, fills, quantisation, values
+from texloom.images.bands import AllMasked as AllMasked
+from texloom.images.bands import Bands
+from texloom.images.bands import ColorSpace as ColorSpace
+from texloom.images.bands import Mismatch as Mismatch
+from texloom.images.file_info import PLAIN, info_of
 from texloom.images.image_set import ImageSet
 from texloom.images.quantisation import Curve
-from texloom.images.stack import Stack, VolumeStack
+from texloom.images.stack import Stack
 from texloom.images.values import Depth
-
-ColorSpace = Literal["rgb", "hsv", "lab", "opponent", "none"]
 
 ValueRange = (
     tuple[float, float]
@@ -37,42 +38,11 @@ CLIPPED = "most of its values lie outside the value range, and were clipped"
 FLATTENED = "the value range leaves a band of it with one level; give a narrower value_range"
 
 _LAYERS = {
-    "rgb": ["red", "green", "blue"],
     "hsv": ["hue", "saturation", "value"],
     "lab": ["lightness", "a", "b"],
     "opponent": ["intensity", "red_green", "yellow_blue"],
 }
 _GRAY_LAYER = {"hsv": 2, "lab": 0, "opponent": 0}
-
-
-class Mismatch(ImageError):
-    """An image's bands or depth do not go with those of the images that were calibrated on."""
-
-
-class AllMasked(TexloomError):
-    """The training images have no pixel to learn from."""
-
-
-class Chosen(NamedTuple):
-    """The bands in use of a raw stack."""
-
-    pixels: Array
-    """In physical units, if the file gives a scale."""
-    missing: Mask | None
-    """For each value; `None` if none is."""
-    band_count: int
-    """Of the image's bands, less any transparency."""
-    stored: Array
-    """`pixels`, before any scale."""
-    fills: dict[float, Mask]
-    """Where each undeclared fill is."""
-
-    @property
-    def valid(self) -> Mask | None:
-        """The pixels at which every band holds a value."""
-        if self.missing is None:
-            return None
-        return np.logical_not(values.in_any_band(self.missing), order="C")
 
 
 def check_value_range(given: ValueRange | None) -> None:
@@ -81,36 +51,17 @@ def check_value_range(given: ValueRange | None) -> None:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibration(Bands):
     """How raw images become 8-bit layers. One serves a whole set, so that brightness and contrast
-    compare between its images. Unfitted, it takes only what needs no learning, and judges each
-    file by itself where a field is `None`."""
+    compare between its images. Unfitted, it takes only what needs no learning."""
 
-    bands: Sequence[int] | None = None
-    color_space: ColorSpace = "rgb"
     gray: bool = False
-    value_range: Any = None
-    """A `ValueRange`; `None` for 8-bit pictures, however stored. With `curves`, their bodies."""
-    band_count: int | None = None
-    """Of the training images, before `bands` chooses among them."""
-    white_points: dict[Depth, int | None] = field(default_factory=dict)
-    """The depths seen in training, each with its value for level 255 if it held 8-bit pictures."""
-    nodata: float | Literal["auto", "none"] = "auto"
     apart_if_named: bool = False
     """Whether `gray` gives way to channels that have names."""
+    white_points: dict[Depth, int | None] = field(default_factory=dict)
+    """The depths seen in training, each with its value for level 255 if it held 8-bit pictures."""
     curves: Sequence[Curve] | None = None
-    """Learned: one for each band in use."""
-    fills: Sequence[float] | None = None
-    """The undeclared fill values that are left out."""
-    has_alpha: bool | None = None
-    """Whether a band that is tagged as alpha is transparency, and not data."""
-    is_color: bool | None = None
-    """Whether three bands in use are red, green and blue."""
-    names: Sequence[str] | None = None
-    """Of all the channels."""
-    empty: Sequence[int] = ()
-    """The bands that held no value, and are not used."""
-    applies_scale: bool = True
+    """Learned: one for each band in use. `value_range` then holds their bodies."""
 
     def pack(self) -> dict[str, Any]:
         """As JSON values. The keys are part of stored files."""
@@ -156,9 +107,7 @@ class Calibration:
 
     def fit(self, images: ImageSet, threads: int) -> Self:
         """Learn from the images. Those that do not go with the majority are rejected by name."""
-        from texloom.images.calibration_fit import fit
-
-        return fit(self, images, threads)
+        return calibration_fit.fit(self, images, threads)
 
     def after(self, first: "Calibration") -> Self:
         """For the layers that another has prepared, as a member of a concat gets them."""
@@ -199,66 +148,6 @@ class Calibration:
         prepared.pixels = _frozen(pixels if valid is None else values.blanked(pixels, valid))
         return prepared
 
-    def choose(self, stack: Stack) -> Chosen:
-        """The bands in use, in the training images' order, and the values that are left out."""
-        pixels, info = self._without_transparency(stack.pixels)
-        count, order = pixels.shape[3], self._order(info, pixels.shape[3])
-        pixels = pixels if order is None else pixels[..., order]
-        if pixels.shape[3] > MAX_BANDS:
-            raise ImageError(
-                f"it has {count} bands, and the limit is {MAX_BANDS}: choose some with `bands`. "
-                "In an array, bands go last: height × width × bands"
-            )
-        is_whole = type(pixels) is np.ndarray and stack.valid is None and not info.scaling
-        if is_whole and pixels.dtype.kind in "bu" and isinstance(self.nodata, str):
-            return Chosen(pixels, None, count, pixels, {})
-        stored = np.asarray(pixels)
-        places = fills.found(stored, self._fills())
-        missing = [*places.values(), *([] if stack.valid is None else [~stack.valid[..., None]])]
-        if np.ma.is_masked(pixels):
-            declared = np.ma.getmaskarray(pixels)
-            places = {v: place for v, place in places.items() if (place & ~declared).any()}
-            missing.append(declared)
-        if stored.dtype.kind == "f":
-            missing.append(~np.isfinite(stored))
-        if not isinstance(self.nodata, str):
-            stated = fills.where(stored, self.nodata)
-            # As with a nodata tag: a colour may well have 0 or 255 in one band.
-            is_joint = stored.dtype.kind == "u" and self.sees_color(info, count)
-            missing.append(~values.in_any_band(~stated)[..., None] if is_joint else stated)
-        missing = [np.broadcast_to(part, stored.shape) for part in missing if part.any()]
-        physical = stored
-        if info.scaling and self.applies_scale:
-            physical = scaled(stored, [info.scaling[band] for band in order or range(count)])
-        left_out = functools.reduce(np.logical_or, missing) if missing else None
-        return Chosen(physical, left_out, count, stored, places)
-
-    def screened(self, stack: Stack) -> Stack:
-        """Every band of a raw stack in physical units, with transparency and fills masked."""
-        if isinstance(stack, VolumeStack):
-            return stack
-        info, is_stated = info_of(stack.pixels), not isinstance(self.nodata, str)
-        if (
-            info is PLAIN
-            and not is_stated
-            and not fills.found(np.asarray(stack.pixels), self._fills())
-        ):
-            return stack
-        every = Calibration(
-            nodata=self.nodata,
-            fills=self.fills,
-            has_alpha=self.has_alpha,
-            applies_scale=self.applies_scale,
-        )
-        chosen = every.choose(stack)
-        if chosen.fills and self.fills is None:
-            chosen = replace(every, fills=list(fills.in_image(stack.pixels[0]))).choose(stack)
-        fills.warn(chosen.fills)
-        pixels = chosen.pixels
-        pixels = pixels if chosen.missing is None else np.ma.MaskedArray(pixels, chosen.missing)
-        names = info.names and info.names[: chosen.band_count]
-        return replace(stack, pixels=tagged(pixels, FileInfo(names, info.color)))
-
     def require_grid(self, stack: Stack) -> None:
         """Raise if the training images of this depth were 8-bit pictures, and this one is not."""
         if self.value_range is not None or values.depth_of(stack.pixels) == "8-bit":
@@ -268,37 +157,6 @@ class Calibration:
         if white and white not in values.possible_white_points(chosen.pixels, chosen.valid):
             raise Mismatch(f"it uses its {depth} depth, where the other images hold 8-bit pictures")
 
-    def require_every_band(self, stack: Stack) -> None:
-        """Name a band of a whole image that holds no value, where others do."""
-        if (missing := self.choose(stack).missing) is None:
-            return
-        if (empty := np.asarray(missing.all(axis=(0, 1, 2)))).any() and not empty.all():
-            band = (self.used or range(len(empty)))[int(empty.argmax())]
-            raise ImageError(f"its band {band} holds no value; choose the others with `bands`")
-
-    def check_bands(self, count: int) -> None:
-        expected = self.band_count
-        is_gray_and_color = {expected, count} == {1, 3} and self.is_color is not False
-        if expected not in (None, count) and not is_gray_and_color:
-            raise Mismatch(f"it has {count} bands, where the other images have {expected}")
-
-    def sees_color(self, info: FileInfo, count: int) -> bool:
-        """Whether the first three bands in use of an image with `count` bands are a colour."""
-        if self.is_color is not None:
-            return self.is_color
-        if self.color_space != "rgb":
-            return self.color_space != "none"
-        is_rgb = count == 1 or (count == 3 if info.color is None else info.color)
-        return is_rgb and max((self.used or [0])[:3]) < 3
-
-    @property
-    def used(self) -> Sequence[int] | None:
-        """The bands in use, unless they are simply all."""
-        if not self.empty:
-            return self.bands
-        every = range(self.band_count or 0) if self.bands is None else self.bands
-        return [band for band in every if band not in self.empty]
-
     def layer_names(self) -> list[str] | None:
         """`None` if they depend on images that `fit` has not seen."""
         if self.gray:
@@ -306,18 +164,6 @@ class Calibration:
         if self.color_space in _GRAY_LAYER:
             return _LAYERS[self.color_space]
         return self.band_names()
-
-    def band_names(self) -> list[str] | None:
-        """Of the bands in use, before they are converted or mixed."""
-        if self.names:
-            return [self.names[band] for band in self.used or range(len(self.names))]
-        if self.used is not None:
-            return [f"band{band}" for band in self.used]
-        if self.band_count is None:
-            return None
-        if self.band_count == 3 and self.is_color is not False:
-            return _LAYERS["rgb"]
-        return ["gray"] if self.band_count == 1 else [f"band{k}" for k in range(self.band_count)]
 
     def ranges(self) -> str | None:
         """The value ranges in words; `None` for 8-bit pictures."""
@@ -354,49 +200,6 @@ class Calibration:
             and self.band_count in (None, count := pixels.shape[3])
             and count <= MAX_BANDS
         )
-
-    def _without_transparency(self, raw: Array) -> tuple[Array, FileInfo]:
-        if (info := info_of(raw)) is PLAIN:
-            return raw, info
-        pixels = tagged(raw, PLAIN)
-        if info.alpha is None:
-            return pixels, info
-        others = pixels.shape[3] - (info.alpha != "opaque")
-        is_alpha = info.alpha != "data" if self.has_alpha is None else self.has_alpha
-        if is_alpha and not (self.bands and max(self.bands) == others >= 3):
-            return (pixels if info.alpha == "opaque" else without_alpha(pixels)), info
-        if info.alpha == "data":
-            return pixels, info
-        data, missing = np.asarray(pixels), np.ma.getmaskarray(pixels)[..., :others]
-        if info.alpha == "opaque":
-            full = np.full_like(data[..., :1], np.iinfo(data.dtype).max)
-            data = np.concatenate([data, full], axis=3)
-        missing = np.concatenate([missing, missing.all(axis=3, keepdims=True)], axis=3)
-        return np.ma.MaskedArray(data, missing), info
-
-    def _order(self, info: FileInfo, count: int) -> list[int] | None:
-        """Where each band in use is in this image."""
-        used = self.used
-        if used is not None and max(used) >= (3 if count == 1 else count):
-            raise ImageError(f"it has no band {max(used)}: its {count} are counted from 0")
-        own, names = info.names, self.names
-        if own and names and list(own) != list(names) and not set(own).isdisjoint(names):
-            wanted = [names[band] for band in used or range(len(names))]
-            if not set(wanted) <= set(own):
-                raise Mismatch(
-                    f"its channels are {', '.join(own)}, where the other images have "
-                    f"{', '.join(names)}"
-                )
-            return [own.index(name) for name in wanted]
-        return None if used is None else [0 if count == 1 else band for band in used]
-
-    def _fills(self) -> Sequence[float]:
-        if self.nodata != "auto":
-            return ()
-        if self.fills is not None or self.value_range is None:
-            return fills.CANDIDATES if self.fills is None else self.fills
-        lows, highs = np.reshape(self.value_range, (-1, 2)).T
-        return [value for value in fills.CANDIDATES if fills.far_below(lows, highs, value).all()]
 
     def _quantise(self, pixels: Array, valid: Mask | None) -> tuple[Levels, Mask]:
         depth, count = values.depth_of(pixels), pixels.shape[3]

@@ -1,18 +1,20 @@
 """Learning a calibration: what a set's bands are, and then the range of each."""
 
+from __future__ import annotations
+
 import functools
 import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from texloom._utils.arrays import Floats, Mask
 from texloom.errors import DataWarning, ImageError
 from texloom.images import fills, values
-from texloom.images.calibration import AllMasked, Calibration
+from texloom.images.bands import AllMasked
 from texloom.images.file_info import FileInfo, info_of
 from texloom.images.image_set import ImageSet
 from texloom.images.names import listing
@@ -20,7 +22,10 @@ from texloom.images.quantisation import SAMPLE, Curve, Summary
 from texloom.images.stack import Stack
 from texloom.images.values import Depth
 
-C = TypeVar("C", bound=Calibration)
+if TYPE_CHECKING:
+    from texloom.images.calibration import Calibration
+
+C = TypeVar("C", bound="Calibration")
 H = TypeVar("H", bound=Hashable)
 
 _DARKEST_PICTURE = 128
