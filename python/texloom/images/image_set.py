@@ -15,7 +15,7 @@ from texloom._utils.arrays import Array, Integers
 from texloom._utils.files import PathLike
 from texloom.errors import ImageError, TexloomError
 from texloom.images.loaders import FileLoader
-from texloom.images.read import from_pillow
+from texloom.images.read import from_memory
 from texloom.images.stack import Stack
 from texloom.images.volume import Volume
 from texloom.images.volume_files import read_source
@@ -251,20 +251,7 @@ def _is_column(images: Any) -> bool:
 
 
 def _load(source: Source) -> Array | Volume:
-    if isinstance(source, np.ndarray):
-        return np.asarray(source) if isinstance(source, np.matrix) else source
-    if isinstance(source, str | os.PathLike):
-        return read_source(source)
-    if isinstance(source, PIL.Image.Image):
-        return from_pillow(source)
-    if callable(source):
-        return source()
-    if isinstance(source, Volume):
-        return source
-    try:
-        return np.asarray(source)
-    except ValueError as error:
-        raise ImageError(f"it is neither a path nor an array ({error})") from None
+    return read_source(source) if isinstance(source, str | os.PathLike) else from_memory(source)
 
 
 def _screened(screen: Callable[[Stack], object], work: Callable[[Stack], T], stack: Stack) -> T:

@@ -4,6 +4,8 @@
 objects are made from them here, and classes in `annotations`. Polygons serve as any of the three.
 """
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Iterator
@@ -22,13 +24,13 @@ from texloom.images.boxes import Box
 from texloom.images.decoded import colored, masked
 from texloom.images.file_info import info_of, plain
 from texloom.images.formats import JPEG, POLYGONS, suffix_of
-from texloom.images.image_set import Source
 from texloom.images.raster import Raster
 from texloom.images.raster_files import georeference_of, open_raster
 from texloom.images.read import read_raw
 
 if TYPE_CHECKING:
     from texloom.images.gdal import Georeference
+    from texloom.images.image_set import Source
     from texloom.images.polygons import Shapes
 
 Palette = Literal["colors", "numbers"]
@@ -129,7 +131,7 @@ def is_polygons(source: object) -> bool:
     return isinstance(source, str | os.PathLike) and suffix_of(os.fspath(source)) in POLYGONS
 
 
-def read_shapes(file: PathLike, raster: Raster, layer: str | None = None) -> "Shapes":
+def read_shapes(file: PathLike, raster: Raster, layer: str | None = None) -> Shapes:
     """A file's polygons, in the raster's pixels, with their attributes."""
     try:
         from texloom.images.polygons import Shapes
@@ -197,7 +199,7 @@ def _refuse_jpeg(file: PathLike) -> None:
 
 
 def _require_same_place(
-    own: "Georeference | None", its: "Georeference | None", shape: tuple[int, ...]
+    own: Georeference | None, its: Georeference | None, shape: tuple[int, ...]
 ) -> None:
     if own is None or its is None or own.transform is None or its.transform is None:
         return

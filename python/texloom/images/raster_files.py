@@ -1,5 +1,7 @@
 """Opening a file or an array as a `Raster`, and asking a file about itself."""
 
+from __future__ import annotations
+
 import functools
 import os
 from collections.abc import Iterator
@@ -11,13 +13,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from texloom._utils.files import PathLike
 from texloom.images.decoded import has_sidecar, has_world_file
 from texloom.images.formats import NOT_READ, PICTURES, TIFF_SIGNATURES, suffix_of
-from texloom.images.image_set import ImageSet, Source
 from texloom.images.pixel_size import PixelSize
 from texloom.images.raster import Raster
-from texloom.images.read import read_raw, unreadable
+from texloom.images.read import from_memory, read_raw, unreadable
+from texloom.images.stack import Stack
 
 if TYPE_CHECKING:
     from texloom.images.gdal import Georeference
+    from texloom.images.image_set import Source
 
 _MOST_BYTES_READ_WHOLE = 32 << 20
 """Of a plain TIFF that could stream. Importing GDAL takes longer than reading a smaller one."""
@@ -50,7 +53,7 @@ def open_raster(source: Source, *, stored: bool = False) -> Iterator[Raster]:
         yield replace(raster, pixel_size=raster.pixel_size or header.pixel_size)
 
 
-def georeference_of(file: PathLike) -> "Georeference | None":
+def georeference_of(file: PathLike) -> Georeference | None:
     """Where a file lies, by its own tags or the files beside it. No pixel is read."""
     if not _header(Path(file)).is_located:
         return None
@@ -91,15 +94,12 @@ def _in_memory(
     source: Source,
     name: str,
     stored: bool,
-    georeference: "Georeference | None",
+    georeference: Georeference | None,
     size: PixelSize | None,
 ) -> Raster:
-    is_file = isinstance(source, Path)
-    load = (
-        functools.partial(read_raw, source, stored=stored) if isinstance(source, Path) else source
-    )
-    pixels = ImageSet([load], memory=0).load(0)
-    again = source if is_file else pixels
+    image = read_raw(source, stored=stored) if isinstance(source, Path) else from_memory(source)
+    pixels = Stack.of(image).pixels[0]
+    again = source if isinstance(source, Path) else pixels
     return Raster(
         name,
         (pixels.shape[0], pixels.shape[1]),

@@ -29,6 +29,7 @@ from texloom.images.formats import (
     TIFF_SIGNATURES,
     suffix_of,
 )
+from texloom.images.volume import Volume
 
 _STRIP_PIXELS = 1 << 22
 
@@ -127,6 +128,22 @@ def _decode(file: io.BufferedReader, stored: bool) -> Array:
     if head[128:] == b"DICM":
         raise ImageError(NOT_READ[".dcm"])
     return from_pillow(PIL.Image.open(file, formats=BY_PILLOW), file.name, stored=stored)
+
+
+def from_memory(source: object) -> Array | Volume:
+    """An image in any form but a file, or a function that loads one."""
+    if isinstance(source, np.ndarray):
+        return np.asarray(source) if isinstance(source, np.matrix) else source
+    if isinstance(source, PIL.Image.Image):
+        return from_pillow(source)
+    if callable(source):
+        return source()
+    if isinstance(source, Volume):
+        return source
+    try:
+        return np.asarray(source)
+    except ValueError as error:
+        raise ImageError(f"it is neither a path nor an array ({error})") from None
 
 
 def from_pillow(
