@@ -48,10 +48,39 @@ def test_parameters_with_the_names_of_steps_and_capabilities_work_in_every_job(
     assert [axes.get_title() for axes in texloom.draw(texture(), Awkward()).axes][-1] == "features"
 
 
-@pytest.mark.parametrize("name", ["transform", "measure", "threads", "check", "size_", "a__b"])
+@pytest.mark.parametrize(
+    "name",
+    ["transform", "measure", "threads", "check", "size_", "a__b", "self", "bands", "channels"],
+)
 def test_a_reserved_name_is_refused_when_the_class_is_defined(name):
     with pytest.raises(ParameterError, match=f"Mine cannot have a parameter '{name}'"):
-        type("Mine", (texloom.Descriptor,), {"__annotations__": {name: int}, name: 1})
+        type("Mine", (Plain,), {"__annotations__": {name: int}, name: 1})
+
+
+def test_an_inherited_parameter_may_get_another_default():
+    class Parent(Plain):
+        bands: texloom.Several[int] = 1
+        pool: object = lambda values: values.max()
+
+    class Child(Parent):
+        pool: object = min
+
+    assert (Child().validated().bands, Child().pool) == ([1], min)
+
+
+class Counted(Plain):
+    descriptors: int | list[str] = 2
+
+
+def test_a_spec_takes_a_parameter_called_descriptors_that_lists_no_members(tmp_path, monkeypatch):
+    entry = registry.Entry("descriptor", "counted", "test", Counted)
+    monkeypatch.setitem(registry.installed().entries["descriptor"], "counted", entry)
+    for seed in range(6):
+        (folder := tmp_path / "ab"[seed % 2]).mkdir(exist_ok=True)
+        PIL.Image.fromarray(texture(seed=seed) // (1 + seed % 2)).save(folder / f"{seed}.png")
+    settings = [{"counted": {"descriptors": value}} for value in (3, ["mean", "spread"])]
+    spec = {"dataset": str(tmp_path), "descriptors": settings, "protocol": "leave_one_out"}
+    assert [result.error for result in texloom.run(spec, n_jobs=1).results] == [None, None]
 
 
 class FarFromItself(Plain):

@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from types import FunctionType
 from typing import Annotated, Any, Self, TypeVar, dataclass_transform, get_type_hints
 
 import numpy as np
@@ -17,6 +16,8 @@ T = TypeVar("T")
 
 _SETTABLE = ("smallest", "needs_fit", "supports_masks")
 """Properties that a subclass may replace by a plain value."""
+_NEVER_NUMBERS = ("bands", "channels", "color_space", "value_range")
+"""Inherited parameters. One that a subclass declares as a number has been given another meaning."""
 
 
 def _listed(value: object) -> object:
@@ -147,15 +148,26 @@ def explain(error: pydantic.ValidationError) -> str:
     return ", or ".join(dict.fromkeys(r.replace("Input should", "it should") for r in reasons))
 
 
-def _why_reserved(cls: type, name: str) -> str | None:
+def _why_reserved(cls: type[Component], name: str) -> str | None:
     if name.endswith("_") or "__" in name:
         return "a name with a final _ holds what fit learned, and __ reaches into a member"
+    if name == "self":
+        return "methods take that name for the object"
     for base in cls.__mro__[1:]:
-        member = vars(base).get(name)
-        is_code = isinstance(member, FunctionType | classmethod | staticmethod | property)
-        if is_code and name not in _SETTABLE:
-            return f"that would hide {base.__name__}.{name}"
+        if name not in getattr(base, "__dataclass_fields__", ()):
+            if hasattr(type(vars(base).get(name)), "__get__") and name not in _SETTABLE:
+                return f"that would hide {base.__name__}.{name}"
+        elif name in _NEVER_NUMBERS and base.__module__.startswith("texloom."):
+            default = getattr(cls, name)
+            if _is_number(default) and _is_number(
+                cls.parameter_types()[name].validate_python(default)
+            ):
+                return f"it has one from {base.__name__}, which says how images are read"
     return None
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float)
 
 
 def _is_learned(name: str) -> bool:

@@ -119,11 +119,6 @@ class Entry:
         return Choice(setting, candidates)
 
     def _build(self, parameters: dict[str, Any]) -> Any:
-        members = parameters.get(MEMBERS)
-        for position, member in enumerate(members if isinstance(members, list) else ()):
-            # Checked by itself first, so that a mistake gets the member's own line.
-            at = self._locate((MEMBERS, position))
-            Entry("descriptor", member, self._document, at, self._seed)
         if "random_state" in self._known:
             parameters = {"random_state": self._seed, **parameters}
         try:
@@ -132,6 +127,11 @@ class Entry:
                 estimator._validate_params()
         except ValueError as error:
             key = (error.parameter if isinstance(error, ParameterError) else None) or ""
+            members = parameters.get(MEMBERS) if key == MEMBERS else None
+            for position, member in enumerate(members if isinstance(members, list) else ()):
+                # Checked by itself, so that a mistake gets the member's own line.
+                at = self._locate((MEMBERS, position))
+                Entry("descriptor", member, self._document, at, self._seed)
             message = f"{self._name}: {error}"
             if key in self._known and isinstance(parameters.get(key), list | dict):
                 message += " (to try several values, write {grid: [...]} or {tune: [...]})"
@@ -199,7 +199,9 @@ def _label(name: str, parameters: Mapping[str, Any] | None) -> str:
         return f"{value:.10g}" if isinstance(value, float) else str(value)
 
     parts = [
-        ", ".join(map(text, value)) if key == MEMBERS else f"{key}={text(value)}"
+        ", ".join(map(text, value))
+        if key == MEMBERS and isinstance(value, list)
+        else f"{key}={text(value)}"
         for key, value in (parameters or {}).items()
     ]
     return f"{name}({', '.join(parts)})" if parts else name
