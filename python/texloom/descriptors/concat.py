@@ -133,13 +133,7 @@ class Concat(Descriptor):
 
     def measure_in_part(self, stacks: Sequence[Stack]) -> Floats:
         members = map(Extractor, self._members())
-        layers = self.calibration_.layer_names() or [f"band{k}" for k in range(stacks[0].layers)]
-        return np.hstack(
-            [
-                one.partial_rows(list(map(one.calibration.prepare, stacks)), layers)
-                for one in members
-            ]
-        )
+        return np.hstack([m.partial_rows([*map(m.calibration.prepare, stacks)]) for m in members])
 
     def feature_names(self, layers: Sequence[str]) -> list[str]:
         return [

@@ -20,6 +20,7 @@ from texloom.descriptors.capabilities import HasDistance
 from texloom.errors import TexloomError
 from texloom.plugins import registry
 from texloom.plugins.registry import Kind
+from texloom.plugins.resolve import resolve
 from texloom.reducers.none import NoReduction
 
 if TYPE_CHECKING:
@@ -129,9 +130,7 @@ def _blaming(component: Component) -> Iterator[None]:
 
 
 def _component(kind: Kind, given: Any) -> Component:
-    if isinstance(given, type) or not (isinstance(given, str) or hasattr(given, "get_params")):
-        raise TexloomError(f"the {kind} should be a name or an estimator object, not {given!r}")
-    estimator = registry.create(kind, given, {}) if isinstance(given, str) else given
+    estimator = resolve(kind, given)
     return estimator if isinstance(estimator, Component) else Refitted(estimator=estimator)
 
 

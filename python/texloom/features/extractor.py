@@ -173,14 +173,19 @@ class Extractor(Generic[D]):
         names = self.descriptor.feature_names(["gray"])
         return [f"{layer}_{name}" for layer in layers for name in names]
 
+    def width(self, layers: int) -> int:
+        """Of the row of a prepared image with so many layers."""
+        names = self.calibration.layer_names() or [f"band{band}" for band in range(layers)]
+        return len(self.names_for(names))
+
     def rows(self, stacks: Sequence[Stack]) -> Floats:
         """The features of prepared images; NaN where there is nothing to measure."""
         rows = self.descriptor.measure_all(self.as_measured(stacks))
         return rows.reshape(sum(map(len, stacks)), -1)
 
-    def partial_rows(self, stacks: Sequence[Stack], layers: Sequence[str] = ()) -> Floats:
+    def partial_rows(self, stacks: Sequence[Stack]) -> Floats:
         """`rows` of images of any size, with NaN for each feature that one is too small for."""
-        width = len(self.names_for(self.calibration.layer_names() or layers))
+        width = self.width(stacks[0].layers)
         rows = np.full((sum(map(len, stacks)), width), np.nan)
         owners = np.repeat(np.arange(len(stacks)), list(map(len, stacks)))
         if (taken := np.array(list(map(self._takes, stacks)))).any():
@@ -327,8 +332,7 @@ class Extractor(Generic[D]):
 
     def _timed_rows(self, stacks: Sequence[Stack], in_part: bool) -> tuple[Floats, float]:
         began = time.perf_counter()
-        layers = [f"band{band}" for band in range(stacks[0].layers)]
-        rows = self.partial_rows(stacks, layers) if in_part else self.rows(stacks)
+        rows = self.partial_rows(stacks) if in_part else self.rows(stacks)
         return rows, time.perf_counter() - began
 
     def _require_size(self, stack: Stack) -> None:

@@ -3,34 +3,40 @@
 import functools
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from threadpoolctl import ThreadpoolController
 
-_lock = threading.Lock()
-_limit = ExitStack()
-_inside = 0
+Setting = Callable[[], AbstractContextManager[object]]
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so the first thread in sets it and the last lifts it."""
-    global _inside
-    with _lock:
-        if not _inside:
-            _limit.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
-        _inside += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _inside -= 1
-            if not _inside:
-                _limit.close()
+def process_wide(setting: Setting) -> Setting:
+    """For a setting of the whole process: the first thread in makes it, and the last lifts it."""
+    lock, made, inside = threading.Lock(), ExitStack(), 0
+
+    @contextmanager
+    def shared() -> Iterator[None]:
+        nonlocal inside
+        with lock:
+            if not inside:
+                made.enter_context(setting())
+            inside += 1
+        try:
+            yield
+        finally:
+            with lock:
+                inside -= 1
+                if not inside:
+                    made.close()
+
+    return shared
 
 
 @functools.lru_cache(1)
 def _thread_pools(modules: int) -> ThreadpoolController:
     """Looking for them takes milliseconds, and only an import brings new ones."""
     return ThreadpoolController()
+
+
+one_blas_thread = process_wide(lambda: _thread_pools(len(sys.modules)).limit(limits=1))

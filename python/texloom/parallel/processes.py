@@ -5,8 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
-
+from texloom.parallel.blas import one_blas_thread
 from texloom.plugins.local import PluginFile
 
 J = TypeVar("J")
@@ -28,7 +27,6 @@ class Processes:
         self._jobs, self._plugins = jobs, plugins
         self._alone = 0.0
         """The seconds of work, done here, that other processes could have shared."""
-        self._pools = ThreadpoolController()
 
     def map(self, work: Callable[[J], T], units: Sequence[J]) -> Iterator[T]:
         """Yield `work` of each unit, in order."""
@@ -47,7 +45,7 @@ class Processes:
                 yield from parallel(call(unit) for unit in units[done:])
                 return
             began = time.perf_counter()
-            with self._pools.limit(limits=1):
+            with one_blas_thread():
                 result = work(unit)
             took = time.perf_counter() - began
             spent, self._alone = spent + took, self._alone + (took if left > 1 else 0.0)

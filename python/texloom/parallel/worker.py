@@ -4,27 +4,24 @@ import pickle
 import threading
 import time
 import traceback
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 
 from texloom.parallel import events
-from texloom.parallel.blas import one_blas_thread
+from texloom.parallel.blas import one_blas_thread, process_wide
 from texloom.parallel.context import ClusterError
 from texloom.parallel.serialization import unpack
 
 Sent = tuple[bytes, list[bytes]]
-"""A parcel and its large arrays."""
+"""A pickle and its large arrays."""
 
 _MOST_KEPT = 4
 
 _lock = threading.Lock()
 _kept: dict[str, Any] = {}
 """The latest streams' work, unpacked, since that may have meant decoding a large picture."""
-_settings = ExitStack()
-_running = 0
+_warnings_by_thread = process_wide(events.by_thread)
 
 
 def perform(stream: str, work: Sent, jobs: Sent) -> str | tuple[bytes, float]:
@@ -37,7 +34,7 @@ def perform(stream: str, work: Sent, jobs: Sent) -> str | tuple[bytes, float]:
         argument = unpack(*jobs)
     except ClusterError as error:
         return str(error)
-    with _process_settings():
+    with _warnings_by_thread(), one_blas_thread():
         began = time.perf_counter()
         happened = events.record(lambda: function(argument))
         seconds = time.perf_counter() - began
@@ -51,24 +48,6 @@ def forget(client: str) -> None:
     for stream in list(_kept):
         if stream.startswith(client):
             _kept.pop(stream, None)
-
-
-@contextmanager
-def _process_settings() -> Iterator[None]:
-    """They belong to the whole process, so the first task in makes them and the last restores."""
-    global _running
-    with _lock:
-        if not _running:
-            _settings.enter_context(events.by_thread())
-            _settings.enter_context(one_blas_thread())
-        _running += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _running -= 1
-            if not _running:
-                _settings.close()
 
 
 def _portable(error: Exception) -> Exception:

@@ -42,7 +42,7 @@ def resolve(kind: Kind, given: Any) -> Any:
         case Sequence() if kind == "descriptor":
             return registry.create(kind, "concat", {MEMBERS: list(given)})
         case _ if not isinstance(given, type):
-            is_estimator = kind in ("reducer", "classifier") and hasattr(given, "fit")
+            is_estimator = kind in ("reducer", "classifier") and hasattr(given, "get_params")
             if registry.kind_of(given) == kind or is_estimator:
                 return given
     raise TexloomError(
