@@ -69,6 +69,15 @@ def test_the_report_shows_the_mistake_and_its_neighbours_as_text(root, tmp_path,
     assert "--force" in cli(*line).stderr
 
 
+def test_train_writes_its_report_with_the_model_or_not_at_all(root, tmp_path, cli):
+    line = ["train", root / "new", "-d", "lbp", "--folds", 2, "--report", tmp_path / "r.html"]
+    assert "cannot hold both" in cli(*line, "-o", tmp_path / "r.html").stderr
+    assert not list(tmp_path.iterdir())
+    assert cli(*line, "-o", tmp_path / "m").returncode == 0
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert ("these same specimens" in page, "On altered images" in page) == (True, True)
+
+
 def test_a_given_split_is_learned_from_and_scored_as_given(root, tmp_path):
     shutil.copytree(root / "train", tmp_path / "set/train")
     shutil.copytree(root / "new", tmp_path / "set/test")

@@ -105,3 +105,20 @@ def test_folds_of_a_very_large_set_learn_from_a_sample_and_test_every_row(monkey
     evaluation = Model.fit(texloom.descriptor("lbp"), rows, labels, folds=2).evaluation
     assert evaluation.confusion.diagonal().tolist() == [3000, 996, 4]
     assert "each fold learned from about 301 images" in evaluation.summary()
+
+
+@pytest.mark.parametrize("classifier", [texloom.classifier("lda", ridge=0.01), "minkowski"])
+def test_a_table_on_disk_gives_the_model_that_it_would_in_memory(monkeypatch, classifier):
+    images = [synthetic.texture(name, seed, 24) for name in ("bark", "sand") for seed in range(30)]
+    options = {"descriptor": "lbp", "classifier": classifier, "folds": 2, "augment": "noise"}
+    monkeypatch.setattr(folds, "_LEAST_SAMPLE", 40)
+    monkeypatch.setattr(folds, "_SAMPLE_VALUES", 0)
+    held = texloom.train(images, np.repeat([0, 1], 30), **options)
+    monkeypatch.setattr("texloom._utils.spilled.MOST_IN_MEMORY", 0)
+    monkeypatch.setattr("texloom._utils.spilled._BLOCK_VALUES", 100)
+    spilled = texloom.train(images, np.repeat([0, 1], 30), **options)
+    assert spilled.evaluation.summary() == held.evaluation.summary()
+    rows = held.descriptor.transform(images)
+    odds = [np.log(model.pipeline.classify(rows)[1][:, 0]) for model in (held, spilled)]
+    # Only the ridge differs, since it is in the units of the sample's scaling.
+    assert odds[1] == pytest.approx(odds[0], rel=0.03, abs=0.03)

@@ -1,6 +1,6 @@
 """What a classifier may offer beyond `fit` and `predict`. Ask with `isinstance`, never by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Protocol, Self, runtime_checkable
 
 from numpy.typing import ArrayLike
@@ -44,3 +44,12 @@ class TakesDistance(Protocol):
 
     def with_distance(self, distance: Distance) -> Self:
         """A copy, fitted if this is, that compares unscaled features by `distance`."""
+
+
+@runtime_checkable
+class LearnsFromSums(Protocol):
+    def refit(self, blocks: Iterable[tuple[Floats, Array]], variations: Floats | None) -> None:
+        """After `fit` on a sample, learn from all the rows and labels, a block at a time.
+
+        What it chose on the sample, such as a ridge, stays.
+        """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -81,10 +82,33 @@ class LDA(Classifier):
         sources = _copies(rows) if groups is None else group_codes(groups, len(rows))
         self.ridge_, sharpness = _settle(ridge, scatter, sources)
         coefficients, intercepts = scatter.discriminants(self.ridge_)
-        self.weights_ = np.zeros((len(self.classes_), rows.shape[1]))
-        self.weights_[:, scale > 0] = span.lifted(coefficients) * scale[scale > 0] * sharpness
-        self.offsets_ = intercepts * sharpness
+        # Discriminants shrink as the rows, and so the scatter, grow.
+        self._scale, self._sharpness_a_row = scale, sharpness / len(rows)
+        self._set_weights(span.lifted(coefficients), intercepts, sharpness)
         return self
+
+    def refit(self, blocks: Iterable[tuple[Floats, Array]], variations: Floats | None) -> None:
+        """After `fit` on a sample of every class, learn from all the rows and labels, a block at a
+        time. The scaling and the ridge stay."""
+        varies, count = self._scale > 0, len(self.classes_)
+        sizes, sums = np.zeros(count), np.zeros((count, varies.sum()))
+        products = np.zeros((varies.sum(),) * 2)
+        for block, labels in blocks:
+            rows, codes = (
+                ((block - self.centre_) * self._scale)[:, varies],
+                self.classes_.searchsorted(labels),
+            )
+            np.add.at(sums, codes, rows)
+            sizes += np.bincount(codes, minlength=count)
+            products += rows.T @ rows
+        means, total = sums / sizes[:, None], sizes.sum()
+        within = products - sums.T @ means + total * self.ridge_ * np.eye(len(products))
+        if variations is not None:
+            changes = (variations * self._scale)[:, varies]
+            within += total * changes.T @ changes
+        coefficients = np.linalg.solve(within, means.T).T
+        intercepts = -0.5 * (coefficients * means).sum(axis=1)
+        self._set_weights(coefficients, intercepts, self._sharpness_a_row * total)
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Log-probabilities up to a constant; of two classes, the second's log-odds alone."""
@@ -117,6 +141,12 @@ class LDA(Classifier):
         for group in np.flatnonzero(refitted).tolist():
             predicted[sources == group] = _refitted(ready.ridge, rows, codes, sources, group)
         return ready.classes_[predicted]
+
+    def _set_weights(self, coefficients: Floats, intercepts: Floats, sharpness: float) -> None:
+        varies = self._scale > 0
+        self.weights_ = np.zeros((len(self.classes_), len(varies)))
+        self.weights_[:, varies] = coefficients * self._scale[varies] * sharpness
+        self.offsets_ = intercepts * sharpness
 
     def _scores(self, X: ArrayLike) -> Floats:
         return (self._new_rows(X) - self.centre_) @ self.weights_.T + self.offsets_

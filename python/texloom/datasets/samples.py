@@ -27,6 +27,8 @@ _Piece = tuple[str, Box, tuple[bytes, bytes]]
 """What a sample adds to its file's name, its box in the image, and its two digests."""
 
 _MEMORY = 512 << 20
+_MOST_KEPT_FILES = 20_000
+"""Of more, no pixels are kept: the samples themselves then take much of the memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +110,7 @@ def read_samples(
 
     loaders = [functools.partial(reader.read, files[p], masks.get(p)) for p in indices]
     images = ImageSet(loaders, names=[names[p] for p in indices], on_error=on_error, memory=0)
-    room, count = _MEMORY, 0
+    room, count = _MEMORY if len(files) <= _MOST_KEPT_FILES else 0, 0
     for index, image, file_likeness, sketch, pieces in images.map(cut, threads):
         file, room = indices[index], room - image.nbytes
         if tiles and (count := count + len(pieces)) > MAX_TILES:

@@ -8,16 +8,21 @@ import numpy as np
 
 from texloom._utils.arrays import Array, Floats, Integers
 from texloom._utils.progress import Progress, silent
+from texloom._utils.spilled import SpilledTable
 from texloom.base.scaling import class_means, principal_axes, scaling
+from texloom.classifiers.capabilities import LearnsFromSums
 from texloom.datasets.augmentation import Copies
 from texloom.datasets.groups import members_of
 from texloom.evaluation.pipeline import Pipeline, blocks
 from texloom.parallel.ordered import in_order
+from texloom.reducers.none import NoReduction
 
 CLUSTERS = 4
 
-_LEAST_SAMPLE, _SAMPLE_VALUES = 20_000, 1 << 24
-"""A sample has this many rows or this many values, whichever is more."""
+_LEAST_SAMPLE, _SAMPLE_VALUES = 10_000, 1 << 22
+"""A sample has this many rows, this many values or `_CLASS_SAMPLE` rows a class: the most."""
+
+_CLASS_SAMPLE = 15
 
 _VALUES_AT_ONCE = 1 << 24
 """In the tables of the folds that are fitted at one time."""
@@ -78,7 +83,7 @@ def cluster_folds(rows: Floats, codes: Integers, groups: Integers) -> list[Integ
 
 def sample(codes: Integers, width: int) -> Integers:
     """The indices of all the rows or, of very many, those of an equal share of each class."""
-    share = max(_LEAST_SAMPLE, _SAMPLE_VALUES // width) / len(codes)
+    share = max(_LEAST_SAMPLE, _SAMPLE_VALUES // width, _CLASS_SAMPLE * codes.max()) / len(codes)
     if share >= 1:
         return np.arange(len(codes))
     random = np.random.default_rng(0)
@@ -130,6 +135,31 @@ def fit_folds(
     at_once = max(1, min(threads, _VALUES_AT_ONCE // rows.size)) if pipeline.fits_in_threads else 1
     with in_order(fit, tests, at_once, progress, stage) as folds:
         yield from folds
+
+
+def fit_all(
+    pipeline: Pipeline,
+    rows: Floats | SpilledTable,
+    codes: Integers,
+    groups: Integers,
+    copies: Copies | None = None,
+) -> Pipeline:
+    """Fit on every row. A spilled table stays on disk if the classifier needs only its sums."""
+    takes_sums = isinstance(pipeline.reducer, NoReduction) and isinstance(
+        pipeline.classifier, LearnsFromSums
+    )
+    if not (isinstance(rows, SpilledTable) and takes_sums and rows.shape[1] < len(rows)):
+        return pipeline.fitted(np.asarray(rows), codes, groups, copies)
+    some = sample(codes, rows.shape[1])
+    fitted = pipeline.fitted(
+        rows[some], codes[some], groups[some], copies.within(some) if copies else None
+    )
+    variations = None
+    if copies:
+        sources = np.unique(copies.sources)
+        variations = copies.within(sources).variations(rows[sources])
+    fitted.classifier.refit(((part, codes[at]) for at, part in rows.blocks()), variations)
+    return fitted
 
 
 def _k_means(points: Floats) -> Integers:

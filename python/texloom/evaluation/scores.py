@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from texloom._utils.arrays import Array, Floats, Integers, Mask
-from texloom._utils.frames import data_frame
 from texloom.datasets.notes import anonymous
 from texloom.evaluation import metrics
 
@@ -139,10 +138,12 @@ class Evaluation:
 
     def to_pandas(self) -> pd.DataFrame:
         """A row for each class, with its number of tested images, its recall and its precision."""
+        import pandas as pd
+
         counts = self.confusion
         columns = {"class": self.classes, self.unit: counts.sum(axis=1)}
         scores = {"recall": metrics.recall(counts), "precision": metrics.precision(counts)}
-        return data_frame(columns | scores)
+        return pd.DataFrame(columns | scores)
 
     def pack(self) -> dict[str, Any]:
         """As JSON values and arrays. The keys are part of stored files, which name no image."""

@@ -10,7 +10,6 @@ import numpy as np
 
 from texloom._utils import notebook
 from texloom._utils.arrays import Array, Floats, Integers
-from texloom._utils.frames import data_frame
 from texloom.evaluation import metrics
 from texloom.evaluation.scores import Evaluation
 from texloom.experiment.output_files import RESULT_COLUMNS
@@ -283,8 +282,10 @@ class Results:
 
     def to_pandas(self) -> pd.DataFrame:
         """A row for each result, with the columns of results.csv."""
+        import pandas as pd
+
         header, rows = self.table()
-        return data_frame(rows, columns=header)
+        return pd.DataFrame(rows, columns=header)
 
     def _repr_html_(self) -> str:
         return "".join(

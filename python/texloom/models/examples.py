@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from texloom._utils import spilled
 from texloom._utils.arrays import Array, Floats, Integers
 from texloom._utils.progress import Progress
 from texloom.datasets.augmentation import (
@@ -19,7 +20,7 @@ from texloom.datasets.groups import alike, join
 from texloom.datasets.near_duplicates import SKETCH_SIZE, equal_rows, near_duplicates, sketches
 from texloom.datasets.notes import on_held_together
 from texloom.descriptors.base import Descriptor
-from texloom.features import Batch, Extractor
+from texloom.features import Extractor
 from texloom.features.collection import Collection
 from texloom.images.stack import Stack
 from texloom.models.image_statistics import STATISTICS, statistics
@@ -68,6 +69,7 @@ class Examples:
 
     descriptor: Descriptor
     rows: Floats
+    """Of a very large set, a `SpilledTable`."""
     labels: Array
     groups: Integers
     window: tuple[int, int]
@@ -90,14 +92,28 @@ def describe(
 ) -> Examples:
     images = given.images
 
-    def table(extractor: Extractor[Descriptor]) -> tuple[Descriptor, Batch]:
-        found = replace(extractor, extra=statistics).table(images, cache=cache, progress=progress)
+    def table(extractor: Extractor[Descriptor]) -> tuple[Descriptor, Floats, Floats, float]:
+        """The features; beside them each image's statistics, height and width; and the seconds."""
+        width, count, seconds = len(extractor.names), 0, 0.0
+        is_large = len(images) * width > spilled.MOST_IN_MEMORY
+        rows: Any = spilled.SpilledTable(width) if is_large else np.empty((len(images), width))
+        about = np.empty((len(images), len(STATISTICS) + 2))
+        for batch in replace(extractor, extra=statistics).describe(
+            images, cache=cache, progress=progress
+        ):
+            own = slice(count, count := count + len(batch.rows))
+            about[own] = np.hstack([batch.rows[:, width:], [box.shape for box in batch.boxes]])
+            seconds += batch.seconds
+            if is_large:
+                rows.append(batch.rows[:, :width])
+            else:
+                rows[own] = batch.rows[:, :width]
         images.require_some()
-        return extractor.descriptor, found
+        return extractor.descriptor, rows if is_large else rows[:count], about[:count], seconds
 
     progress("calibrating", 0, len(images))
-    fitted, (_, boxes, rows, seconds, *_) = images.with_fitted(descriptor, table)
-    rows, measured = np.hsplit(rows, [-len(STATISTICS)])
+    fitted, rows, about, seconds = images.with_fitted(descriptor, table)
+    measured, shapes = np.hsplit(about, [-2])
     kept, notes = images.kept, list(given.notes)
     groups = given.groups[kept]
     copies = {
@@ -112,7 +128,7 @@ def describe(
             named = [" = ".join(map(images.name, kept[same[:4]].tolist())) for same in parted]
             notes.append(on_held_together(how, named))
             groups = join(len(kept), alike(groups.tolist()) + parted)
-    height, width = np.quantile([b.shape for b in boxes], 0.5, axis=0, method="lower").tolist()
+    height, width = np.quantile(shapes.astype(int), 0.5, axis=0, method="lower").tolist()
     altered = describe_copies(
         Extractor(fitted),
         images,

@@ -18,6 +18,7 @@ from texloom._utils.arrays import Array, Floats
 from texloom._utils.files import PathLike
 from texloom._utils.outputs import check_outputs
 from texloom._utils.progress import Progress, silent
+from texloom._utils.spilled import SpilledTable
 from texloom.descriptors.base import Descriptor
 from texloom.errors import TexloomError
 from texloom.evaluation.pipeline import Pipeline
@@ -111,12 +112,13 @@ class Model:
 
         from texloom.datasets.groups import join
         from texloom.datasets.near_duplicates import equal_rows
-        from texloom.evaluation.folds import sample
+        from texloom.evaluation.folds import fit_all, sample
         from texloom.models.fitting import cross_validate
 
         check_folds(folds)
         descriptor = Extractor.of(descriptor).descriptor
-        table = _checked(rows, len(descriptor.get_feature_names_out()))
+        width = len(descriptor.get_feature_names_out())
+        table: Any = rows if isinstance(rows, SpilledTable) else _checked(rows, width)
         classes, codes = coded(labels, len(table), "labels")
         check_classes(classes.tolist())
         cautious = groups is None if cautious is None else cautious
@@ -127,7 +129,7 @@ class Model:
         progress("training", 0, 1)
         # Folds share out the cores. On tables of this size, BLAS threads mostly wait, and spin.
         with threadpool_limits(1, "blas"):
-            fitted = pipeline.fitted(table, codes, sources, copies)
+            fitted = fit_all(pipeline, table, codes, sources, copies)
             tested = cross_validate(
                 pipeline,
                 table,

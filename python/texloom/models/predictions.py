@@ -11,7 +11,6 @@ import numpy as np
 
 from texloom._utils import notebook
 from texloom._utils.arrays import Array, Floats, Integers, Mask
-from texloom._utils.frames import data_frame
 from texloom.errors import TexloomError
 from texloom.models.profile import BIT, TILED, named
 
@@ -132,8 +131,10 @@ class Predictions:
 
     def to_pandas(self) -> pd.DataFrame:
         """A row for each image, with the `novelty` and a column ``p_CLASS`` for each class."""
+        import pandas as pd
+
         columns = list(self.columns().items())
-        return data_frame(dict([*columns[:3], ("novelty", self.novelty), *columns[3:]]))
+        return pd.DataFrame(dict([*columns[:3], ("novelty", self.novelty), *columns[3:]]))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

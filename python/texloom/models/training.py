@@ -166,7 +166,9 @@ def train(
         from texloom.models.report import write_report
 
         title = (
-            Path(images).resolve().name if isinstance(images, str | os.PathLike) else "Classifier"
+            Path(images).resolve().name
+            if isinstance(images, str | os.PathLike)
+            else "a list of images"
         )
         write_report(report, title, plain, evaluation, tested, learned, progress)
     return replace(model, evaluation=evaluation)

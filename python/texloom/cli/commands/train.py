@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from texloom._utils import kinds
-from texloom._utils.files import atomic
+from texloom._utils.files import together
 from texloom._utils.outputs import check_outputs
 from texloom.cli.app import Force, Jobs, NoCache, Nodata, Parameters, app, with_options
-from texloom.cli.choices import Bank, FalseAlarms, MinArea
+from texloom.cli.choices import Bank, FalseAlarms, MinArea, Report
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.cli.good_only import GoodOnly, train_if_good_only
 from texloom.cli.strokes import Background, Field, Layer, MatchBrightness, Strokes, train_if_strokes
@@ -86,6 +86,7 @@ def train(
     ] = None,
     tiles: Annotated[int | None, _option(metavar="N", help="Train on tiles of N × N.")] = None,
     folds: Annotated[int, typer.Option(metavar="N", help="Of the cross-validation.")] = 10,
+    report: Report = None,
     nodata: Nodata = None,
     good_only: GoodOnly = False,
     false_alarms: FalseAlarms = None,
@@ -136,19 +137,22 @@ def train(
         "augment": augment,
     }
     arguments |= {key: value for key, value in given.items() if value is not None}
-    check_outputs([(output, kinds.stored("model"))], [labels, groups, results], force=force)
+    outputs = [(output, kinds.stored("model")), (report, kinds.REPORT)]
+    check_outputs(outputs, [labels, groups, results], force=force)
 
     skips = Skips()
-    with atomic(output) as draft, progress_bar() as progress:
+    with together(), progress_bar() as progress:
         model = training.train(
             **arguments,
             folds=folds,
+            report=report,
+            force=force,
             on_error=skips,
             n_jobs=jobs,
             cache=not no_cache,
             progress=progress,
         )
-        model.save(draft)
+        model.save(output, force=force)
     print(printable(model.evaluation.summary()), flush=True)
-    say(f"wrote {output}")
+    say(f"wrote {output}" + (f" and {report}" if report else ""))
     skips.exit()
