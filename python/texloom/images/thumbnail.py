@@ -14,10 +14,19 @@ _BACKDROP = 128
 
 
 def preview(pixels: Array, side: int = FULL_SIDE) -> bytes:
-    """At most `side` pixels each way. The first three bands are shown as colour, or the first as
-    grey. Data that is not an 8-bit picture is stretched."""
+    """`displayed`, at most `side` pixels each way."""
     step = max(1, max(pixels.shape[:2]) // (3 * side))
-    pixels = measurements(pixels[::step, ::step])
+    picture = displayed(pixels[::step, ::step])
+    picture.thumbnail((side, side), PIL.Image.Resampling.LANCZOS)
+    buffer = io.BytesIO()
+    picture.save(buffer, "JPEG", quality=90)
+    return buffer.getvalue()
+
+
+def displayed(pixels: Array) -> PIL.Image.Image:
+    """The first three bands as colour, or the first as grey. Data that is not an 8-bit picture is
+    stretched."""
+    pixels = measurements(pixels)
     pixels = pixels[None, ..., : 3 if pixels.shape[2] >= 3 else 1]
     levels = np.ma.getdata(pixels)
     valid = np.asarray((np.isfinite(levels) & ~np.ma.getmaskarray(pixels)).all(axis=3))
@@ -32,8 +41,4 @@ def preview(pixels: Array, side: int = FULL_SIDE) -> bytes:
         levels = values.quantise(levels, valid, *limits)[0]
     if not valid.all():
         levels = np.where(valid[..., None], levels, np.uint8(_BACKDROP))
-    picture = PIL.Image.fromarray(levels[0] if levels.shape[3] == 3 else levels[0, ..., 0])
-    picture.thumbnail((side, side), PIL.Image.Resampling.LANCZOS)
-    buffer = io.BytesIO()
-    picture.save(buffer, "JPEG", quality=90)
-    return buffer.getvalue()
+    return PIL.Image.fromarray(levels[0] if levels.shape[3] == 3 else levels[0, ..., 0])
