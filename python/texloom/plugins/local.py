@@ -3,6 +3,7 @@
 import sys
 import traceback
 from dataclasses import dataclass
+from importlib import util
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
@@ -45,8 +46,9 @@ class PluginFile:
         """Each text is a module of its own name, so nothing made by one passes for another's."""
         name = f"texloom_file_{xxh3_64_hexdigest(ascii(self.path).encode() + self.source)}"
         if name not in _loaded:
-            module = sys.modules[name] = ModuleType(name)
-            module.__file__ = self.path
+            spec = util.spec_from_file_location(name, self.path)
+            assert spec is not None
+            module = sys.modules[name] = util.module_from_spec(spec)
             # Not `import`, whose bytecode cache misses an edit of the same size within a second.
             exec(compile(self.source, self.path, "exec", dont_inherit=True), vars(module))
             _loaded[name] = self
