@@ -110,6 +110,10 @@ def test_any_number_of_frames_of_a_scene_are_one_group(frames):
 def test_crops_of_one_image_are_one_group(suffixes, are_crops):
     names = [f"{label}/photo{n}{end}" for label in "ab" for n in (1, 2) for end in suffixes]
     assert len(set(load_dataset(lay_out(names)).groups)) == (4 if are_crops else 8)
+    listed = texloom.train(
+        [f"p/{n}.png" for n in names], [n[0] for n in names], descriptor="lbp", augment="none"
+    )
+    assert listed.evaluation.groups == (4 if are_crops else 8)
 
 
 def test_crops_join_across_classes_but_leave_each_class_two_groups():

@@ -16,6 +16,7 @@ from texloom.datasets.augmentation import (
     Copies,
     describe_copies,
 )
+from texloom.datasets.crops import crops_of_one_image
 from texloom.datasets.groups import alike, join
 from texloom.datasets.near_duplicates import SKETCH_SIZE, equal_rows, near_duplicates, sketches
 from texloom.datasets.notes import on_held_together
@@ -123,6 +124,10 @@ def describe(
     if images.sketches is not None:
         labels = given.labels[kept].tolist()
         copies["that look like copies"] = near_duplicates(images.sketches[kept], labels)
+        names = list(map(images.name, kept.tolist()))
+        copies["that are named as crops of one image"] = crops_of_one_image(names, labels, groups)[
+            0
+        ]
     for how, sets in copies.items():
         if parted := [same for same in sets if np.ptp(groups[same])]:
             named = [" = ".join(map(images.name, kept[same[:4]].tolist())) for same in parted]
