@@ -33,3 +33,18 @@ def chromium():
         playwright.expect.set_options(timeout=30_000)
         yield browser
         browser.close()
+
+
+def paint_stroke(page, *points):
+    """Drag the mouse through these (x, y) of the paint page's image."""
+    view = page.evaluate("import('/static/view.js').then(({ view }) => ({ ...view, onMove: 0 }))")
+    stage = page.locator("#stage").bounding_box()
+    for count, point in enumerate(points):
+        x, y = (
+            stage[k] + view[k] + (at + 0.5) * view["scale"]
+            for k, at in zip("xy", point, strict=True)
+        )
+        page.mouse.move(x, y)
+        if not count:
+            page.mouse.down()
+    page.mouse.up()

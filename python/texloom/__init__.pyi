@@ -41,6 +41,7 @@ from .maps.mapping import texture_map as texture_map
 from .models.kinds import load_model as load_model
 from .models.model import Model as Model
 from .models.training import train as train
+from .painting.serving import paint as paint
 from .parallel.cluster import on_cluster as on_cluster
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.registry import classifier as classifier

@@ -19,7 +19,7 @@ from texloom.cli.console import say
 from texloom.errors import RangeWarning, TexloomError
 
 _MODULES = (
-    *("train", "predict", "inspect", "evaluate", "extract", "map", "segment"),
+    *("train", "predict", "inspect", "evaluate", "extract", "map", "paint", "segment"),
     *("index", "search", "serve", "link", "run", "demo", "show", "plugins", "cache", "schema"),
 )
 ON_STAND_INS = (
