@@ -6,13 +6,14 @@ import typer
 
 from texloom._utils import kinds
 from texloom._utils.outputs import check_outputs
+from texloom.cli.app import with_options
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.cli.modes import is_chosen
 from texloom.errors import TexloomError
 from texloom.plugins.builtin import DEFAULT_FILTER_BANK
 
-_OWN = "false_alarms", "min_area", "bank"
-_SHARED = "folder", "output", "force", "masks", "parameters", "jobs", "no_cache"
+_OWN = "false_alarms", "min_area"
+_SHARED = "folder", "output", "force", "masks", "parameters", "jobs", "no_cache", "bank", "nodata"
 
 GoodOnly = Annotated[
     bool, typer.Option("--good-only", help="Train a defect detector, on images without defects.")
@@ -32,6 +33,7 @@ def train_if_good_only(context: typer.Context) -> None:
     from texloom.plugins.resolve import from_options
 
     options = {} if given["false_alarms"] is None else {"false_alarms": given["false_alarms"]}
+    pairs = with_options(pairs, nodata=given["nodata"])
     (bank,) = from_options({"filter_bank": [given["bank"] or DEFAULT_FILTER_BANK]}, pairs)
     skips = Skips()
     with progress_bar() as progress:

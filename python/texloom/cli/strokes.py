@@ -8,12 +8,13 @@ import typer
 
 from texloom._utils import kinds
 from texloom._utils.outputs import check_outputs
+from texloom.cli.app import with_options
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.cli.modes import is_chosen
 from texloom.errors import TexloomError
 
 _OWN = "field", "layer", "background", "match_brightness"
-_SHARED = "folder", "strokes", "output", "force", "parameters", "jobs", "no_cache"
+_SHARED = "folder", "strokes", "output", "force", "parameters", "jobs", "no_cache", "bank", "nodata"
 
 Strokes = Annotated[
     Path | None,
@@ -34,20 +35,26 @@ MatchBrightness = Annotated[
 ]
 
 
-def pixel_bank(pairs: Sequence[str] | None, *, or_none: bool = False) -> Any:
+def pixel_bank(
+    pairs: Sequence[str] | None, name: str | None = None, *, or_none: bool = False
+) -> Any:
     """The filter bank with these ``-p`` pairs; with `or_none`, None if one is not its own."""
     from texloom.plugins.resolve import from_options, resolve
     from texloom.segmentation.pixel_training import DEFAULT_BANK
 
-    known = resolve("filter_bank", DEFAULT_BANK).get_params()
-    if or_none and any(pair.partition("=")[0].strip() not in known for pair in pairs or ()):
+    name = name or DEFAULT_BANK
+    own = {"filter_bank", name, *resolve("filter_bank", name).get_params()}
+    keys = (pair.partition("=")[0].partition(".")[0].strip() for pair in pairs or ())
+    if or_none and not own.issuperset(keys):
         return None
-    return from_options({"filter_bank": [DEFAULT_BANK]}, pairs)[0]
+    return from_options({"filter_bank": [name]}, pairs)[0]
 
 
 def train_if_strokes(context: typer.Context) -> None:
     """Do ``texloom train --strokes``, and exit. Without that option, refuse those that need it."""
     if not is_chosen(context, "strokes", "classifies pixels", _OWN, _SHARED):
+        if context.params["bank"]:
+            raise TexloomError("--bank goes with --good-only or --strokes")
         return
     values = context.params
     images, strokes, output, force = (values[name] for name in _SHARED[:4])
@@ -58,7 +65,9 @@ def train_if_strokes(context: typer.Context) -> None:
 
     skips = Skips()
     with progress_bar() as progress:
-        bank = pixel_bank(values["parameters"])
+        bank = pixel_bank(
+            with_options(values["parameters"], nodata=values["nodata"]), values["bank"]
+        )
         options = {name: values[name] for name in _OWN} | {"n_jobs": values["jobs"]}
         model = train_segmenter(
             images, strokes, bank=bank, on_error=skips, progress=progress, **options

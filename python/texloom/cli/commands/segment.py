@@ -87,8 +87,10 @@ def segment(
     learns, is_file = len(paths) == 1, output.suffix.lower() in (".tif", ".tiff")
     if (not learns) + (labels is not None) + (clusters is not None) != 1:
         raise TexloomError("give MODEL IMAGE, or IMAGE --labels FILE, or IMAGE --clusters K")
-    if not learns and (descriptors or parameters or bands or save_model):
-        raise TexloomError("-d, -p, --bands and --save-model are for learning; a model has its own")
+    if not learns and (descriptors or parameters or bands or nodata or save_model):
+        raise TexloomError(
+            "-d, -p, --bands, --nodata and --save-model are for learning; a model has its own"
+        )
     if labels is None and (field or layer or background or not match_brightness):
         raise TexloomError(
             "--field, --layer, --background and --no-match-brightness go with --labels"
