@@ -6,6 +6,7 @@ import textwrap
 from contextlib import closing
 
 import numpy as np
+import PIL.Image
 import pytest
 
 import texloom
@@ -197,3 +198,11 @@ def test_two_runs_share_a_cache_and_a_killed_one_leaves_its_work():
     rows, computed = cached(Steps(), images)
     assert 0 < computed < 300
     assert np.array_equal(rows, Steps().transform(images))
+
+
+def test_an_index_made_again_measures_neither_its_tiles_nor_their_quarters(tmp_path, monkeypatch):
+    for seed in range(3):
+        PIL.Image.fromarray(texture(seed=seed)).save(tmp_path / f"{seed}.png")
+    texloom.build_index(tmp_path, tmp_path / "first.index", "lbp", tiles=24, n_jobs=1)
+    monkeypatch.delattr(Extractor, "rows")
+    assert len(texloom.build_index(tmp_path, tmp_path / "second.index", "lbp", tiles=24)) == 3

@@ -72,7 +72,7 @@ class Features:
         self._jobs, self._use_cache, self.progress = jobs, use_cache, progress
         self._bundles: dict[str, _Bundle] = {}
         self._tables: dict[tuple[str, ...], Table] = {}
-        kinds = {(s.shape[2:], s.is_8_bit): place for place, s in enumerate(dataset.samples)}
+        kinds = {(s.shape[2:], s.is_8_bit): index for index, s in enumerate(dataset.samples)}
         self._of_each_kind = sorted(kinds.values())
         self._is_plain = len(kinds) == 1 and dataset.samples[0].is_8_bit
         for candidate in candidates:
@@ -127,11 +127,11 @@ class Features:
         learns = bundle.descriptor.validated().needs_fit or not self._is_plain
         which = split if learns and self._splits else None
         if which not in bundle.fitted:
-            places: Integers | list[int] | None = None if learns else self._of_each_kind
+            indices: Integers | list[int] | None = None if learns else self._of_each_kind
             if which is not None and self._splits:
-                places = self._splits[which].training(len(self._dataset))
+                indices = self._splits[which].training(len(self._dataset))
             self.progress(f"{label}: calibrating", split, len(self._splits or [None]))
-            fitted = self._unfitted(bundle.descriptor).fit(self._dataset.images(places))
+            fitted = self._unfitted(bundle.descriptor).fit(self._dataset.images(indices))
             bundle.fitted[which] = fitted, hashing.of_setting(fitted)
         return bundle.fitted[which]
 
@@ -164,13 +164,13 @@ class Features:
             for piece in quarters.pieces_of(self._dataset.load(train[index]), share, index)
         )
         rows = table.rows[train[learning_sample(len(train), table.rows.shape[1])]]
-        metric = Metric.learn(rows, quarters.describe(Extractor.of(fitted), pieces))
-        return table._replace(distance=metric.distance)
+        fours = quarters.describe(Extractor.of(fitted), pieces, cache=self._use_cache)
+        return table._replace(distance=Metric.learn(rows, fours).distance)
 
     def _part(self, whole: Table, merged: Descriptor, member: Descriptor) -> Table:
         # Only the member's names are needed, and one image of each kind settles those.
         member = self._unfitted(member).fit(self._dataset.images(self._of_each_kind))
-        column = {name: place for place, name in enumerate(merged.get_feature_names_out())}
+        column = {name: index for index, name in enumerate(merged.get_feature_names_out())}
         columns = [column[name] for name in member.get_feature_names_out()]
         distance = _distance(member.set_state(merged.get_state()))
         copies = whole.copies and dataclasses.replace(

@@ -30,10 +30,10 @@ def pieces_of(pixels: Array, share: int, seed: int, side: int | None = None) -> 
     return [boxes[which].cut(pixels).copy() for which in some]
 
 
-def describe(extractor: Extractor[Any], pieces: Iterable[Array]) -> Floats:
+def describe(extractor: Extractor[Any], pieces: Iterable[Array], *, cache: bool) -> Floats:
     """Pieces × 4 × features, for the pieces whose quarters can all be described."""
     parts = [part for piece in pieces for part in _quartered(piece)]
-    found = extractor.table(ImageSet(parts, on_error=lambda _: None), warn=False)
+    found = extractor.table(ImageSet(parts, on_error=lambda _: None), cache=cache, warn=False)
     rows = np.full((len(parts), found.rows.shape[1]), np.nan)
     rows[found.indices] = found.rows
     fours = rows.reshape(-1, 4, rows.shape[1])

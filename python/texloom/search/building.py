@@ -6,7 +6,7 @@ import functools
 import secrets
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,8 +40,6 @@ TILE_SIDES = (8, 16_384)
 _SECONDS_A_COMMIT = 2
 _GROWTH = 4
 """What was learned from a collection is due to be learned again when it is this much larger."""
-
-_Describe = Callable[[Reading, Extractor[Descriptor]], Iterator[Described]]
 
 
 def build_index(
@@ -130,20 +128,19 @@ def build_index(
     progress("finding images", 0, 1)
     changes = find_changes(known, find(listed_places(places)), listed_places(forget))
 
-    describe = functools.partial(Reading.described, cache=cache, progress=progress)
     if refit:
         _require_all(changes)
         files = [*changes.same, *changes.touched, *changes.changed, *changes.new]
-        reading = Reading(files, side, on_error, learning=True)
+        reading = Reading(files, side, on_error, learning=True, cache=cache, progress=progress)
         progress("calibrating", 0, len(files))
-        replace = functools.partial(_replace, writer, changes, reading, describe, side)
+        replace = functools.partial(_replace, writer, changes, reading, side)
         reading.with_fitted(chosen, replace)
     else:
         assert stored is not None
         files = [*changes.changed, *changes.new]
-        reading = Reading(files, side, on_error, learning=False)
+        reading = Reading(files, side, on_error, learning=False, cache=cache, progress=progress)
         reading.forget()
-        _update(writer, stored, changes, describe(reading, Extractor.of(chosen)))
+        _update(writer, stored, changes, reading.described(Extractor.of(chosen)))
     _prepare_first_stage(writer, progress)
     index = Index(writer.file)
     index.changes = _summary(writer.file, changes, [files[p] for p in reading.skipped], refit)
@@ -173,7 +170,6 @@ def _replace(
     writer: _Writer,
     changes: FileChanges,
     reading: Reading,
-    describe: _Describe,
     side: int | None,
     extractor: Extractor[Descriptor],
 ) -> None:
@@ -182,7 +178,7 @@ def _replace(
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=folder) as spool:
         batches = []
-        for files, boxes, rows in describe(reading, extractor):
+        for files, boxes, rows in reading.described(extractor):
             spool.write(rows.astype(np.float64, copy=False).tobytes())
             batches.append((files, boxes, len(rows)))
         reading.require_some()
@@ -192,8 +188,8 @@ def _replace(
             return np.frombuffer(spool.read(size * width * 8)).reshape(size, width)
 
         sample = []
-        for place in learning_sample(count, width).tolist():
-            spool.seek(place * width * 8)
+        for row in learning_sample(count, width).tolist():
+            spool.seek(row * width * 8)
             sample.append(read(1))
         space = Space.learn(extractor.descriptor, np.vstack(sample), reading.quarters(extractor))
 

@@ -35,9 +35,17 @@ class Reading(Collection):
     """Files to index. If a metric is to be learned, some pieces of them are kept on the way."""
 
     def __init__(
-        self, files: Sequence[File], tiles: int | None, on_error: OnError, *, learning: bool
+        self,
+        files: Sequence[File],
+        tiles: int | None,
+        on_error: OnError,
+        *,
+        learning: bool,
+        cache: bool,
+        progress: Progress,
     ) -> None:
         self._files, self._tiles, self._learning = list(files), tiles, learning
+        self._cache, self._progress = cache, progress
         shares = quarters.shares(len(files) * learning)
         self._pieces: dict[int, list[Array]] = {index: [] for index in shares}
         reader = _Reader(tiles, Relay(self._files.__setitem__), Relay(self._pieces.__setitem__))
@@ -47,11 +55,9 @@ class Reading(Collection):
         ]
         super().__init__(loaders, names=[file.path for file in files], on_error=on_error)
 
-    def described(
-        self, extractor: Extractor[Descriptor], *, cache: bool, progress: Progress
-    ) -> Iterator[Described]:
+    def described(self, extractor: Extractor[Descriptor]) -> Iterator[Described]:
         tiles = Tiles(self._tiles, edge="shift") if self._tiles else None
-        batches = extractor.describe(self, tiles, cache=cache, progress=progress)
+        batches = extractor.describe(self, tiles, cache=self._cache, progress=self._progress)
         if tiles is None:
             for indices, _, rows, *_ in batches:
                 yield Described([self._files[k] for k in indices], [[None]] * len(rows), rows)
@@ -64,7 +70,7 @@ class Reading(Collection):
 
     def quarters(self, extractor: Extractor[Descriptor]) -> Floats:
         kept = (pieces for index, pieces in self._pieces.items() if index not in self.skipped)
-        return quarters.describe(extractor, itertools.chain.from_iterable(kept))
+        return quarters.describe(extractor, itertools.chain.from_iterable(kept), cache=self._cache)
 
     def reject(self, indices: Iterable[int], error: ImageError) -> None:
         if isinstance(error, Mismatch) and not self._learning:
