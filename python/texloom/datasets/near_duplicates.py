@@ -24,7 +24,7 @@ _LEAST_CORRELATION = 0.95
 
 
 def equal_rows(rows: Floats) -> list[list[int]]:
-    """Sets of places whose features are equal, but for rounding."""
+    """Sets of indices whose features are equal, but for rounding."""
     return alike(xxh3_128_digest(row.astype(np.float32).tobytes()) for row in rows)
 
 
@@ -53,12 +53,12 @@ def sketches(pixels: Array) -> Array:
 
 
 def near_duplicates(sketched: Array, labels: Sequence[object]) -> list[list[int]]:
-    """Sets of places whose sketches nearly agree, of any size short of a whole class."""
+    """Sets of indices whose sketches nearly agree, of any size short of a whole class."""
     # Take away what the scenes share, such as a vignette or a jig. A scene counts once, or the
     # frames of a long video would be taken for that.
     weights = np.ones(len(sketched), sketched.dtype)
     for same in _agreeing(sketched):
-        if len({labels[place] for place in same}) == 1:
+        if len({labels[index] for index in same}) == 1:
             weights[same] = 1 / len(same)
     shared = _unit(weights @ sketched)
     sizes = Counter(labels)
@@ -98,6 +98,6 @@ def _thumbnails(planes: Array) -> Array:
 @functools.lru_cache(64)
 def _weights(length: int) -> Array:
     """A triangular filter for each pixel of a thumbnail's side."""
-    places = (np.arange(length) + 0.5) * _SIDE / length - 0.5
-    weights = np.maximum(1 - np.abs(places - np.arange(_SIDE)[:, None]), 0)
+    centres = (np.arange(length) + 0.5) * _SIDE / length - 0.5
+    weights = np.maximum(1 - np.abs(centres - np.arange(_SIDE)[:, None]), 0)
     return weights / weights.sum(axis=1, keepdims=True)

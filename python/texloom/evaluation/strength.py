@@ -27,8 +27,8 @@ _SHARES = {
 }
 
 STRENGTHS = {
-    name: {kind: shares[place] for kind, shares in _SHARES.items()}
-    for place, name in enumerate(("gentle", "strong"))
+    name: {kind: shares[index] for kind, shares in _SHARES.items()}
+    for index, name in enumerate(("gentle", "strong"))
 }
 """Each kind's share of its copies' variance. A little goes a long way, since an alteration moves
 features along directions in which a class hardly varies."""

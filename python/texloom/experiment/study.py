@@ -80,11 +80,11 @@ class Study:
         ]
 
     def independent_parts(self) -> list[list[int]]:
-        """The plans' places, in sets that share no reducer's fit with one another."""
+        """The plans' indices, in sets that share no reducer's fit with one another."""
         parts = defaultdict(list)
-        for place, plan in enumerate(self.plans):
+        for index, plan in enumerate(self.plans):
             reducer = self.reducers[plan[0].reducer]
-            parts[place if isinstance(reducer, NoReduction) else type(reducer)].append(place)
+            parts[index if isinstance(reducer, NoReduction) else type(reducer)].append(index)
         return list(parts.values())
 
     def has_shortcut(self, plan: Sequence[Keys]) -> bool:
@@ -141,11 +141,11 @@ class Study:
                 # A reducer that worked in place would spoil them for the next.
                 known.flags.writeable = unknown.flags.writeable = False
                 pairs = reduce_together(reducers, known, self.labels[train], unknown)
-            for place, leaves in enumerate(branches.values()):
-                is_raw = isinstance(reducers[place], NoReduction)
+            for index, leaves in enumerate(branches.values()):
+                is_raw = isinstance(reducers[index], NoReduction)
                 for pipeline in leaves:
                     with _attempt() as outcome:
-                        pair = TexloomError(shared.error) if shared.error else pairs[place]
+                        pair = TexloomError(shared.error) if shared.error else pairs[index]
                         if isinstance(pair, Exception):
                             raise pair
                         self._predict(outcome, pipeline, pair, train, test, table, is_raw)

@@ -128,16 +128,16 @@ class Trial:
             work = [(part, *unit) for unit in chunk for part in studies]
             names = [f"{name} unit {done + i}" for i in range(len(work))]
             for fold in self._checkpoint.map(Study.evaluate, work, names):
-                for place, outcome in zip(parts[done % len(parts)], fold, strict=True):
-                    outcomes[place].append(outcome)
+                for index, outcome in zip(parts[done % len(parts)], fold, strict=True):
+                    outcomes[index].append(outcome)
                 self._progress(stage, done := done + 1, total)
         return outcomes
 
     def _chunks(self, descriptor: Choice) -> Iterator[list[tuple[dict[str, Table], Split]]]:
         """The splits with their tables, as many at a time as memory holds."""
         chunk, sizes = [], dict[int, int]()
-        for place, split in enumerate(self._splits):
-            tables = self._tables(descriptor, place)
+        for index, split in enumerate(self._splits):
+            tables = self._tables(descriptor, index)
             chunk.append((tables, split))
             sizes |= {id(table): table.rows.nbytes for table in tables.values()}
             if len(sizes) > len(tables) and sum(sizes.values()) > MEMORY:

@@ -54,7 +54,7 @@ class Inputs:
         paired = find_masks(source, Finder(files), range(len(files)), skip)
         if not paired:
             raise TexloomError(f"no file in {source} has the name of an image, such as {files[0]}")
-        return cls([files[place] for place in paired], list(paired.values()))
+        return cls([files[index] for index in paired], list(paired.values()))
 
     @property
     def everything(self) -> list[PathLike]:

@@ -85,11 +85,11 @@ class Bands:
         if is_whole and pixels.dtype.kind in "bu" and isinstance(self.nodata, str):
             return Chosen(pixels, None, count, pixels, {})
         stored = np.asarray(pixels)
-        places = fills.found(stored, self._fills())
-        missing = [*places.values(), *([] if stack.valid is None else [~stack.valid[..., None]])]
+        masks = fills.found(stored, self._fills())
+        missing = [*masks.values(), *([] if stack.valid is None else [~stack.valid[..., None]])]
         if np.ma.is_masked(pixels):
             declared = np.ma.getmaskarray(pixels)
-            places = {v: place for v, place in places.items() if (place & ~declared).any()}
+            masks = {v: mask for v, mask in masks.items() if (mask & ~declared).any()}
             missing.append(declared)
         if stored.dtype.kind == "f":
             missing.append(~np.isfinite(stored))
@@ -103,7 +103,7 @@ class Bands:
         if info.scaling and self.applies_scale:
             physical = scaled(stored, [info.scaling[band] for band in order or range(count)])
         left_out = functools.reduce(np.logical_or, missing) if missing else None
-        return Chosen(physical, left_out, count, stored, places)
+        return Chosen(physical, left_out, count, stored, masks)
 
     def screened(self, stack: Stack) -> Stack:
         """Every band of a raw stack in physical units, with transparency and fills masked."""

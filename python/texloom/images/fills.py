@@ -34,20 +34,20 @@ def found(pixels: Array, fills: Sequence[float]) -> dict[float, Mask]:
         return {}
     if float(np.fmin.reduce(pixels, axis=None)) > max(fills):
         return {}
-    places = ((value, where(pixels, value)) for value in fills)
-    return {value: place for value, place in places if place.any()}
+    masks = ((value, where(pixels, value)) for value in fills)
+    return {value: mask for value, mask in masks if mask.any()}
 
 
 def in_image(image: Array) -> dict[float, Mask]:
     """Where each fill is, in height × width × bands, judged by this image alone."""
     data = np.atleast_3d(np.asarray(image))
-    if not (places := found(data, CANDIDATES)):
+    if not (masks := found(data, CANDIDATES)):
         return {}
     declared = np.ma.getmaskarray(image).reshape(data.shape) | ~np.isfinite(data)
-    places = {value: place & ~declared for value, place in places.items()}
-    missing = functools.reduce(np.logical_or, places.values(), declared)
-    far = Evidence.of(data[None], missing[None], {v: p[None] for v, p in places.items()}).fills()
-    return {value: place for value, place in places.items() if value in far and place.any()}
+    masks = {value: mask & ~declared for value, mask in masks.items()}
+    missing = functools.reduce(np.logical_or, masks.values(), declared)
+    far = Evidence.of(data[None], missing[None], {v: p[None] for v, p in masks.items()}).fills()
+    return {value: mask for value, mask in masks.items() if value in far and mask.any()}
 
 
 def far_below(low: Floats | float, high: Floats | float, value: float) -> Mask:
@@ -75,12 +75,12 @@ class Evidence(NamedTuple):
     high: Floats
 
     @classmethod
-    def of(cls, pixels: Array, missing: Mask | None, places: dict[float, Mask]) -> Self:
-        """`missing` includes the `places` of the candidates."""
+    def of(cls, pixels: Array, missing: Mask | None, masks: dict[float, Mask]) -> Self:
+        """`missing` includes the `masks` of the candidates."""
         bands = pixels.shape[-1]
         occurs = np.zeros((len(CANDIDATES), bands), bool)
-        for value, place in places.items():
-            occurs[CANDIDATES.index(value)] = place.any(axis=(0, 1, 2))
+        for value, mask in masks.items():
+            occurs[CANDIDATES.index(value)] = mask.any(axis=(0, 1, 2))
         low, high = np.full(bands, np.inf), np.full(bands, -np.inf)
         for band in range(bands):
             own = (

@@ -26,8 +26,8 @@ def left_out(pixels: Array) -> Mask:
 
 def measurements(raw: Array) -> Array:
     """Height × width × bands, by one image's own evidence: `plain`, and with fills masked."""
-    for place in fills.in_image(raw).values():
-        raw = masked(raw, values.in_any_band(place))
+    for is_fill in fills.in_image(raw).values():
+        raw = masked(raw, values.in_any_band(is_fill))
     return np.atleast_3d(plain(raw))
 
 
@@ -62,9 +62,9 @@ def resized(pixels: Array, size: Size) -> Array:
     missing = left_out(pixels)
     data = np.atleast_3d(np.ma.getdata(pixels))
     data = data * np.uint8(255) if data.dtype == bool else data
-    filled = [(data[place][0], place) for place in fills.in_image(pixels).values()]
-    for place in [missing[..., None]] * bool(missing.any()) + [place for _, place in filled]:
-        data = np.where(place, data.dtype.type(0), data)
+    filled = [(data[is_fill][0], is_fill) for is_fill in fills.in_image(pixels).values()]
+    for is_fill in [missing[..., None]] * bool(missing.any()) + [is_fill for _, is_fill in filled]:
+        data = np.where(is_fill, data.dtype.type(0), data)
     if data.dtype == np.uint8:
         result = resample(data)
     elif white_points := values.possible_white_points(data[None], None):
@@ -78,8 +78,8 @@ def resized(pixels: Array, size: Size) -> Array:
         result = np.rint(result).clip(limits.min, limits.max)
     result = result.astype(data.dtype, copy=False)
     # A fill stays one, for the calibration to judge, and does not bleed into its neighbours.
-    for value, place in filled:
-        result[spread(place)] = value
+    for value, is_fill in filled:
+        result[spread(is_fill)] = value
     result = like(result.reshape(size[1], size[0], *pixels.shape[2:]), pixels)
     if not missing.any():
         return result

@@ -103,8 +103,8 @@ class Summary(NamedTuple):
         """The sample is this share of the valid pixels, in step with no period of a texture."""
         values = plane.ravel() if valid is None else plane[valid]
         count = math.ceil(share * values.size)
-        places = (np.arange(count) * _GOLDEN % 1 * values.size).astype(np.intp)
-        sample = (values if share >= 1 else values[places]).astype(np.float64)
+        indices = (np.arange(count) * _GOLDEN % 1 * values.size).astype(np.intp)
+        sample = (values if share >= 1 else values[indices]).astype(np.float64)
         least, most = values.min(), values.max()
         for_low, for_high = (
             plane if valid is None else np.where(valid, plane, end) for end in (most, least)

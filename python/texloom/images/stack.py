@@ -53,7 +53,7 @@ class Stack:
     valid: Mask | None = None
     """Images × height × width."""
     indices: Sequence[int] = (0,)
-    """Each image's place in its `ImageSet`."""
+    """Each image's index in its `ImageSet`."""
     clipped: Sequence[int] = ()
     """The indices of the images that lay mostly outside the value range."""
     flattened: Sequence[int] = ()

@@ -179,8 +179,8 @@ def _resampled(numbers: Array, to_here: Array, shape: tuple[int, ...]) -> Array:
         return aligned
 
     def outside(points: Floats) -> bool:
-        places = (to_here @ points)[:3].T
-        return bool((np.abs(places - (np.array(shape) - 1) / 2) > np.array(shape) / 2).any())
+        positions = (to_here @ points)[:3].T
+        return bool((np.abs(positions - (np.array(shape) - 1) / 2) > np.array(shape) / 2).any())
 
     if outside(_corners(box, 0)):
         # The corners of a turned box can stick out where the region does not.

@@ -57,11 +57,11 @@ def _stacked(slices: list[Volume]) -> Volume:
                 "each; keep only the slices of one scan in the folder"
             )
     # Along the slices' normal, down their rows, and along their columns.
-    places = np.array([one.origin for one in slices]) @ np.transpose(first.direction)
-    order = np.argsort(places[:, 0])
-    gap = _gap(places[order, 0])
+    positions = np.array([one.origin for one in slices]) @ np.transpose(first.direction)
+    order = np.argsort(positions[:, 0])
+    gap = _gap(positions[order, 0])
     spacing = (gap, *np.array(first.spacing)[1:])
-    if (np.ptp(places[:, 1:], axis=0) > np.array(spacing[1:]) / 2).any():
+    if (np.ptp(positions[:, 1:], axis=0) > np.array(spacing[1:]) / 2).any():
         raise ImageError(
             "its slices are shifted against each other, as by a tilted gantry; "
             "convert it to an upright NIfTI, as dcm2niix does"

@@ -106,15 +106,15 @@ class Cluster:
                             gather(some), ahead[-1].arrays if ahead else {}
                         )
                         # Dask would keep all the tasks that share an array where it first lay.
-                        places = [unserved.pop()] if unserved and (held or arrays) else None
+                        preferred = [unserved.pop()] if unserved and (held or arrays) else None
                         future = self._client.submit(
                             self._perform,
                             name,
                             packed_work,
                             packed,
                             key=f"texloom-{secrets.token_hex(16)}",
-                            workers=places,
-                            allow_other_workers=bool(places),
+                            workers=preferred,
+                            allow_other_workers=bool(preferred),
                         )
                         ahead.append(_Task(future, len(some), sent, arrays))
                     happened, seconds = self._result(ahead[0].future)
