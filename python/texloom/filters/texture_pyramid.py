@@ -91,6 +91,25 @@ class TexturePyramid(FilterBank):
         relit[:, :1] *= brightness
         return relit
 
+    def mixed(self, rows: Array, others: Array, shares: Array) -> Array:
+        """Rows of features as they would be if a share of each one's reach held another's pixels.
+
+        It is energies that add up, so the stronger texture has more than its share.
+        """
+        names = self.feature_names(["gray"])
+        mixed, shares = np.ascontiguousarray(rows.T), np.ascontiguousarray(shares.T)
+        change = np.ascontiguousarray(others.T) - mixed
+        for first in (index for index, name in enumerate(names) if "_log_" in name):
+            size = 2 if names[first].startswith("spots") else len(_DIRECTIONS)
+            theirs = shares[first] * np.exp(change[first])
+            total = 1 - shares[first] + theirs
+            shares[first + 1 : first + size] = theirs / total
+            shares[first], change[first] = 1, np.log(total)
+        mixed += shares * change
+        for first in (index for index, name in enumerate(names) if "_anisotropy_" in name):
+            mixed[first] = np.sqrt(mixed[first + 1] ** 2 + mixed[first + 2] ** 2)
+        return mixed.T
+
 
 @functools.cache
 def _responses(names: tuple[str, ...]) -> tuple[Array, Array]:

@@ -53,12 +53,14 @@ def open_annotations(
     *,
     exact: bool = False,
 ) -> AbstractContextManager[Annotations]:
-    """The classes in a file of polygons, a painted image, or an array of numbers.
+    """The classes in a file of polygons or points, a painted image, or an array of numbers.
 
     A painted pixel that touches another class is unmarked, since a soft brush blends them. `exact`
     keeps every pixel of one band of numbers, unless its edges are plainly soft.
     """
-    if isinstance(source, str | os.PathLike) and is_polygons(source):
+    if isinstance(source, str | os.PathLike) and (
+        is_polygons(source) or os.fspath(source).lower().endswith(".csv")
+    ):
         return nullcontext(drawn(source, raster, field, layer))
     if field or layer:
         raise TexloomError("a field and a layer are for polygons, not a label image")

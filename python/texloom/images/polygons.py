@@ -41,8 +41,12 @@ class Shapes:
     def read(cls, path: Path, raster: Raster, layer: str | None = None) -> Self:
         path.stat()
         try:
-            source = _source(path)
-            meta, _, encoded, columns = pyogrio.raw.read(source, layer=_layer(path, source, layer))
+            if path.suffix.lower() == ".csv":
+                meta, encoded, columns = _points(path)
+            else:
+                source = _source(path)
+                chosen = _layer(path, source, layer)
+                meta, _, encoded, columns = pyogrio.raw.read(source, layer=chosen)
             geometries = shapely.from_wkb(encoded)
         except (DataSourceError, DataLayerError, shapely.errors.ShapelyError) as error:
             raise TexloomError(f"{path} cannot be read: {error}") from None
@@ -118,6 +122,18 @@ class Shapes:
             raise TexloomError(
                 f"nothing in {self.path} lies on {raster.name}; check both coordinate systems"
             )
+
+
+def _points(path: Path) -> tuple[dict[str, Any], Array, list[Array]]:
+    """A table of points, in the raster's own coordinates or in degrees."""
+    for x, y, crs in (("x,easting", "y,northing", None), ("lon*", "lat*", "EPSG:4326")):
+        options = {"X_POSSIBLE_NAMES": x, "Y_POSSIBLE_NAMES": y, "KEEP_GEOM_COLUMNS": "NO"}
+        meta, _, encoded, columns = pyogrio.raw.read(
+            path.absolute(), AUTODETECT_TYPE="YES", **options
+        )
+        if encoded is not None:
+            return meta | {"crs": crs}, encoded, columns
+    raise TexloomError(f"{path} should have the columns x and y, or lon and lat, and a class")
 
 
 def _source(path: Path) -> Path | bytes:

@@ -64,8 +64,7 @@ def evaluate(
     --------
     >>> truth = np.repeat(np.uint8([[1, 2]] * 40), 20, axis=1)
     >>> image, strokes = 80 * truth, truth * (np.arange(40) % 30 == 5)
-    >>> from texloom.segmentation import train_segmenter
-    >>> model = train_segmenter([image], [strokes], score=False)
+    >>> model = texloom.train_segmenter([image], [strokes], score=False)
     >>> texloom.segmentation.evaluate(model, [image], [truth]).mean_iou
     1.0
     """
@@ -104,7 +103,7 @@ def evaluate(
         )
     if unknown:
         notes.append(f"Not among the model's classes: {listing(list(map(str, unknown)))}.")
-    rows |= {own: len(names) + place for place, own in enumerate(unknown)}
+    rows |= {own: len(names) + index for index, own in enumerate(unknown)}
     names += map(str, unknown)
     matrix = np.zeros((len(names), len(names)), np.int64)
     for (own, code), count in counts.items():

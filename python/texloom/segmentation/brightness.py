@@ -86,7 +86,7 @@ def blocks_of(raster: Raster, bank: FilterBank) -> Floats:
     """
     pieces, found, tops = tiles_of(raster.shape, _PIECE), [], []
     chosen = np.sort(np.random.default_rng(0).permutation(len(pieces))[:_PIECES])
-    for piece in (pieces[place] for place in chosen):
+    for piece in (pieces[index] for index in chosen):
         down, across = (side // _BLOCK for side in piece.shape)
         with naming(raster):
             planes = measured_bands(raster.read(piece), bank)[:, : down * _BLOCK, : across * _BLOCK]
@@ -153,10 +153,10 @@ class Lighting:
         width = max(own.std() / 12, (high - low) / (_BINS[0] - 32), np.median(rough) / 12)
         floor = own.std() / 50
         steps = np.log((roughness + floor) / (np.median(rough) + floor)) / 0.15
-        places = (means - (low + high) / 2) / width, steps
+        indices = (means - (low + high) / 2) / width, steps
         first, second = (
-            (place + size / 2).clip(0, size - 1).astype(np.intp)
-            for place, size in zip(places, _BINS, strict=True)
+            (index + size / 2).clip(0, size - 1).astype(np.intp)
+            for index, size in zip(indices, _BINS, strict=True)
         )
         return first, second
 

@@ -82,8 +82,7 @@ def segment_files(
     >>> PIL.Image.fromarray(image).save("halves.png")
     >>> strokes = np.zeros((40, 40), np.uint8)
     >>> strokes[:, 5], strokes[:, 35] = 1, 2
-    >>> from texloom.segmentation import train_segmenter
-    >>> model = train_segmenter([image], [strokes], score=False)
+    >>> model = texloom.train_segmenter([image], [strokes], score=False)
     >>> texloom.segmentation.segment_files(model, "halves.png", "classes")[0].areas[0].pixels
     800
     """

@@ -9,8 +9,8 @@ from texloom._utils.progress import Progress
 from texloom.evaluation.folds import stratified_group_folds
 from texloom.images.names import listing
 from texloom.segmentation.examples import touching_groups
-from texloom.segmentation.lessons import Lessons
 from texloom.segmentation.scores import PixelScores
+from texloom.segmentation.training_set import TrainingSet
 
 _FOLDS = 4
 _NEAR = 12
@@ -21,10 +21,10 @@ _DENSE, _BLOCK = 0.5, 128
 
 
 def held_out_score(
-    lessons: Lessons, names: Sequence[str], notes: list[str], progress: Progress
+    training: TrainingSet, names: Sequence[str], notes: list[str], progress: Progress
 ) -> PixelScores:
-    codes, confusion = lessons.examples.codes, np.zeros((len(names), len(names)))
-    unit, groups = _groups(lessons)
+    codes, confusion = training.examples.codes, np.zeros((len(names), len(names)))
+    unit, groups = _groups(training)
     # The only stroke of a class stays with those that are learned from.
     spread = _spread(groups, codes)
     free = np.arange(len(codes)) if unit == "images" else np.flatnonzero(spread[codes] > 1)
@@ -36,7 +36,7 @@ def held_out_score(
         learned[free[fold]] = False
         scored = np.flatnonzero(~learned & np.isin(codes, codes[learned]))
         if len(scored) and len(np.unique(codes[learned])) > 1:
-            confusion += lessons.confusion(*lessons.fit(learned), scored)
+            confusion += training.confusion(*training.fit(learned), scored)
 
     if not confusion.any():
         own = [
@@ -46,12 +46,12 @@ def held_out_score(
         own = []
         if unit != "images":
             own.append(f"The {unit} lie in images that were learned from: others may score lower.")
-        if not _dense(lessons):
+        if not _dense(training):
             own.append("Marks keep away from borders, so whole images score lower: see `evaluate`.")
         if lone := [name for name, row in zip(names, confusion, strict=True) if not row.any()]:
             own.append(f"Not scored, as they are marked in only one place: {listing(lone)}.")
-    images, pixels = len(lessons.exposures), round(lessons.marked.stands_for.sum())
-    about = "about " * bool(lessons.marked.stands_for.max() > 1)
+    images, pixels = len(training.exposures), round(training.marked.stands_for.sum())
+    about = "about " * bool(training.marked.stands_for.max() > 1)
     heading = (
         f"{len(names)} classes, {about}{pixels:,} marked pixels in {images:,} "
         f"image{'s' * (images > 1)}; scored on whole {unit} that were held out"
@@ -59,13 +59,13 @@ def held_out_score(
     return PixelScores(names, np.rint(confusion).astype(np.int64), heading, own, True, notes)
 
 
-def _groups(lessons: Lessons) -> tuple[str, Integers]:
-    marked, codes = lessons.marked, lessons.examples.codes
+def _groups(training: TrainingSet) -> tuple[str, Integers]:
+    marked, codes = training.marked, training.examples.codes
     images = np.unique(marked.images, return_inverse=True)[1]
     spread = _spread(images, codes)
     if 2 * np.sum(spread > 1) > len(spread):
         return "images", images
-    if _dense(lessons):
+    if _dense(training):
         side = min(_BLOCK, max(1, (marked.points.max() + 1) // 2))
         return "blocks", marked.squares(side)
     # Only a sample of a large region is here, and it must still hang together.
@@ -76,9 +76,9 @@ def _groups(lessons: Lessons) -> tuple[str, Integers]:
     return "polygons" if polygons else "strokes", groups
 
 
-def _dense(lessons: Lessons) -> bool:
-    area = sum(np.prod(lessons.workspace.raster(image).shape) for image in lessons.exposures)
-    return bool(lessons.marked.stands_for.sum() > _DENSE * area)
+def _dense(training: TrainingSet) -> bool:
+    area = sum(np.prod(training.workspace.raster(image).shape) for image in training.exposures)
+    return bool(training.marked.stands_for.sum() > _DENSE * area)
 
 
 def _spread(groups: Integers, codes: Integers) -> Integers:

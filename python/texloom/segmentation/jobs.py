@@ -41,7 +41,6 @@ class Segmentation:
 
     Examples
     --------
-    >>> import numpy as np
     >>> from texloom.segmentation import Segmentation
     >>> Segmentation(np.array([4, 7]), np.array([[0, 1, -1]]), np.ones((1, 3))).labels.tolist()
     [[4, 7, None]]
@@ -50,7 +49,7 @@ class Segmentation:
     classes: Array
     """The model's."""
     codes: Array
-    """Each pixel's place in `classes`, or −1 where the image has no data."""
+    """Each pixel's index in `classes`, or −1 where the image has no data."""
     confidence: Array
     """From 0 to 1. It ranks pixels, and is not a calibrated chance."""
     unfamiliar: float = 0.0

@@ -5,9 +5,8 @@ Training makes up for that: it weighs each feature by how well it tells whole st
 the examples, and learns from the pixels that were not painted.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -17,20 +16,33 @@ UNITS = 48
 _STEPS, _BATCH, _POOL = 240, 192, 64
 """The altered examples are made once, as `_POOL` batches."""
 
-_RATE, _DECAY = 0.02, 4e-3
-_NOISE, _COARSE_NOISE = 0.3, 0.2
+_RATE, _DECAY = 0.02, 2e-3
+_NOISE, _COARSE_NOISE = 0.4, 0.15
 """In deviations: of every feature, and more for each level above the third."""
 
 _BRIGHTNESS = _CONTRAST = 0.15
 """The deviations of their logarithms."""
 
-_AT_BORDERS, _BORDER_DISTANCE = 0.5, 6
+_AT_BORDERS, _BORDER_DISTANCE = 0.8, 12
 """The share of examples that are moved to a border, and their mean distance from it in pixels."""
+
+_APART, _LEAST_APART = 8, 32
+"""A feature's values are independent this many of its steps apart, but at least so many pixels."""
+
+_CHANCE = 3
+"""Times the variance that chance gives the class means: a feature must exceed that."""
 
 _SURE = 0.8
 """The probability at which an unpainted pixel becomes an example of its class."""
 
-Relit = Callable[[Array, Array, Array], Array]
+
+@runtime_checkable
+class Alters(Protocol):
+    """A filter bank that can say how its features would change, as `TexturePyramid` can."""
+
+    def relit(self, rows: Array, brightness: Array, contrast: Array) -> Array: ...
+
+    def mixed(self, rows: Array, others: Array, shares: Array) -> Array: ...
 
 
 class Examples(NamedTuple):
@@ -41,6 +53,8 @@ class Examples(NamedTuple):
     pieces: Integers
     """Pixels of one class that lie close together share a number."""
     weights: Array
+    images: Integers
+    points: Integers
 
     def take(self, chosen: Array) -> "Examples":
         return Examples(*(column[chosen] for column in self))
@@ -55,14 +69,14 @@ class Network:
 
     @classmethod
     def fit(
-        cls, examples: Examples, unpainted: Array, steps: Array, classes: int, relit: Relit | None
+        cls, examples: Examples, unpainted: Array, steps: Array, classes: int, bank: object
     ) -> Self:
         """`unpainted` are rows from all over the images, and `steps` the features' resolutions."""
         random = np.random.default_rng(0)
         centre = unpainted.mean(axis=0)
         deviation = np.sqrt((unpainted.var(axis=0) + examples.rows.var(axis=0)) / 2)
-        scale = relevance(examples) / np.maximum(deviation, 1e-4 * np.abs(centre) + 1e-4)
-        rows, codes = _altered(examples, steps, relit, random)
+        scale = relevance(examples, steps) / np.maximum(deviation, 1e-4 * np.abs(centre) + 1e-4)
+        rows, codes = _altered(examples, steps, bank, random)
         pool = random.permutation(np.resize(np.arange(len(unpainted)), max(len(unpainted), 1024)))
         rows, others = ((part - centre) * scale for part in (rows, unpainted[pool]))
         noise = _NOISE + _COARSE_NOISE * np.log2(steps / 4).clip(0)
@@ -79,13 +93,13 @@ class Network:
         return cls(*(np.ascontiguousarray(layer, np.float32) for layer in (hidden, output)))
 
 
-def relevance(examples: Examples) -> Array:
+def relevance(examples: Examples, steps: Array) -> Array:
     """From 0 to 1: the share of a feature's variance between pieces that the classes explain."""
     order = np.argsort(examples.pieces, kind="stable")
     _, starts, sizes = np.unique(examples.pieces[order], return_index=True, return_counts=True)
     pieces = np.add.reduceat(examples.rows[order], starts) / sizes[:, None]
     present, codes = np.unique(examples.codes[order[starts]], return_inverse=True)
-    weights = np.sqrt(sizes)
+    weights, classes = np.sqrt(sizes), present[-1] + 1
     means = np.stack(
         [np.average(pieces[codes == k], 0, weights[codes == k]) for k in range(len(present))]
     )
@@ -94,14 +108,22 @@ def relevance(examples: Examples) -> Array:
     # A few pieces may agree by chance, so the variance of their pixels counts as one more.
     pixels = examples.rows[order] - np.repeat(means[codes].astype(np.float32), sizes, axis=0)
     within += (pixels**2).mean(axis=0) * len(present) / len(pieces) / 4
+    # Class means differ by chance too, the more so the fewer independent places a class has.
+    chance = np.zeros(len(steps))
+    for step in np.unique(steps):
+        down, across = examples.points.T // max(_LEAST_APART, _APART * step)
+        squares = (examples.images * (down.max() + 1) + down) * (across.max() + 1) + across
+        counts = np.bincount(np.unique(squares * classes + examples.codes) % classes)
+        chance[steps == step] = np.mean(1 / counts[present])
     between = means.var(axis=0)
+    between = np.maximum(between - _CHANCE * chance * within, between / 20)
     explained = between / (between + within + 1e-8)
     best = max(np.quantile(explained, 0.9), explained.max() / 2, 1e-6)
     return np.minimum(explained / best, 1).astype(np.float32)
 
 
 def _altered(
-    examples: Examples, steps: Array, relit: Relit | None, random: np.random.Generator
+    examples: Examples, steps: Array, bank: object, random: np.random.Generator
 ) -> tuple[Array, Integers]:
     """Examples of each class equally often, in other light, and some as if near another class."""
     count = _POOL * _BATCH
@@ -111,11 +133,13 @@ def _altered(
     # A feature takes in as much of the other side as its filter reaches over the border.
     distances = random.exponential(_BORDER_DISTANCE, (len(near), 1)).astype(np.float32)
     shares = 0.5 - 0.5 * np.tanh(distances * (0.9 / steps).astype(np.float32))
-    rows[near] += shares * (examples.rows[beside[near]] - rows[near])
-    if relit is not None:
+    if not isinstance(bank, Alters):
+        rows[near] += shares * (examples.rows[beside[near]] - rows[near])
+    else:
+        rows[near] = bank.mixed(rows[near], examples.rows[beside[near]], shares)
         gain, contrast = random.standard_normal((2, count, 1), np.float32)
         gain *= _BRIGHTNESS
-        rows = relit(rows, np.exp(gain), np.exp(gain + _CONTRAST * contrast))
+        rows = bank.relit(rows, np.exp(gain), np.exp(gain + _CONTRAST * contrast))
     return rows, examples.codes[own]
 
 
@@ -152,7 +176,7 @@ def _descend(
             some = others[start : start + _BATCH]
             guesses = _softmax(np.maximum(some @ first + bias, 0) @ second + last)
             sure = guesses.max(axis=1) > _SURE
-            some = some + 1.5 * noises[at + _BATCH : at + 2 * _BATCH]
+            some = some + 1.2 * noises[at + _BATCH : at + 2 * _BATCH]
             batch = np.concatenate([batch, some[sure]])
             wanted = np.concatenate([wanted, guesses.argmax(axis=1)[sure]])
         active = np.maximum(batch @ first + bias, 0)

@@ -24,7 +24,7 @@ class Pairs(NamedTuple):
 
 
 def paired(images: Any, labels: Any, what: str) -> Pairs:
-    """Files are paired by name if `labels` is a folder, and anything else by place."""
+    """Files are paired by name if `labels` is a folder, and anything else by index."""
     if _is_path(labels) and Path(labels).is_dir():
         if not all(map(_is_path, [images] if _is_path(images) else images)):
             raise TexloomError(f"a folder of {what} goes with files; for arrays, give a list")
@@ -50,7 +50,7 @@ def paired(images: Any, labels: Any, what: str) -> Pairs:
             f"there are {len(listed):,} images and {what} for {len(given):,}; give a folder of "
             f"{what} under the images' names, or a list with one for each image"
         )
-    some = [place for place, own in enumerate(given) if own is not None]
+    some = [index for index, own in enumerate(given) if own is not None]
     return Pairs([listed[k] for k in some], [given[k] for k in some], [])
 
 

@@ -30,13 +30,10 @@ class PixelModel:
 
     Examples
     --------
-    >>> import numpy as np
-    >>> import texloom
     >>> image = np.repeat(np.uint8([[60, 180]] * 40), 20, axis=1)
     >>> strokes = np.zeros((40, 40), np.uint8)
     >>> strokes[:, 5], strokes[:, 35] = 1, 2
-    >>> from texloom.segmentation import train_segmenter
-    >>> train_segmenter([image], [strokes]).classes.tolist()
+    >>> texloom.train_segmenter([image], [strokes]).classes.tolist()
     [1, 2]
     """
 
@@ -53,7 +50,7 @@ class PixelModel:
     """Fitted: it holds the bands and their range."""
     network: Network
     fine: list[int]
-    """The places in `classes` of those whose regions are too small to be smoothed."""
+    """The indices in `classes` of those whose regions are too small to be smoothed."""
     lighting: Lighting | None
     """None if images are never brought to the training images' brightness."""
     familiarity: Familiarity

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import xxhash
 
 from texloom._utils.progress import Progress, silent
 from texloom.errors import ImageError, TexloomError
@@ -21,12 +22,12 @@ from texloom.segmentation.brightness import UNCHANGED
 from texloom.segmentation.familiarity import Familiarity
 from texloom.segmentation.jobs import Job
 from texloom.segmentation.legend import Legend, read_class_table
-from texloom.segmentation.lessons import Lessons, common_light
 from texloom.segmentation.pairing import paired, with_background
 from texloom.segmentation.pixel_model import PixelModel
 from texloom.segmentation.pixel_segmenter import PixelSegmenter
 from texloom.segmentation.scores import PixelScores
 from texloom.segmentation.strokes import Marked
+from texloom.segmentation.training_set import TrainingSet, common_light
 from texloom.segmentation.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -83,13 +84,10 @@ def train_segmenter(
 
     Examples
     --------
-    >>> import numpy as np
-    >>> import texloom
     >>> image = np.repeat(np.uint8([[60, 180]] * 40), 20, axis=1)
     >>> strokes = np.zeros((40, 40), np.uint8)
     >>> strokes[:, 5], strokes[:, 35] = 1, 2
-    >>> from texloom.segmentation import train_segmenter
-    >>> model = train_segmenter([image], [strokes])
+    >>> model = texloom.train_segmenter([image], [strokes])
     >>> texloom.segment(model, image).fractions
     {1: 0.5, 2: 0.5}
     """
@@ -128,7 +126,6 @@ class Trainer:
 
     Examples
     --------
-    >>> import numpy as np
     >>> from texloom.segmentation import Trainer
     >>> trainer = Trainer([np.repeat(np.uint8([[60, 180]] * 40), 20, axis=1)])
     >>> strokes = np.zeros((40, 40), np.uint8)
@@ -148,6 +145,7 @@ class Trainer:
     ) -> None:
         self._workspace = Workspace(images, resolve("filter_bank", bank).validated())
         self._match_brightness, self._n_jobs = match_brightness, n_jobs
+        self._labels: dict[int, tuple[object, _Read]] = {}
 
     def fit(
         self,
@@ -163,7 +161,7 @@ class Trainer:
         on_error: OnError = None,
         progress: Progress = silent,
     ) -> PixelModel:
-        """As `train_segmenter`. `strokes` are by the images' places; colours are ``#rrggbb``."""
+        """As `train_segmenter`. `strokes` are by the images' indices; colours are ``#rrggbb``."""
         workspace, read = self._workspace, []
         for done, image in enumerate(sorted(strokes)):
             progress("reading the labels", done, len(strokes))
@@ -193,23 +191,23 @@ class Trainer:
             lighting, exposures = common_light(workspace, bank, marked)
         # The matrices are small, and the model must not depend on the number of threads.
         with one_blas_thread():
-            lessons = Lessons.gather(workspace, bank, exposures, marked, progress)
-            if lost := sorted(map(str, expected - {*lessons.classes.tolist()})):
+            training = TrainingSet.gather(workspace, bank, exposures, marked, progress)
+            if lost := sorted(map(str, expected - {*training.classes.tolist()})):
                 notes.append(f"Left out, as none of their pixels has data: {listing(lost)}.")
-            _require_classes(lessons.classes, notes)
+            _require_classes(training.classes, notes)
             numbers = {key: number for own in read for key, number in own.numbers.items()}
-            legend = Legend.of(lessons.classes, numbers, names, colors)
+            legend = Legend.of(training.classes, numbers, names, colors)
             progress("training", 0, 1)
-            network, fine = lessons.fit()
-            familiarity = Familiarity.fit(lessons.in_other_light(), lessons.steps)
+            network, fine = training.fit()
+            familiarity = Familiarity.fit(training.in_other_light(), training.steps)
             nothing = np.zeros((len(legend.names),) * 2, np.int64)
             scores = PixelScores(legend.names, nothing, "", ["It was not scored."], True, notes)
             if score:
                 from texloom.segmentation.holding_out import held_out_score
 
-                scores = held_out_score(lessons, legend.names, notes, progress)
+                scores = held_out_score(training, legend.names, notes, progress)
         return PixelModel(
-            classes=lessons.classes,
+            classes=training.classes,
             legend=legend,
             evaluation=scores,
             bank=bank,
@@ -228,7 +226,7 @@ class Trainer:
         part: Part | None = None,
         probabilities: bool = False,
     ) -> Segmentation:
-        """What `texloom.segment` gives for the image at this place, from the kept features."""
+        """What `texloom.segment` gives for the image at this index, from the kept features."""
         workspace = self._workspace
         segmenter = PixelSegmenter.of(
             model, workspace.raster(image), workspace.blocks(image, model.bank)
@@ -239,11 +237,26 @@ class Trainer:
     def _read(
         self, image: int, labels: Source, background: bool, field: str | None, layer: str | None
     ) -> _Read:
+        asked = _version(labels), background, field, layer
+        if image in self._labels and self._labels[image][0] == asked:
+            return self._labels[image][1]
         raster = self._workspace.raster(image)
         with open_annotations(labels, raster, field, layer, exact=True) as given:
             annotations = with_background(given) if background else given
             marked = Marked.read(annotations, raster.shape, image)
-        return _Read(marked, annotations.notes, annotations.expected, annotations.numbers)
+        read = _Read(marked, annotations.notes, annotations.expected, annotations.numbers)
+        self._labels[image] = asked, read
+        return read
+
+
+def _version(labels: Source) -> object:
+    """What changes whenever the labels do."""
+    if isinstance(labels, np.ndarray):
+        content = np.ascontiguousarray(np.ma.filled(labels, 0))
+        return labels.shape, labels.dtype, xxhash.xxh3_128_digest(content.tobytes())
+    if isinstance(labels, str | os.PathLike) and Path(labels).suffix.lower() == ".png":
+        return xxhash.xxh3_128_digest(Path(labels).read_bytes())
+    return object()
 
 
 def _require_classes(classes: Any, notes: list[str]) -> None:

@@ -56,15 +56,15 @@ class Preview:
         size = 3 * pitch + _GAP, below + _LINE * math.ceil(len(shown) / across) + _GAP // 2
         page = Image.new("RGB", size, "white")
         draw = ImageDraw.Draw(page)
-        for place, title in enumerate(("Image", "Classes", "Confidence (light is sure)")):
-            panel = Image.fromarray(self._panels[place])
-            left = _GAP + place * pitch
+        for index, title in enumerate(("Image", "Classes", "Confidence (light is sure)")):
+            panel = Image.fromarray(self._panels[index])
+            left = _GAP + index * pitch
             page.paste(
                 panel.resize((width, height), Image.Resampling.NEAREST), (left, _LINE + _GAP)
             )
             draw.text((left, _GAP), title, "black", _font())
-        for place, code in enumerate(shown):
-            left, top = _GAP + place % across * _ENTRY, below + place // across * _LINE
+        for index, code in enumerate(shown):
+            left, top = _GAP + index % across * _ENTRY, below + index // across * _LINE
             draw.rectangle((left, top, left + 22, top + 16), tuple(legend.colors[code].tolist()))
             name = " ".join(legend.names[code][:_LONGEST_NAME].split())
             draw.text(

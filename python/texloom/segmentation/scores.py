@@ -18,7 +18,6 @@ class PixelScores:
 
     Examples
     --------
-    >>> import numpy as np
     >>> from texloom.segmentation import PixelScores
     >>> PixelScores(["pore", "metal"], np.array([[3, 1], [0, 4]])).iou.tolist()
     [0.75, 0.8]

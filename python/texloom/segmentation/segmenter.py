@@ -101,7 +101,7 @@ class Segmenter:
         if self.model.profile is not None:
             winners = regions.classes[shares.argmax(axis=0)]
             for claim in claims(
-                self.model, self.windows, self.window, regions.verdicts, winners, centres
+                self.model, self.windows, self.window, regions.predictions, winners, centres
             ):
                 _grant(claim, tile, found)
         return found._replace(probabilities=_blanked(planes, codes))

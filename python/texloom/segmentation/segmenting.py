@@ -57,8 +57,7 @@ def segment(
     >>> image, truth = texloom.synthetic.mosaic()
     >>> strokes = np.zeros(truth.shape, np.uint8)
     >>> strokes[20::60] = np.unique(truth, return_inverse=True)[1][20::60] + 1
-    >>> from texloom.segmentation import train_segmenter
-    >>> model = train_segmenter([image], [strokes], score=False)
+    >>> model = texloom.train_segmenter([image], [strokes], score=False)
     >>> texloom.segment(model, image).labels.shape == truth.shape
     True
     """
@@ -104,8 +103,7 @@ def write_segmentation(
     >>> image = np.repeat(np.uint8([[60, 180]] * 40), 20, axis=1)
     >>> strokes = np.zeros((40, 40), np.uint8)
     >>> strokes[:, 5], strokes[:, 35] = 1, 2
-    >>> from texloom.segmentation import train_segmenter
-    >>> model = train_segmenter([image], [strokes], score=False)
+    >>> model = texloom.train_segmenter([image], [strokes], score=False)
     >>> texloom.maps.write_segmentation(model, image, "classes.tif")[0]
     Area(value=1, name='1', pixels=800)
     """

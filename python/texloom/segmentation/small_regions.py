@@ -1,7 +1,7 @@
 """Finding the regions that are about as large as the window, which the vote would lose.
 
 Only one window fits such a region, and the many that straddle its border outvote it. So a class
-that loses the vote is given a second hearing: its best window is moved until it fits, and if the
+that loses the vote is tried again: its best window is moved until it fits, and if the
 model is then sure of it, the region is that window.
 """
 
@@ -18,7 +18,7 @@ from texloom.images.boxes import Box
 from texloom.models import Model
 from texloom.segmentation.cells import describe
 from texloom.segmentation.tiles import NO_CLASS
-from texloom.segmentation.voting import Verdicts
+from texloom.segmentation.voting import WindowPredictions
 
 SURE = 0.9
 """The confidence at which one window that is not novel makes a region."""
@@ -26,7 +26,7 @@ SURE = 0.9
 _LOST = 0.7
 """A window has lost the vote if its class has less than this share of its pixels."""
 
-_MOST_HEARD = 48
+_MOST_TRIED = 48
 """In one tile."""
 
 
@@ -42,30 +42,32 @@ def claims(
     model: Model,
     windows: SlidingWindow,
     window: tuple[int, int],
-    verdicts: Verdicts,
+    predictions: WindowPredictions,
     winners: Array,
     centres: list[Integers],
 ) -> Iterator[Claim]:
     """The windows that lost to `winners`, the classes of the cells at `centres`; the best last."""
-    shape, step = windows.raster.shape, verdicts.step
+    shape, step = windows.raster.shape, predictions.step
     reach = [2 * (side // step) + 1 for side in window]
-    novelty = verdicts.novelty + 1e-9 * np.arange(verdicts.codes.size).reshape(verdicts.codes.shape)
-    heard = []
-    for code in np.unique(verdicts.codes[verdicts.codes != NO_CLASS]).tolist():
-        own = np.where(verdicts.codes == code, novelty, np.inf)
+    novelty = predictions.novelty + 1e-9 * np.arange(predictions.codes.size).reshape(
+        predictions.codes.shape
+    )
+    losers = []
+    for code in np.unique(predictions.codes[predictions.codes != NO_CLASS]).tolist():
+        own = np.where(predictions.codes == code, novelty, np.inf)
         best = np.isfinite(own) & (own == ndimage.minimum_filter(own, reach))
-        for place in map(tuple, np.argwhere(best)):
-            centre = np.array([axis[k] for axis, k in zip(verdicts.lattice, place, strict=True)])
+        for index in map(tuple, np.argwhere(best)):
+            centre = np.array([axis[k] for axis, k in zip(predictions.lattice, index, strict=True)])
             box = _box(centre, window, shape)
             cells = (
                 slice(*np.searchsorted(axis, [side.start, side.stop]))
                 for axis, side in zip(centres, box.slices, strict=True)
             )
             if (inside := winners[*cells]).size and np.mean(inside == code) < _LOST:
-                heard.append((own[place], code, centre))
-    for _, code, centre in reversed(sorted(heard, key=lambda entry: entry[0])[:_MOST_HEARD]):
-        centre, confidence, strangeness = _fitted(model, windows, window, code, centre, step)
-        is_region = confidence >= SURE and strangeness <= 1
+                losers.append((own[index], code, centre))
+    for _, code, centre in reversed(sorted(losers, key=lambda entry: entry[0])[:_MOST_TRIED]):
+        centre, confidence, its_novelty = _fitted(model, windows, window, code, centre, step)
+        is_region = confidence >= SURE and its_novelty <= 1
         yield Claim(_box(centre, window, shape), code, confidence, is_region)
 
 

@@ -58,23 +58,23 @@ class Marked(NamedTuple):
 
     @classmethod
     def _of_tile(cls, marks: Integers, tile: Box, annotations: Annotations, image: int) -> Self:
-        places = np.flatnonzero(marks)
-        distinct, mark = np.unique(marks.ravel()[places], return_inverse=True)
+        indices = np.flatnonzero(marks)
+        distinct, mark = np.unique(marks.ravel()[indices], return_inverse=True)
         classes, code_of = np.unique(
             list(map(annotations.label, distinct.tolist())), return_inverse=True
         )
-        codes, (down, across), cells = code_of[mark], np.divmod(places, tile.width), _TILE // PIECE
+        codes, (down, across), cells = code_of[mark], np.divmod(indices, tile.width), _TILE // PIECE
         pieces = (codes * cells + down // PIECE) * cells + across // PIECE
         weights = np.bincount(pieces)[pieces] ** -0.5
-        chance = 1 - np.random.default_rng([tile.y, tile.x]).random(len(places))
+        chance = 1 - np.random.default_rng([tile.y, tile.x]).random(len(indices))
         every = cls(
-            np.full(len(places), image),
+            np.full(len(indices), image),
             np.column_stack([down + tile.y, across + tile.x]),
             codes,
             distinct[mark] * annotations.whole,
             weights,
             weights / chance,
-            np.ones(len(places)),
+            np.ones(len(indices)),
         )
         some = every._thinned(codes, _MOST_OF_A_CLASS)
         return some._replace(labels=classes[some.labels])

@@ -13,7 +13,7 @@ NO_CLASS = -1
 
 class TilePrediction(NamedTuple):
     codes: Array
-    """Each pixel's place in the model's classes, or `NO_CLASS`."""
+    """Each pixel's index in the model's classes, or `NO_CLASS`."""
     confidence: Array
     picture: Levels
     """The pixels that were judged: grey, or red, green and blue."""

@@ -24,8 +24,8 @@ _TYPICAL = 0.25
 _TINY = 1e-30
 
 
-class Verdicts(NamedTuple):
-    """The model's, on the windows round the points of a lattice."""
+class WindowPredictions(NamedTuple):
+    """For the windows round the points of a lattice."""
 
     lattice: list[Integers]
     """The rows and the columns of the points."""
@@ -44,7 +44,7 @@ class Regions(NamedTuple):
     """Likewise, the model's mean confidence in the windows that voted for a class."""
     unfamiliar: Array
     """The cells round which every window is novel."""
-    verdicts: Verdicts
+    predictions: WindowPredictions
 
 
 def vote(
@@ -68,7 +68,7 @@ def vote(
     measured = codes != NO_CLASS
     if not measured.any():
         return None
-    verdicts = Verdicts(lattice, step, codes, confidence, novelty)
+    predictions = WindowPredictions(lattice, step, codes, confidence, novelty)
     oddness = np.maximum(novelty / np.quantile(novelty[measured], _TYPICAL), 1)
     weights = np.where(measured, confidence / oddness**2, 0) + _TINY
     if not measured.all():
@@ -98,4 +98,4 @@ def vote(
     familiar = ndimage.maximum_filter(measured & (novelty <= 1), [s // step | 1 for s in window])
     unfamiliar = interpolate(familiar, *places) < 0.5
     shares, sure = interpolate(shares, *places), interpolate(sure, *places)
-    return Regions(classes, shares, sure, unfamiliar, verdicts)
+    return Regions(classes, shares, sure, unfamiliar, predictions)

@@ -72,7 +72,7 @@ class Workspace:
         return found
 
     def by_tile(self, image: int, points: Integers) -> Iterator[tuple[Box, Integers]]:
-        """The tiles that some points lie in, each with the places of its own."""
+        """The tiles that some points lie in, each with the indices of its own."""
         raster = self.raster(image)
         side = tile_side(raster)
         keys = points // side @ [raster.shape[1], 1]

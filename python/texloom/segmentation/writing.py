@@ -134,9 +134,9 @@ def write_files(
             layouts[0].write(drafts[0], classes(results))
         if not counts.any():
             raise ImageError("nothing to measure: too few of its pixels have data", raster.name)
-        for place, spool in enumerate(spools):
+        for index, spool in enumerate(spools):
             spool.seek(0)
-            layouts[place + 1].write(drafts[place + 1], (spool.read(own[place]) for own in lengths))
+            layouts[index + 1].write(drafts[index + 1], (spool.read(own[index]) for own in lengths))
         preview.save(stack.enter_context(atomic(files.preview)), legend, counts)
         # GDAL puts a coordinate system that TIFF cannot hold in the sidecar that names the classes.
         sidecar = Path(f"{drafts[0]}.aux.xml")

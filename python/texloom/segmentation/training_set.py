@@ -12,7 +12,7 @@ from texloom.filters.base import FilterBank
 from texloom.images.boxes import Box
 from texloom.segmentation.brightness import UNCHANGED, Exposure, Lighting, measured_bands
 from texloom.segmentation.feature_tiles import FeatureTile, tile_side
-from texloom.segmentation.network import Examples, Network
+from texloom.segmentation.network import Alters, Examples, Network
 from texloom.segmentation.strokes import PIECE, Marked
 from texloom.segmentation.workspace import Workspace
 
@@ -30,7 +30,7 @@ _SCORED_SIDE, _SCORED_SQUARES = 256, 8
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Lessons:
+class TrainingSet:
     workspace: Workspace
     bank: FilterBank
     exposures: dict[int, Exposure]
@@ -58,18 +58,20 @@ class Lessons:
             own = np.flatnonzero(marked.images == image)
             others = _scattered(workspace, image, max(16, _UNPAINTED // len(exposures)))
             points = np.concatenate([marked.points[own], others])
-            for tile, places in workspace.by_tile(image, points):
+            for tile, indices in workspace.by_tile(image, points):
                 features = workspace.features(image, bank, tile, exposure)
-                places = places[features.has_data(points[places])]
-                found, painted = features.rows(points[places]), np.sum(places < len(own))
-                kept.append(own[places[:painted]])
+                indices = indices[features.has_data(points[indices])]
+                found, painted = features.rows(points[indices]), np.sum(indices < len(own))
+                kept.append(own[indices[:painted]])
                 rows.append(found[:painted])
                 unpainted.append(found[painted:])
                 origins.append(np.full(len(found) - painted, image))
         marked, table = marked.take(np.concatenate(kept)), np.concatenate(rows)
         classes, codes = np.unique(marked.labels, return_inverse=True)
         pieces = marked.squares(PIECE) * len(classes) + codes if len(codes) else codes
-        examples = Examples(table, codes, pieces, marked.weights * marked.stands_for)
+        examples = Examples(
+            table, codes, pieces, marked.weights * marked.stands_for, marked.images, marked.points
+        )
         if sum(map(len, unpainted)) < 16:
             unpainted, origins = [table], [marked.images]
         rest = np.concatenate(unpainted), np.concatenate(origins)
@@ -82,35 +84,34 @@ class Lessons:
             examples = examples.take(chosen)
             seen = np.isin(self.unpainted_images, self.marked.images[chosen])
             unpainted = unpainted[seen] if seen.any() else examples.rows
-        relit = getattr(self.bank, "relit", None)
-        network = Network.fit(examples, unpainted, self.steps, len(self.classes), relit)
-        places = np.arange(len(self.examples.codes))
-        return network, self._fine(network, places if chosen is None else places[chosen])
+        network = Network.fit(examples, unpainted, self.steps, len(self.classes), self.bank)
+        indices = np.arange(len(self.examples.codes))
+        return network, self._fine(network, indices if chosen is None else indices[chosen])
 
     def in_other_light(self) -> Array:
         """Rows from all over the images, with the small changes of light that do no harm."""
         marked = self.examples.rows[:: 1 + 4 * len(self.examples.rows) // len(self.unpainted)]
         rows = np.concatenate([self.unpainted, marked])
-        if not hasattr(self.bank, "relit"):
+        if not isinstance(self.bank, Alters):
             return rows
         changes = np.random.default_rng(0).standard_normal((2, len(rows), 1), np.float32)
-        return np.asarray(self.bank.relit(rows, *np.exp(0.1 * changes)))
+        return self.bank.relit(rows, *np.exp(0.1 * changes))
 
-    def confusion(self, network: Network, fine: Sequence[int], places: Integers) -> Array:
-        """Of the marked pixels that the examples at these places stand for."""
+    def confusion(self, network: Network, fine: Sequence[int], indices: Integers) -> Array:
+        """Of the marked pixels that the examples at these indices stand for."""
         counts, codes = np.zeros((len(self.classes),) * 2), self.examples.codes
         squares = self.marked.squares(_SCORED_SIDE)
-        some = self._in_few(places, squares, _SCORED_SQUARES)
+        some = self._in_few(indices, squares, _SCORED_SQUARES)
         for features, box, own, at in self._crops(some, squares):
             found = features.classify(network, fine, box)[0][*at]
             np.add.at(counts, (codes[own], found), self.marked.stands_for[own])
-        totals = np.bincount(codes[places], self.marked.stands_for[places], len(counts))
+        totals = np.bincount(codes[indices], self.marked.stands_for[indices], len(counts))
         return np.asarray(counts * (totals / np.maximum(counts.sum(axis=1), 1))[:, None])
 
-    def _fine(self, network: Network, places: Integers) -> list[int]:
+    def _fine(self, network: Network, indices: Integers) -> list[int]:
         codes, squares = self.examples.codes, self.marked.squares(PIECE)
         right = np.zeros((2, len(self.classes)))
-        for features, box, own, at in self._crops(self._in_few(places, squares, _PROBES), squares):
+        for features, box, own, at in self._crops(self._in_few(indices, squares, _PROBES), squares):
             covered, planes = features.probabilities(network, box)
             inside = planes[:, *box.within(covered).slices]
             raw = inside[:, *at].argmax(axis=0)
@@ -119,21 +120,21 @@ class Lessons:
                 counts += np.bincount(codes[own], found == codes[own], len(counts))
         return np.flatnonzero(right[1] < (1 - _MOST_LOST) * right[0]).tolist()
 
-    def _in_few(self, places: Integers, squares: Integers, most: int) -> Integers:
-        """Of each class, the places in at most so many squares."""
-        random, codes, kept = np.random.default_rng(0), self.examples.codes[places], []
-        for own in (places[codes == code] for code in np.unique(codes)):
+    def _in_few(self, indices: Integers, squares: Integers, most: int) -> Integers:
+        """Of each class, the indices in at most so many squares."""
+        random, codes, kept = np.random.default_rng(0), self.examples.codes[indices], []
+        for own in (indices[codes == code] for code in np.unique(codes)):
             chosen = random.permutation(np.unique(squares[own]))[:most]
             kept.append(own[np.isin(squares[own], chosen)])
         return np.concatenate(kept)
 
     def _crops(
-        self, places: Integers, squares: Integers
+        self, indices: Integers, squares: Integers
     ) -> Iterator[tuple[FeatureTile, Box, Integers, Integers]]:
-        """For each square: the box round its examples, their places, and where they lie in it."""
+        """For each square: the box round its examples, their indices, and where they lie in it."""
         images, points = self.marked.images, self.marked.points
-        for image in np.unique(images[places]).tolist():
-            of_image = places[images[places] == image]
+        for image in np.unique(images[indices]).tolist():
+            of_image = indices[images[indices] == image]
             for tile, inside in self.workspace.by_tile(image, points[of_image]):
                 features = self.workspace.features(image, self.bank, tile, self.exposures[image])
                 of_tile = of_image[inside]
@@ -172,9 +173,9 @@ def _class_brightness(
 ) -> dict[object, float]:
     """The median, for each class, of the mean of one image's bands at its marked pixels."""
     image, values = int(marked.images[0]), np.empty(len(marked.points))
-    for tile, places in workspace.by_tile(image, marked.points):
-        pixels = workspace.raster(image).read(tile)[*(marked.points[places] - [tile.y, tile.x]).T]
-        values[places] = measured_bands(pixels[None], bank).mean(axis=0)[0]
+    for tile, indices in workspace.by_tile(image, marked.points):
+        pixels = workspace.raster(image).read(tile)[*(marked.points[indices] - [tile.y, tile.x]).T]
+        values[indices] = measured_bands(pixels[None], bank).mean(axis=0)[0]
     labels, values = marked.labels[np.isfinite(values)], values[np.isfinite(values)]
     return {own: float(np.median(values[labels == own])) for own in np.unique(labels).tolist()}
 
