@@ -3,9 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from texloom._utils import kinds
 from texloom._utils.files import atomic
-from texloom._utils.outputs import check_outputs
 from texloom.cli.app import Force, Jobs, Nodata, Parameters, Scheduler, app, with_options
 from texloom.cli.choices import Descriptors, describer
 from texloom.cli.console import Skips, printable, progress_bar, say
@@ -79,8 +77,7 @@ def segment(
     scheduler: Scheduler = None,
 ) -> None:
     """Give every pixel a class, from a model, labels or clusters."""
-    from texloom.features.windows import MAX_STEP, check_length, part_of
-    from texloom.images.raster_files import open_raster
+    from texloom.segmentation.learning import check_ahead, learn
     from texloom.segmentation.segmenting import write_segmentation
     from texloom.segmentation.writing import Files
 
@@ -101,50 +98,36 @@ def segment(
         raise TexloomError(f"{output} holds one image's classes; for several, name a folder")
     if output.suffix.lower() in (".png", ".jpg", ".jpeg", ".csv") and not output.is_dir():
         raise TexloomError(f"{output}: name a folder, or a GeoTIFF whose name should end in .tif")
+    writing: dict[str, Any] = {
+        "probabilities": probabilities,
+        "step": step,
+        "part": part,
+        "force": force,
+    }
     if learns:
-        # Learning takes a while, so what would be refused after it is refused now.
-        files = Files.beside(output if is_file else output / f"{paths[0].stem}.tif")
-        outputs = [*files.outputs(probabilities), (save_model, kinds.stored("model", "segmenter"))]
-        check_outputs(outputs, [*paths, labels], force=force)
-        check_length("step", 1 if step is None else step, MAX_STEP)
-        if part is not None:
-            with open_raster(paths[0]) as raster:
-                part_of(raster.shape, part)
+        classes = output if is_file else output / f"{paths[0].stem}.tif"
+        check_ahead(paths[0], labels, classes, save_model, **writing)
 
     skips, summaries = Skips(), list["Summary"]()
     with progress_bar() as progress:
         model: Any = paths[0]
-        how: dict[str, Any] = {"n_jobs": jobs, "progress": progress}
-        pairs = with_options(parameters, bands=bands, nodata=nodata)
-        by_windows = bool(descriptors) or (window, step, sharpen) != (None, None, True)
-        if labels and not by_windows and (bank := pixel_bank(pairs, or_none=True)):
-            from texloom.segmentation.pixel_training import train_segmenter
-
-            how_marked: dict[str, Any] = {"field": field, "layer": layer, "background": background}
-            model = train_segmenter(
-                paths, [labels], bank=bank, match_brightness=match_brightness, **how_marked, **how
-            )
-        elif learns:
-            from texloom.segmentation import training
-
-            if background:
-                raise TexloomError("--background is for a classifier of pixels, not of windows")
-            own = how | {
-                "descriptor": describer(descriptors, pairs) if descriptors or pairs else None
-            }
-            own |= {} if window is None else {"window": window}
-            if labels is None:
-                model = training.cluster(paths[0], clusters or 0, **own)
-            else:
-                model = training.train_on_raster(paths[0], labels, field=field, layer=layer, **own)
+        how: dict[str, Any] = {"window": window, "n_jobs": jobs, "progress": progress}
+        if learns:
+            pairs = with_options(parameters, bands=bands, nodata=nodata)
+            by_windows = descriptors or not labels or (window, step, sharpen) != (None, None, True)
+            features = None if by_windows else pixel_bank(pairs, or_none=True)
+            if features is None and (descriptors or pairs):
+                features = describer(descriptors, pairs)
+            marked: dict[str, Any] = {"field": field, "layer": layer, "background": background}
+            marked["match_brightness"] = match_brightness
+            model = learn(paths[0], labels or clusters or 0, features, **marked, **how)
         if labels:
             print(printable(model.evaluation.summary()), end="\n\n", flush=True)
         if save_model:
             with atomic(save_model) as draft:
                 model.save(draft)
             say(f"wrote {save_model}")
-        how |= {"window": window, "step": step, "sharpen": sharpen, "part": part}
-        how |= {"probabilities": probabilities, "force": force}
+        how |= writing | {"sharpen": sharpen}
         with on_cluster(scheduler):
             if is_file:
                 write_segmentation(
