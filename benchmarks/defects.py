@@ -24,6 +24,8 @@ from texloom.inspection.evaluation import Outcome, pixel_counts
 from texloom.inspection.layout import cases_in
 
 SIDE = 256
+PATCHCORE_IMAGES = 48
+"""At most, since choosing its coreset takes quadratic time."""
 
 
 def sets(names=""):
@@ -83,7 +85,8 @@ class PatchCore:
 
 def patchcore(names=""):
     def row(folder):
-        model = PatchCore(map(texloom.read_image, texloom.find_images(folder / "train/good")))
+        files = texloom.find_images(folder / "train/good")
+        model = PatchCore(map(texloom.read_image, files[:: -(-len(files) // PATCHCORE_IMAGES)]))
         outcomes, counts, unit = [], 0, None
         for path, kind, mask in cases_in(folder, None, None):
             score, heat = model.inspect(texloom.read_image(path))

@@ -23,6 +23,7 @@ from texloom.features.capabilities import (
     Mergeable,
     Slides,
 )
+from texloom.filters.testing import check_filter_bank as check_filter_bank
 from texloom.images.raw_values import RawValues
 from texloom.images.stack import Image, Stack
 

@@ -23,6 +23,11 @@ PREDICTION_COLUMNS = (
     "predicted",
     "retrieved",
 )
+DETECTION_COLUMNS = (
+    *("result", "dataset", "protocol", "filter_bank", "label", "auroc", "pixel_auroc"),
+    *("region_overlap", "good", "false_alarms", "defective", "found", "seconds", "error"),
+)
+DETECTION_PREDICTION_COLUMNS = ("result", "dataset", "path", "label", "score", "defective")
 
 _FIGURE_NAME = re.compile(r"\d+-(boxes|grid-\d+|confusion|embedding|dimension|tree)\.svg")
 _FIGURE = kinds.marked("figure", signature=rb'(?s)^<svg .*<g id="figure_1">')
@@ -35,6 +40,16 @@ _RESULTS = {
     "results.csv": kinds.table("table of results", RESULT_COLUMNS, more=True),
     "predictions.csv": kinds.table("table of a run's predictions", PREDICTION_COLUMNS),
 }
+_DETECTION = _RESULTS | {
+    "results.csv": kinds.table("table of detection results", DETECTION_COLUMNS),
+    "predictions.csv": kinds.table("table of a run's detections", DETECTION_PREDICTION_COLUMNS),
+    "report.html": kinds.REPORT,
+}
+
+
+def check_detection_folder(folder: PathLike, *, force: bool) -> None:
+    """As `check_folder`, for the detection protocol."""
+    check_outputs([(Path(folder, name), kind) for name, kind in _DETECTION.items()], force=force)
 
 
 def figures_in(folder: PathLike) -> list[Path]:

@@ -112,6 +112,16 @@ class Retrieval(Protocol):
         return splits
 
 
+class Detection(Protocol):
+    """Train a defect detector on train/good and score it on test, as in MVTec's layout."""
+
+    name = "detection"
+    false_alarms: Annotated[float, Field(gt=0, le=0.5)] = 0.01
+    """The share of good images that the threshold is meant to flag."""
+    min_area: Annotated[int, Field(ge=0), WHOLE] = 0
+    """The least size of a defect, in pixels."""
+
+
 def _draw(
     dataset: Dataset, wanted: Callable[[int, int], float], random: np.random.Generator
 ) -> Integers:

@@ -16,8 +16,9 @@ from texloom.datasets.dataset import is_feature_table
 from texloom.datasets.groups import lone_classes
 from texloom.errors import ImageError, TexloomError
 from texloom.experiment.checkpoint import Checkpoint
+from texloom.experiment.detection import DetectionResults, run_detection
 from texloom.experiment.fixed_split import FixedSplit
-from texloom.experiment.output_files import check_folder
+from texloom.experiment.output_files import check_detection_folder, check_folder
 from texloom.experiment.results import Data, Results
 from texloom.experiment.spec import DatasetSection, Spec, read_spec
 from texloom.experiment.trial import Trial
@@ -35,9 +36,9 @@ def run(
     n_jobs: int | None = None,
     cache: bool = True,
     on_error: Callable[[ImageError], object] | None = None,
-    on_scores: Callable[[Results], object] | None = None,
+    on_scores: Callable[[Results | DetectionResults], object] | None = None,
     progress: Progress = silent,
-) -> Results:
+) -> Results | DetectionResults:
     """Score every descriptor × reducer × classifier of a spec on each of its data sets.
 
     A combination that fails has an `error` and no score, and the others finish. If all fail,
@@ -67,7 +68,8 @@ def run(
     Returns
     -------
     texloom.experiment.Results
-        A result for each combination. A notebook shows them as a table.
+        A result for each combination. A notebook shows them as a table. The detection protocol
+        gives `DetectionResults`.
 
     Examples
     --------
@@ -80,6 +82,15 @@ def run(
     if n_jobs == 0 or (n_jobs or 0) > MAX_THREADS:
         raise TexloomError(f"the number of jobs should be 1 to {MAX_THREADS}, not {n_jobs}")
     jobs = thread_count(n_jobs)
+    if "filter_bank" in checked.choices:
+        if output is not None:
+            check_detection_folder(output, force=force)
+        detected = run_detection(checked, _versions(checked), jobs, on_error, progress)
+        if on_scores:
+            on_scores(detected)
+        if output is not None:
+            detected.write(output)
+        return detected
     if output is not None:
         check_folder(output, checked.inputs, force=force)
 

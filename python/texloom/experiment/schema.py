@@ -10,7 +10,7 @@ from texloom.errors import TexloomError
 from texloom.experiment.choices import TABLE
 from texloom.experiment.spec import PROTOCOLS, DatasetSection, SpecSection
 from texloom.plugins import registry
-from texloom.plugins.registry import KINDS, Kind
+from texloom.plugins.registry import ALL_KINDS, Kind
 from texloom.plugins.resolve import MEMBERS
 
 Schema = dict[str, Any]
@@ -37,14 +37,16 @@ def json_schema() -> Schema:
     definitions: dict[str, Schema] = {
         "dataset": {"anyOf": [{"type": "string"}, dataset]},
         "protocol": _named(protocols),
-        **{str(kind): _components(kind) for kind in KINDS},
+        **{str(kind): _components(kind) for kind in ALL_KINDS},
     }
     schema = SpecSection.model_json_schema()
-    schema["properties"] |= {f"{kind}s": _one_or_more(_or_local(kind)) for kind in KINDS}
+    schema["properties"] |= {f"{kind}s": _one_or_more(_or_local(kind)) for kind in ALL_KINDS}
     schema["properties"]["datasets"] = _one_or_more(_reference("dataset"))
     schema["properties"]["plugins"] |= _one_or_more({"type": "string", "pattern": r"\.py$"})
     schema["if"] = {"not": {"required": ["plugins"]}}
-    schema["then"] = {"properties": {f"{kind}s": _one_or_more(_reference(kind)) for kind in KINDS}}
+    schema["then"] = {
+        "properties": {f"{kind}s": _one_or_more(_reference(kind)) for kind in ALL_KINDS}
+    }
     schema["properties"] |= {key: _reference(key) for key in ("dataset", "protocol")}
     draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {**draft, **schema, "title": "texloom spec", "$defs": definitions}

@@ -18,13 +18,13 @@ from texloom.experiment.choices import MAX_SETTINGS, TABLE, Choice, Entry
 from texloom.experiment.document import Document, Location
 from texloom.experiment.fields import WHOLE, Section, Text
 from texloom.experiment.fixed_split import FixedSplit
-from texloom.experiment.protocols import Holdout, KFold, LeaveOneOut, Protocol, Retrieval
+from texloom.experiment.protocols import Detection, Holdout, KFold, LeaveOneOut, Protocol, Retrieval
 from texloom.plugins import builtin, registry
 from texloom.plugins.local import PluginFile
-from texloom.plugins.registry import KINDS, Kind, Registry
+from texloom.plugins.registry import ALL_KINDS, KINDS, Kind, Registry
 
 PROTOCOLS: dict[str, type[Protocol]] = {
-    kind.name: kind for kind in (LeaveOneOut, KFold, Holdout, FixedSplit, Retrieval)
+    kind.name: kind for kind in (LeaveOneOut, KFold, Holdout, FixedSplit, Retrieval, Detection)
 }
 
 Side = Annotated[int, Field(ge=1, le=20_000), WHOLE]
@@ -64,6 +64,8 @@ class SpecSection(Section):
     descriptors: Any = None
     reducers: Any = None
     classifiers: Any = None
+    filter_banks: Any = None
+    """For the detection protocol, in place of the other components."""
     protocol: Any = None
     plugins: Any = None
     """Python files that offer components, relative to the spec. Running the spec runs them."""
@@ -109,7 +111,7 @@ def read_spec(source: PathLike | Mapping[str, Any], data: PathLike | None = None
     if isinstance(source, Mapping):
         document = Document(_plain(source))
     else:
-        document = Document.read(Path(source), numeric=[f"{kind}s" for kind in KINDS])
+        document = Document.read(Path(source), numeric=[f"{kind}s" for kind in ALL_KINDS])
     with registry.extended() as components:
         return _spec(document, data, components)
 
@@ -130,6 +132,8 @@ def _spec(document: Document, data: PathLike | None, components: Registry) -> Sp
         if top.classifiers is not None:
             raise document.error(("classifiers",), "retrieval uses no classifier; remove this")
         del defaults["classifier"]
+    if _detects(top, datasets, document):
+        defaults = {"filter_bank": builtin.DEFAULT_FILTER_BANK}
     choices: dict[Kind, list[Choice]] = {}
     resolved: dict[str, Any] = {"datasets": list(map(_written, datasets))}
     settings = 1
@@ -141,7 +145,9 @@ def _spec(document: Document, data: PathLike | None, components: Registry) -> Sp
             raise document.error((f"{kind}s",), message)
 
     title = top.title or (document.path.stem if document.path else "Experiment")
-    inputs = [Path(c.setting.parameters["path"]) for c in choices["descriptor"] if _is_table(c)]
+    inputs = [
+        Path(c.setting.parameters["path"]) for c in choices.get("descriptor", ()) if _is_table(c)
+    ]
     inputs += [t[0] for d in datasets for t in map(table_of, (d.labels, d.groups, d.path)) if t]
     resolved = {"title": title, **resolved, "seed": top.seed}
     if plugins:
@@ -171,6 +177,25 @@ def _augmentation(
     return augmentation
 
 
+def _detects(top: SpecSection, datasets: list[DatasetSection], document: Document) -> bool:
+    """Whether the protocol is detection, which has keys of its own."""
+    detects = [isinstance(dataset.protocol, Detection) for dataset in datasets]
+    if not any(detects):
+        if top.filter_banks is not None:
+            raise document.error(("filter_banks",), "filter banks need protocol: detection")
+        return False
+    if not all(detects):
+        raise document.error(("datasets",), "detection and other protocols need a spec each")
+    for key in (f"{kind}s" for kind in KINDS if getattr(top, f"{kind}s") is not None):
+        raise document.error((key,), f"detection compares filter_banks, and uses no {key}")
+    for dataset in datasets:
+        for key in sorted(dataset.model_fields_set - {"path", "name", "protocol"}):
+            if getattr(dataset, key) is not None:
+                at = ("dataset" if top.datasets is None else "datasets",)
+                raise document.error(at, f"detection reads MVTec's layout, and takes no {key}")
+    return True
+
+
 def _plugin(written: Any, components: Registry, document: Document, at: Location) -> PluginFile:
     """Load a file, and add what it offers to `components`."""
     if not isinstance(written, str):
@@ -192,6 +217,8 @@ def _components(
     for at, item in _items(default if written is None else written, (f"{kind}s",), document):
         entry = Entry(kind, item, document, at, top.seed)
         for choice in entry.choices:
+            if kind == "filter_bank" and len(choice.candidates) > 1:
+                raise document.error(at, "good images alone cannot tune a bank; use grid")
             keys = (choice.setting.label, *(candidate.key for candidate in choice.candidates))
             if choices.setdefault(keys, choice) is not choice:
                 raise document.error(at, f"{choice.setting.label} is listed twice")

@@ -40,7 +40,7 @@ class SlidingWindow:
     def __init__(self, ready: Descriptor, raster: Raster, features: Features = None) -> None:
         self.extractor, self.raster = Extractor(ready).on_one_thread(), raster
         self.descriptor, every = self.extractor.descriptor, self.extractor.names
-        self.features = _choose(every, features)
+        self.features = choose_features(every, features)
         self.names: list[str] = [every[place] for place in self.features]
         self._seen = Counter[str]()
         self._note = Relay(self._seen.update)
@@ -88,7 +88,7 @@ class SlidingWindow:
             warnings.warn(message, stacklevel=3)
 
 
-def _choose(names: list[str], features: Features) -> Integers:
+def choose_features(names: list[str], features: Features) -> Integers:
     if features is None:
         return np.arange(len(names))
     chosen: list[int] = []

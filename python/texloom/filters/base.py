@@ -11,6 +11,7 @@ from texloom._utils.limits import MAX_BANDS_READ
 from texloom.base.component import Component, Several
 from texloom.errors import TexloomError
 from texloom.filters.planes import Planes, enlarge
+from texloom.images.boxes import Box
 from texloom.images.calibration import Calibration, Nodata, ValueRange, check_value_range
 from texloom.images.image_set import Images, ImageSet, Source
 from texloom.images.stack import Image, Stack
@@ -121,6 +122,13 @@ class FilterBank(Component):
         """The overlap with which aligned tiles join without seams: the halo, rounded up."""
         return -(-self.halo // self.alignment) * self.alignment
 
+    def context(self, tile: Box, shape: tuple[int, int]) -> Box:
+        """The part of an image of this shape from which a tile gets the whole image's features."""
+        x, y, width, height = tile.grown(self.halo, shape)
+        left, top = x - x % self.alignment, y - y % self.alignment
+        bottom, right = (end + -end % self.alignment for end in (y + height, x + width))
+        return Box.spanning(top, bottom, left, right).grown(0, shape)
+
     def prepare(self, pixels: Array, valid: Mask | None = None) -> Image:
         """Raw pixels, perhaps masked or NaN, as `filter` takes them."""
         stack = Stack.of(pixels)
@@ -149,3 +157,7 @@ class FilterBank(Component):
         if "calibration_" in state:
             self.calibration_ = Calibration.unpack(state["calibration_"])
         return self
+
+
+Bank = str | Mapping[str, Any] | FilterBank | None
+"""A filter bank, its name, or ``{name: {parameter: value}}``."""

@@ -62,7 +62,7 @@ class Surface(FilterBank):
         black = np.where(low < 0, 2 * low - high, 0)
         ratios = np.fmax(values - black, 0) / (high - black) + _DARK
         spans = np.log((1 + _DARK) / ((low - black) / (high - black) + _DARK))
-        logarithms = np.log(ratios) * np.maximum(1, _LEAST_SPAN / spans)
+        logarithms = np.log(ratios) * max(1, _LEAST_SPAN / spans.max())
         # A grey image among colour ones has three layers, and a colour one among grey ones has one.
         logarithms = np.resize(logarithms, (image.pixels.shape[2], *values.shape[1:]))
         return _Deep(image.pixels, image.valid, logarithms=logarithms.astype(np.float32))

@@ -26,12 +26,12 @@ from texloom.images.output_names import output_names
 from texloom.inspection import report
 from texloom.inspection.detector import Conditions, Detector, Piece
 from texloom.inspection.pictures import HEAT_MAP, Canvas
-from texloom.inspection.verdicts import IMAGE_COLUMNS, REGION_COLUMNS, Verdict
+from texloom.inspection.results import IMAGE_COLUMNS, REGION_COLUMNS, ImageResult
 from texloom.inspection.windows import Scene, open_scene
 from texloom.parallel.ordered import in_order, thread_count
 
 _FILES = {
-    "results.csv": kinds.table("table of verdicts", IMAGE_COLUMNS),
+    "results.csv": kinds.table("table of inspected images", IMAGE_COLUMNS),
     "regions.csv": kinds.table("table of defects", REGION_COLUMNS),
     "report.html": report.KIND,
 }
@@ -50,7 +50,7 @@ class _Job(NamedTuple):
 
 
 class _Drawn(NamedTuple):
-    verdict: Verdict
+    verdict: ImageResult
     png: bytes
     close_up: tuple[Levels, Levels]
 
@@ -65,7 +65,7 @@ def inspect_files(
     force: bool = False,
     on_error: OnError = None,
     progress: Progress = silent,
-) -> list[Verdict]:
+) -> list[ImageResult]:
     """Inspect images of any size in bounded memory, as ``texloom inspect`` does.
 
     A `DataWarning` says so if most of the images are unlike all the good ones.
@@ -90,7 +90,7 @@ def inspect_files(
 
     Returns
     -------
-    list of Verdict
+    list of ImageResult
         Each image's `path`, `score`, `regions`, and whether it is `defective`.
 
     Examples
@@ -104,15 +104,13 @@ def inspect_files(
     folder = Path(output)
     names = output_names(listed_places(places), folder)
     inputs = Inputs.find(names, masks, on_error)
-    jobs = [
-        _Job(file, mask, folder / "heat" / f"{names[file]}.png")
-        for file, mask in zip(inputs.files, inputs.companions or [None] * len(names), strict=False)
-    ]
+    mask_of = dict(zip(inputs.files, inputs.companions, strict=False))
+    jobs = [_Job(f, mask_of.get(f), folder / "heat" / f"{names[f]}.png") for f in inputs.files]
     maps = [(path, HEAT_MAP) for job in jobs for path in (job.picture, job.values)]
     tables = [(folder / name, kind) for name, kind in _FILES.items()]
     check_outputs([*tables, *maps], inputs.everything, force=force)
 
-    verdicts: list[Verdict] = []
+    verdicts: list[ImageResult] = []
     worst: list[tuple[float, int, tuple[Levels, Levels]]] = []
     with together():
         for job, drawn in _examined(detector, jobs, values, progress):
@@ -149,7 +147,7 @@ def answers(
         try:
             mask = Inputs.find(path, masks).companions[0] if masks else None
             with open_scene(path, mask) as scene, detector.scan(scene) as pieces:
-                verdict = Verdict.of(path, detector, scene.raster, pieces)
+                verdict = ImageResult.of(path, detector, scene.raster, pieces)
         except TexloomError as error:
             reason = error.reason if isinstance(error, ImageError) else str(error)
             (on_error or raise_error)(ImageError(reason, path))
@@ -219,11 +217,11 @@ def _with_values(detector: Detector, job: _Job, progress: Progress) -> _Drawn | 
 
 def _draw(detector: Detector, job: _Job, scene: Scene, pieces: Iterable[Piece]) -> _Drawn:
     canvas = Canvas(scene.raster.shape, detector.threshold_for(scene.raster.shape))
-    verdict = Verdict.of(job.path, detector, scene.raster, map(canvas.add, pieces))
+    verdict = ImageResult.of(job.path, detector, scene.raster, map(canvas.add, pieces))
     return _Drawn(verdict, canvas.png(verdict.regions), canvas.close_up(verdict.regions))
 
 
-def _write_tables(folder: Path, verdicts: list[Verdict]) -> None:
+def _write_tables(folder: Path, verdicts: list[ImageResult]) -> None:
     rows = [verdict.to_dict() for verdict in verdicts]
     images = (
         row | {"defective": str(row["defective"]).lower(), "regions": len(row["regions"])}

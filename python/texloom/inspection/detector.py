@@ -256,13 +256,18 @@ class Detector:
     def summary(self) -> str:
         """What ``texloom train --good-only`` prints."""
         scores = self.good.scores
-        lines = [
-            f"{len(scores):,} good images score from {scores[0]:.2f} to {scores[-1]:.2f} "
-            "when held out.",
-            f"threshold {self.rule}",
-            *(f"set aside {name}: it scores {s:.2f}" for name, s in self.set_aside.items()),
+        scored = f"score from {scores[0]:.2f} to {scores[-1]:.2f} when held out"
+        lines = f"{len(scores):,} good images {scored}", f"threshold {self.rule}", *self.notes
+        return "\n".join(lines)
+
+    @property
+    def notes(self) -> list[str]:
+        """On the images that were set aside, and the `caveat`."""
+        notes = [
+            f"set aside {name}, which looks defective: it scores {score:.2f}"
+            for name, score in self.set_aside.items()
         ]
-        return "\n".join([*lines, *filter(None, [self.caveat])])
+        return [*notes, *filter(None, [self.caveat])]
 
     @property
     def rule(self) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,11 @@ from texloom.errors import ImageError, TexloomError
 from texloom.evaluation.metrics import Curve
 from texloom.features.inputs import OnError, raise_error
 from texloom.images.labels import read_mask
-from texloom.inspection.detector import Detector
 from texloom.inspection.layout import GOOD, Case, cases_in
 from texloom.parallel.ordered import in_order, thread_count
+
+if TYPE_CHECKING:
+    from texloom.inspection.detector import Detector
 
 OVERLAP_LIMIT = 0.3
 """The false-positive rate up to which the per-region overlap is averaged."""

@@ -71,7 +71,7 @@ class Canvas:
             heat = np.maximum.reduceat(heat, np.arange(0, heat.shape[axis], step), axis)
         reduced = self._reduced(piece.tile).slices
         self._heat[reduced] = heat
-        self._pixels[reduced][..., 0] = _picture(piece.pixels).convert("L").reduce(step)
+        self._pixels[reduced][..., 0] = np.asarray(_picture(piece.pixels).convert("L").reduce(step))
         return piece
 
     def png(self, defects: Sequence[Defect]) -> bytes:

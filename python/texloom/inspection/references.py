@@ -14,6 +14,8 @@ from texloom.filters.planes import Planes
 from texloom.inspection.evidence import Evidence, Features, Reference
 
 _MIDDLE = 4
+_ADDED = 0.4
+"""The share of a border zone's extra variance that is allowed for; the gains see to the rest."""
 _RIDGE = 1e-4
 _CELLS_AN_IMAGE = 256
 _CELLS_FOR_LOOKS = 4096
@@ -80,7 +82,7 @@ def _fit_zones(comparison: Comparison, images: Sequence[Planes]) -> Reference:
     whitening = np.linalg.inv(factor)
     ratios, axes = np.linalg.eigh(whitening @ zones @ whitening.T)
     axes = factor @ axes
-    added = axes * np.maximum(ratios - 1, 0)[:, None] @ axes.mT
+    added = _ADDED * axes * np.maximum(ratios - 1, 0)[:, None] @ axes.mT
     # The floor is added in every zone, where the image's own covariance cannot dilute it.
     added += comparison.tolerance**2 * np.eye(len(middle))
     added[_MIDDLE] = middle

@@ -8,14 +8,14 @@ from texloom._utils.arrays import Levels
 from texloom._utils.files import atomic
 from texloom.inspection.detector import Detector
 from texloom.inspection.pictures import SCALE
-from texloom.inspection.verdicts import Verdict
+from texloom.inspection.results import ImageResult
 
 KIND = kinds.marked("inspection report")
 PICTURES = 48
 _ROWS, _BARS, _SIDE = 1000, 400, 400
 
 
-def severity(verdict: Verdict) -> float:
+def severity(verdict: ImageResult) -> float:
     """The score over the threshold. What is too small to be a defect comes after all defects."""
     ratio = verdict.score / verdict.threshold
     return ratio if verdict.defective else min(ratio, 1)
@@ -24,7 +24,7 @@ def severity(verdict: Verdict) -> float:
 def write(
     path: Path,
     detector: Detector,
-    verdicts: Sequence[Verdict],
+    verdicts: Sequence[ImageResult],
     titles: Sequence[str],
     close_ups: Mapping[int, tuple[Levels, Levels]],
     drift: str | None,

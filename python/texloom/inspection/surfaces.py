@@ -122,7 +122,8 @@ def write_surfaces(folder: PathLike, name: str = "weave", *, good: int = 24, eac
     >>> len(texloom.find_images("cloth/test"))
     6
     """
-    root, images = Path(folder), {}
+    root = Path(folder)
+    images: dict[Path, Levels] = {}
     parts = [("train", GOOD, good), ("test", GOOD, good // 2)]
     for part, kind, count in [*parts, *(("test", defect, each) for defect in DEFECTS)]:
         for number in range(count):

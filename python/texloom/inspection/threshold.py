@@ -10,7 +10,7 @@ from texloom._utils.arrays import Floats, Mask
 from texloom.errors import TexloomError
 
 _LEAST_SPREAD = 0.04
-_OUTLIER_SPREADS, _OUTLIER_RATIO = 7, 1.45
+_OUTLIER_SPREADS, _OUTLIER_RATIO = 7, 1.4
 _MOST_OUTLIERS = 0.25
 
 
@@ -63,6 +63,7 @@ def outliers(scores: Floats) -> Mask:
     median = np.median(scores)
     # Gumbel's scale, from the median absolute deviation.
     spread = np.median(np.abs(scores - median)) / 0.767
-    beyond = scores > max(median + _OUTLIER_SPREADS * spread, _OUTLIER_RATIO * max(median, 1))
+    ratio = _OUTLIER_RATIO + 2 / len(scores)
+    beyond = scores > max(median + _OUTLIER_SPREADS * spread, ratio * max(median, 1))
     is_worst = (-scores).argsort(kind="stable").argsort() < int(_MOST_OUTLIERS * len(scores))
     return beyond & is_worst

@@ -7,7 +7,7 @@ import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from texloom._utils.files import PathLike
 from texloom._utils.progress import Progress, silent
 from texloom.errors import ImageError, TexloomError
 from texloom.features.inputs import OnError
-from texloom.filters.base import FilterBank
+from texloom.filters.base import Bank, FilterBank
 from texloom.filters.capabilities import Comparison, GuidesDetection
 from texloom.filters.planes import Planes
 from texloom.images.image_set import Images, ImageSet
@@ -37,6 +37,8 @@ FEWEST = 4
 _FOLDS = 5
 _MOST_WINDOWS = 200
 """That the references are learned from. The threshold comes from all the images."""
+_FEWEST_WINDOWS, _TRIMS = 24, (0, 3, 1, 5, 2, 7)
+"""Few images are also seen trimmed, so that their borders cut a weave at every phase."""
 _LEAST_SCALE = 0.3
 
 
@@ -45,7 +47,7 @@ def train_detector(
     false_alarms: float = 0.01,
     *,
     masks: PathLike | None = None,
-    bank: str | Mapping[str, Any] | FilterBank | None = None,
+    bank: Bank = None,
     n_jobs: int | None = None,
     on_error: OnError = None,
     progress: Progress = silent,
@@ -105,7 +107,7 @@ class _Trainer:
     Each image's peaks and score come from the references of a fold that lacks it.
     """
 
-    def __init__(self, images: ImageSet, bank: Any, threads: int, progress: Progress) -> None:
+    def __init__(self, images: ImageSet, bank: Bank, threads: int, progress: Progress) -> None:
         self.images, self.threads, self.progress = images, threads, progress
         given = filter_bank() if bank is None else resolve("filter_bank", bank).validated()
         _require_enough(len(images))
@@ -119,7 +121,8 @@ class _Trainer:
         some = indices[:: math.ceil(len(indices) / _MOST_WINDOWS)]
         windows = sum(len(tiles(self.shapes[index])) for index in some)
         every = math.ceil(windows / _MOST_WINDOWS)
-        statistics = self._each("learning", some, every, self._statistics)
+        trims = _TRIMS[: math.ceil(_FEWEST_WINDOWS / windows)]
+        statistics = self._each("learning", some, self._statistics, every, trims)
         order = [index for index in indices if index not in self.images.skipped]
         folds = min(_FOLDS, len(statistics))
         fold_of = {index: position % folds for position, index in enumerate(order)}
@@ -136,7 +139,9 @@ class _Trainer:
             list(map(references.fit, comparisons, without(fold, statistics)))
             for fold in range(folds + 1)
         ]
-        peaks = self._each("measuring", some, every, lambda i, w: _peaks(fitted[fold_of[i]], w))
+        peaks = self._each(
+            "measuring", some, lambda i, w: _peaks(fitted[fold_of[i]], w), every, trims
+        )
         scaled = [
             [
                 references.scaled(one, own, main=one.comparison.cue == comparisons[0].cue)
@@ -144,7 +149,7 @@ class _Trainer:
             ]
             for fold, unscaled in enumerate(fitted)
         ]
-        held_out = self._each("scoring", order, 1, lambda i, w: _outcome(scaled[fold_of[i]], w))
+        held_out = self._each("scoring", order, lambda i, w: _outcome(scaled[fold_of[i]], w))
         cues = np.array([np.max([found for found, _ in own], axis=0) for own in held_out.values()])
         # Beyond the few bad images that there may be, which would hide their like.
         scales = np.maximum(np.quantile(cues, 0.75, axis=0, method="lower"), 1).tolist()
@@ -169,14 +174,19 @@ class _Trainer:
         return list(map(references.statistics, comparisons, window.features))
 
     def _each(
-        self, stage: str, indices: list[int], every: int, work: Callable[[int, Window], T]
+        self,
+        stage: str,
+        indices: list[int],
+        work: Callable[[int, Window], T],
+        every: int = 1,
+        trims: Sequence[int] = (0,),
     ) -> dict[int, list[T]]:
-        """`work` of one window in `every` of each image."""
+        """`work` of one window in `every` of each image, with each of the `trims`."""
 
         def of_image(index: int) -> list[T] | ImageError:
             try:
                 with open_scene(self.images.load(index)) as scene:
-                    windows = (scene.window(self.bank, tile) for tile in scene.tiles)
+                    windows = (scene.window(self.bank, b, t) for b in scene.tiles for t in trims)
                     chosen = itertools.islice(filter(None, windows), 0, None, every)
                     found = [work(index, window) for window in chosen]
             except ImageError as error:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -66,9 +66,11 @@ class Scene:
     def tiles(self) -> list[Box]:
         return tiles(self.raster.shape)
 
-    def window(self, bank: FilterBank, tile: Box) -> Window | None:
-        """`None` if all of the tile is masked."""
+    def window(self, bank: FilterBank, tile: Box, trim: int = 0) -> Window | None:
+        """`None` if all of the tile is masked. `trim` cuts pixels from each side of the window."""
         box = tile.grown(_MARGIN, self.raster.shape)
+        if trim and min(box.shape) >= 4 * trim + SMALLEST:
+            box = tile = box.grown(-trim, self.raster.shape)
         valid = None if self.valid is None else self.valid[box.slices]
         image, tile = bank.prepare(self.raster.read(box), valid), tile.within(box)
         if image.valid is not None and not image.valid[tile.slices].any():
@@ -84,7 +86,12 @@ def tiles(shape: tuple[int, int]) -> list[Box]:
 @contextmanager
 def open_scene(image: Source, mask: PathLike | Array | None = None) -> Iterator[Scene]:
     """An `ImageError` inside the block gets the image's name."""
-    with open_raster(image) as raster, naming(raster):
+    with ExitStack() as opened:
+        try:
+            raster = opened.enter_context(open_raster(image))
+        except OSError as error:
+            raise ImageError(error.strerror or str(error), str(image)) from error
+        opened.enter_context(naming(raster))
         if isinstance(mask, str | os.PathLike):
             mask = read_mask(mask, image if isinstance(image, str | os.PathLike) else None)
         yield Scene(raster, None if mask is None else np.asarray(mask, bool))

@@ -16,13 +16,15 @@ from texloom.errors import TexloomError
 from texloom.features.raster_fit import calibrated
 from texloom.features.sliding_window import Features, SlidingWindow
 from texloom.features.windows import Grid, Part, check_length
+from texloom.filters.base import Bank
 from texloom.images import geotiff
 from texloom.images.boxes import Box, tiles_of
 from texloom.images.image_set import Source
 from texloom.images.raster import Raster
 from texloom.images.raster_files import open_raster
+from texloom.maps.bank_maps import BankMapper
 from texloom.parallel.ordered import in_order
-from texloom.plugins.resolve import Describer, choose_descriptor
+from texloom.plugins.resolve import Describer, choose_descriptor, resolve
 
 MAX_VALUES = 4_000_000_000
 """Of a map that is held in memory."""
@@ -40,6 +42,7 @@ def texture_map(
     window: int = 7,
     step: int = 1,
     *,
+    bank: Bank = None,
     features: Features = None,
     part: Part | None = None,
     n_jobs: int | None = None,
@@ -63,6 +66,8 @@ def texture_map(
     step : int, default 1
         The map has a value for each block of `step` × `step` pixels, on which its window is
         centred. A window that cannot be centred exactly stands half a pixel up and to the left.
+    bank : str or FilterBank, optional
+        Map this filter bank's features at each pixel, in place of a descriptor's in a `window`.
     features : str or list, optional
         Names, whole words of names, patterns with ``*``, or indices. By default all, in the order
         of `get_feature_names_out`.
@@ -90,9 +95,9 @@ def texture_map(
     if tile is not None:
         check_length("tile", tile, MAX_TILE)
     with open_raster(image) as raster:
-        grid = Grid.of(raster.shape, window, step, part)
-        mapper = _Mapper(raster, grid, descriptor, features, n_jobs, progress)
-        shape = (*grid.shape, len(mapper.windows.names))
+        grid = Grid.of(raster.shape, window if bank is None else 1, step, part)
+        mapper = _mapper(raster, grid, descriptor, bank, features, n_jobs, progress)
+        shape = (*grid.shape, len(mapper.names))
         if math.prod(shape) > MAX_VALUES:
             raise TexloomError(
                 f"the map would take {geotiff.in_units(4 * math.prod(shape))} of memory: choose "
@@ -103,7 +108,7 @@ def texture_map(
         with in_order(mapper, tiles, mapper.threads, progress, "mapping", portable=True) as done:
             for piece, found in zip(tiles, done, strict=True):
                 values[piece.slices] = found
-    mapper.windows.warn()
+    mapper.warn()
     return values
 
 
@@ -114,6 +119,7 @@ def write_map(
     window: int = 7,
     step: int = 1,
     *,
+    bank: Bank = None,
     features: Features = None,
     part: Part | None = None,
     force: bool = False,
@@ -134,6 +140,8 @@ def write_map(
     window : int, default 7
         As in `texture_map`.
     step : int, default 1
+        As in `texture_map`.
+    bank : str or FilterBank, optional
         As in `texture_map`.
     features : str or list, optional
         As in `texture_map`.
@@ -162,14 +170,13 @@ def write_map(
     geotiff.check_output(output)
     with open_raster(image) as raster:
         check_outputs([(output, _MAP)], [image, *raster.files], force=force)
-        grid = Grid.of(raster.shape, window, step, part)
-        mapper = _Mapper(raster, grid, descriptor, features, n_jobs, progress)
-        names, (height, width) = mapper.windows.names, grid.shape
+        grid = Grid.of(raster.shape, window if bank is None else 1, step, part)
+        mapper = _mapper(raster, grid, descriptor, bank, features, n_jobs, progress)
+        names, (height, width) = mapper.names, grid.shape
         if len(names) > (most := geotiff.MAX_BANDS_WRITTEN):
             raise TexloomError(f"a file holds up to {most:,} features, not {len(names):,}")
-        fitted = mapper.windows.descriptor
-        about = {"DESCRIPTOR": mapper.title, "WINDOW": str(window), "STEP": str(step)}
-        if value_range := fitted.calibration_.value_range:
+        about = {"DESCRIPTOR": mapper.title, "WINDOW": str(grid.rows.window), "STEP": str(step)}
+        if value_range := mapper.calibration.value_range:
             about["VALUE_RANGE"] = ",".join(map(str, np.ravel(value_range)))
         georeference = raster.georeference and raster.georeference.of_cells(
             grid.rows.origin, grid.columns.origin, step
@@ -186,8 +193,8 @@ def write_map(
             pixel_size=raster.pixel_size and raster.pixel_size.times(step),
         )
         geotiff.require_room(output, layout.size, "choose features, a step or a part")
-        if announce and fitted.calibration_.curves:
-            announce(f"value range: {fitted.calibration_.ranges()}")
+        if announce and mapper.calibration.curves:
+            announce(f"value range: {mapper.calibration.ranges()}")
         if announce:
             size = geotiff.in_units(layout.size)
             bands = f"{len(names):,} feature{'s' * (len(names) > 1)}"
@@ -199,8 +206,24 @@ def write_map(
         tiles = tiles_of(grid.shape, mapper.side)
         with in_order(encoded, tiles, mapper.threads, progress, "mapping", portable=True) as done:
             layout.save(output, done)
-    mapper.windows.warn()
+    mapper.warn()
     return names
+
+
+def _mapper(
+    raster: Raster,
+    grid: Grid,
+    descriptor: Describer,
+    bank: Bank,
+    features: Features,
+    n_jobs: int | None,
+    progress: Progress,
+) -> _Mapper | BankMapper:
+    if bank is None:
+        return _Mapper(raster, grid, descriptor, features, n_jobs, progress)
+    if descriptor is not None:
+        raise TexloomError("map a descriptor or a filter bank, not both")
+    return BankMapper(raster, grid, resolve("filter_bank", bank), features, n_jobs, progress)
 
 
 class _Mapper:
@@ -219,7 +242,11 @@ class _Mapper:
         self.grid, self.threads = grid, self._chosen.threads
         self.windows = SlidingWindow(calibrated(self._chosen, raster, progress), raster, features)
         self.windows.require_window(grid.rows.window, grid.columns.window)
+        self.names, self.calibration = self.windows.names, self.windows.descriptor.calibration_
         self.side = self._side()
+
+    def warn(self) -> None:
+        self.windows.warn()
 
     @property
     def title(self) -> str:

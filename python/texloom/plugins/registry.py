@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 Kind = Literal["descriptor", "reducer", "classifier", "filter_bank"]
 KINDS: tuple[Kind, ...] = ("descriptor", "reducer", "classifier")
 """Those that make up a classifier of images, in the order of their work."""
+ALL_KINDS: tuple[Kind, ...] = get_args(Kind)
 
 _BASES = {"descriptor": "Descriptor", "filter_bank": "FilterBank"}
 
@@ -58,7 +59,7 @@ class Entry:
 @dataclass
 class Registry:
     entries: dict[Kind, dict[str, Entry]] = field(
-        default_factory=lambda: {kind: {} for kind in get_args(Kind)}
+        default_factory=lambda: {kind: {} for kind in ALL_KINDS}
     )
     problems: list[tuple[str, str]] = field(default_factory=list)
     """Each a plugin's name, and what went wrong with it."""

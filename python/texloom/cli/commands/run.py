@@ -11,6 +11,7 @@ from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.parallel.cluster import on_cluster
 
 if TYPE_CHECKING:
+    from texloom.experiment.detection import DetectionResults
     from texloom.experiment.results import Results
 
 _MOST_ROWS = 20
@@ -54,8 +55,16 @@ def run(
     raise typer.Exit(1 if skips.count or any(result.error for result in results.results) else 0)
 
 
-def print_results(results: "Results") -> None:
+def print_results(results: "Results | DetectionResults") -> None:
     """Each data set's best scores on standard output; notes and failures on standard error."""
+    from texloom.experiment.detection import DetectionResults
+
+    if isinstance(results, DetectionResults):
+        for one in results.results:
+            for note in [f"failed: {one.error}"] if one.error else one.notes:
+                say(f"{one.dataset}, {one.bank.label}: {note}")
+        print(printable(results.summary()), flush=True)
+        return
     for data in results.datasets:
         where = f"{data.name}: " if len(results.datasets) > 1 else ""
         failures: dict[tuple[str, str], int] = {}

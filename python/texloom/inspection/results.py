@@ -17,7 +17,7 @@ REGION_COLUMNS = (
 _DIGITS = 6
 
 
-class Verdict(NamedTuple):
+class ImageResult(NamedTuple):
     """An `Inspection` of a file, without its heat."""
 
     path: str
@@ -38,8 +38,8 @@ class Verdict(NamedTuple):
             score = max(score, float(piece.heat.max()))
             seen += [piece.conditions] if piece.conditions else []
         regions = finder.defects(detector.min_area, raster.pixel_size) if score > threshold else []
-        placed = raster.georeference and raster.georeference.transform
-        transform = None if placed is None else tuple(placed[:6])
+        affine = raster.georeference.transform if raster.georeference else None
+        transform = None if affine is None else tuple(affine[:6])
         return cls(path, score, threshold, regions, Conditions.median(seen), transform)
 
     @property
@@ -58,7 +58,7 @@ class Verdict(NamedTuple):
 
     def _measures(self, defect: Defect) -> tuple[object, ...]:
         box, pixels, peak, x, y, area, unit = defect
-        place = [None, None]
+        on_map = [None, None]
         if self.transform:
-            place = (np.reshape(self.transform, (2, 3)) @ [x + 0.5, y + 0.5, 1]).tolist()
-        return *box, pixels, float(f"{area:.9g}"), unit, round(peak, _DIGITS), x, y, *place
+            on_map = (np.reshape(self.transform, (2, 3)) @ [x + 0.5, y + 0.5, 1]).tolist()
+        return *box, pixels, float(f"{area:.9g}"), unit, round(peak, _DIGITS), x, y, *on_map
