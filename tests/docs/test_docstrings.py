@@ -34,7 +34,6 @@ UNDOCUMENTED = {
     "texloom.maps.cluster",
     "texloom.maps.train_on_raster",
     "texloom.maps.write_segmentation",
-    "texloom.models.winner",
     "texloom.tables.Table",
 }
 

@@ -18,8 +18,26 @@ def winner(
 ) -> dict[str, Any]:
     """Arguments such that ``train(**winner(...))`` trains an experiment's best result.
 
-    `results` is a results.json or its folder, and `number` picks another of its results. `images`
-    is by default the experiment's folder; its labels, groups and masks apply to that one alone.
+    Parameters
+    ----------
+    results : path
+        A results.json, or its folder.
+    images : path, optional
+        By default the experiment's folder. Its labels, groups and masks apply to that one alone.
+    number : int, optional
+        Picks another of the results.
+
+    Returns
+    -------
+    dict
+        Keyword arguments for `texloom.train`.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> _ = texloom.run({"dataset": "photos", "descriptors": "lbp"}, output="results")
+    >>> texloom.train(**texloom.models.winner("results")).window
+    (64, 64)
     """
     path = Path(results, "results.json") if Path(results).is_dir() else Path(results)
     try:
@@ -40,17 +58,17 @@ def _arguments(tree: dict[str, Any], images: PathLike | None, number: int | None
         for name, dataset in datasets.items()
         if images is None or Path(dataset["path"]).resolve() == Path(images).resolve()
     ]
-    rivals = [r for r in tree["results"] if not r["error"] and r["descriptor"] != "table"]
+    candidates = [r for r in tree["results"] if not r["error"] and r["descriptor"] != "table"]
     if number is not None:
-        rivals = [record for record in rivals if record["result"] == number]
+        candidates = [record for record in candidates if record["result"] == number]
     elif len(same or datasets) > 1:
         raise TexloomError("it has several data sets; give one's folder, or a result's number")
     elif same:
-        rivals = [record for record in rivals if record["dataset"] in same]
-    if not rivals:
+        candidates = [record for record in candidates if record["dataset"] in same]
+    if not candidates:
         which = "no result" if number is None else f"no result {number}"
         raise TexloomError(f"it has {which} that described images and did not fail")
-    best = max(rivals, key=lambda record: record.get("accuracy", record.get("retrieval_rate")))
+    best = max(candidates, key=lambda record: record.get("accuracy", record.get("retrieval_rate")))
 
     dataset = datasets[best["dataset"]]
     keys = ["resize", "tiles"]

@@ -45,9 +45,9 @@ class Surveyed(Collection):
 
     def map(self, work: Callable[[Stack], T], threads: int = 1) -> Iterator[T]:
         def surveyed(stack: Stack) -> T:
-            places = slice(stack.indices[0], stack.indices[-1] + 1)
+            own = slice(stack.indices[0], stack.indices[-1] + 1)
             if self.sketches is not None:
-                self.sketches[places] = sketches(stack.preview)
+                self.sketches[own] = sketches(stack.preview)
             return work(stack)
 
         return super().map(surveyed, threads)
@@ -129,10 +129,10 @@ def describe(
             0
         ]
     for how, sets in copies.items():
-        if parted := [same for same in sets if np.ptp(groups[same])]:
-            named = [" = ".join(map(images.name, kept[same[:4]].tolist())) for same in parted]
+        if spanning := [same for same in sets if np.ptp(groups[same])]:
+            named = [" = ".join(map(images.name, kept[same[:4]].tolist())) for same in spanning]
             notes.append(on_held_together(how, named))
-            groups = join(len(kept), alike(groups.tolist()) + parted)
+            groups = join(len(kept), alike(groups.tolist()) + spanning)
     height, width = np.quantile(shapes.astype(int), 0.5, axis=0, method="lower").tolist()
     altered = describe_copies(
         Extractor(fitted),

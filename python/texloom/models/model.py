@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -26,6 +26,7 @@ from texloom.evaluation.scores import Evaluation as Evaluation
 from texloom.features import Extractor, Tiles
 from texloom.images.image_set import Images, ImageSet, Source
 from texloom.models import image_statistics
+from texloom.models.checks import check_classes, check_folds, checked_rows, coded
 from texloom.models.confidence import Calibrator
 from texloom.models.judging import judge_images, judge_rows
 from texloom.models.novelty import NoveltyDetector
@@ -38,9 +39,7 @@ if TYPE_CHECKING:
     from texloom.datasets.labels import Rule
     from texloom.features.inputs import OnError
 
-FOLDS, MAX_FOLDS = 10, 1000
-
-MAX_CLASSES = 2000
+FOLDS = 10
 
 _TILED_ABOVE = 2
 """Times the area of the largest training image."""
@@ -118,7 +117,7 @@ class Model:
         check_folds(folds)
         descriptor = Extractor.of(descriptor).descriptor
         width = len(descriptor.get_feature_names_out())
-        table: Any = rows if isinstance(rows, SpilledTable) else _checked(rows, width)
+        table: Any = rows if isinstance(rows, SpilledTable) else checked_rows(rows, width)
         classes, codes = coded(labels, len(table), "labels")
         check_classes(classes.tolist())
         cautious = groups is None if cautious is None else cautious
@@ -197,7 +196,7 @@ class Model:
 
     def predict_rows(self, rows: ArrayLike) -> Predictions:
         """A prediction for each row of the descriptor's features."""
-        table = _checked(rows, self._width)
+        table = checked_rows(rows, self._width)
         return judge_rows(self, table if len(table) else self.detector.centre[None])[: len(table)]
 
     def resized(self, images: Images) -> ImageSet:
@@ -314,40 +313,3 @@ class Model:
     def _extractor(self) -> Extractor[Descriptor]:
         extra = image_statistics.statistics if self.profile else None
         return dataclasses.replace(Extractor.of(self.descriptor), extra=extra)
-
-
-def check_folds(folds: int) -> None:
-    if not (isinstance(folds, int | np.integer) and 2 <= folds <= MAX_FOLDS):
-        raise TexloomError(f"folds={folds}: it should be from 2 to {MAX_FOLDS}")
-
-
-def check_classes(classes: Sequence[object]) -> None:
-    if len(classes) < 2:
-        raise TexloomError(f"two classes are needed, and the labels are {classes}")
-    if len(classes) > MAX_CLASSES:
-        raise TexloomError(
-            f"the labels make {len(classes):,} classes, such as {classes[0]!r} and "
-            f"{classes[1]!r}, and the limit is {MAX_CLASSES:,}"
-        )
-
-
-def _checked(rows: ArrayLike, width: int) -> Floats:
-    table = np.asarray(rows, np.float64)
-    if table.ndim != 2 or table.shape[1] != width:
-        raise TexloomError(f"expected rows of the descriptor's {width} features, not {table.shape}")
-    if len(bad := np.flatnonzero(~np.isfinite(table).all(axis=1))):
-        raise TexloomError(f"row {bad[0]} has a feature that is NaN or infinite; leave it out")
-    return table
-
-
-def coded(values: ArrayLike, count: int, what: str) -> tuple[Array, Array]:
-    """The distinct values, and each one's index among them."""
-    array = np.asarray(values)
-    if array.shape != (count,):
-        raise TexloomError(f"a list of {count} images needs a list of as many {what}")
-    # As objects, since NumPy turns a NaN among names into the name "nan".
-    for index, value in enumerate(np.asarray(values, object).tolist()):
-        if value is None or str(value) in ("", "<NA>") or value != value:
-            raise TexloomError(f"the {what} have no value for image {index}")
-    # pandas hands over names as objects, which only pickle could save.
-    return np.unique(np.array(array.tolist()), return_inverse=True)

@@ -28,8 +28,9 @@ from texloom.features.inputs import OnError, raise_error
 from texloom.images.image_set import Images
 from texloom.images.pixels import Size
 from texloom.models import selection
+from texloom.models.checks import check_classes, check_folds, coded
 from texloom.models.examples import Examples, Labelled, Surveyed, describe
-from texloom.models.model import FOLDS, Model, check_classes, check_folds, coded
+from texloom.models.model import FOLDS, Model
 from texloom.models.scoring import LabelledImages, scored_on
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER
 from texloom.plugins.resolve import Describer, choose_descriptor
