@@ -20,6 +20,7 @@ from texloom.features.capabilities import (
     HasIndexColumns,
     HasMembers,
     HasPicture,
+    MeasuresInPart,
     Mergeable,
     Slides,
 )
@@ -255,6 +256,16 @@ def _sliding(case: _Case) -> None:
         _require(same, "a window's features are not those of its crop")
 
 
+def _in_part(case: _Case) -> None:
+    ready, image = case.prepared()
+    if not isinstance(ready, MeasuresInPart):
+        return
+    whole = ready.measure_all([image.stack()])
+    rows = ready.measure_in_part([image.stack(), Image(image.pixels[:1, :1].copy()).stack()])
+    _require(rows.shape == (2, whole.shape[1]), f"2 images give shape {rows.shape}")
+    _require(np.allclose(rows[0], whole[0]), "an image that is large enough gets other features")
+
+
 def _members(case: _Case) -> None:
     extractor = Extractor.of(case.fitted)
     if isinstance(extractor.descriptor, HasMembers):
@@ -303,6 +314,7 @@ _CHECKS = {
     "index_columns": _index_columns,
     "panels": _panels,
     "slide": _sliding,
+    "measure_in_part": _in_part,
     "members_": _members,
     "merged_with": _merging,
 }

@@ -110,6 +110,11 @@ class SlidesWrongly(Plain):
         return np.zeros((len(rows), len(columns), len(features)), np.float32)
 
 
+class OtherInPart(Plain):
+    def measure_in_part(self, stacks):
+        return self.measure_all(stacks) + 1
+
+
 class MergesIntoAnother(Plain):
     def merged_with(self, other):
         return texloom.descriptor("lbp")
@@ -123,6 +128,7 @@ class MergesIntoAnother(Plain):
         (ColumnPastTheEnd, "index_columns: one is not"),
         (FourDimensionalPanel, "panels: 'cube'"),
         (SlidesWrongly, "slide: a window's features"),
+        (OtherInPart, "measure_in_part: an image that is large"),
         (MergesIntoAnother, "merged_with: the merged setting lacks"),
     ],
 )

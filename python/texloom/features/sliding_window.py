@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from texloom.descriptors.base import Descriptor
 
 Features = str | int | Sequence[str | int] | None
-"""Names, starts of names, patterns with ``*``, or places counted from 0. `None` is all."""
+"""Names, starts of names, patterns with ``*``, or indices counted from 0. `None` is all."""
 
 _MOST_READ_VALUES = 1 << 23
 _BATCH_VALUES = 1 << 18
@@ -41,7 +41,7 @@ class SlidingWindow:
         self.extractor, self.raster = Extractor(ready).on_one_thread(), raster
         self.descriptor, every = self.extractor.descriptor, self.extractor.names
         self.features = choose_features(every, features)
-        self.names: list[str] = [every[place] for place in self.features]
+        self.names: list[str] = [every[index] for index in self.features]
         self._seen = Counter[str]()
         self._note = Relay(self._seen.update)
 
@@ -123,10 +123,9 @@ def _measure(
     if prepared.valid is not None and not prepared.valid.any():
         return _nothing(rows, columns, features)
     ready = extractor.descriptor
-    layers = extractor.calibration.layer_names() or [f"band{k}" for k in range(prepared.layers)]
     if isinstance(ready, HasMembers):
         members = list(map(Extractor, ready.members_))
-        sizes = [len(one.names_for(one.calibration.layer_names() or layers)) for one in members]
+        sizes = [one.width(prepared.layers) for one in members]
 
         def part(position: int, own: Integers) -> Array:
             seen = members[position].calibration.prepare(prepared)
@@ -134,7 +133,7 @@ def _measure(
 
     elif isinstance(ready, Slides):
         images, slide = list(extractor.as_measured([prepared])[0]), ready.slide
-        sizes = [len(extractor.names_for(layers)) // len(images)] * len(images)
+        sizes = [extractor.width(prepared.layers) // len(images)] * len(images)
 
         def part(position: int, own: Integers) -> Array:
             return slide(images[position], rows, columns, own)

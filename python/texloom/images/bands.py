@@ -12,8 +12,8 @@ from texloom._utils.limits import MAX_BANDS
 from texloom.errors import ImageError, TexloomError
 from texloom.images import fills, values
 from texloom.images.file_info import PLAIN, FileInfo, info_of, scaled, tagged, without_alpha
-from texloom.images.stack import COLOR, Stack, VolumeStack
-from texloom.images.volume import with_nan
+from texloom.images.stack import Stack, VolumeStack
+from texloom.images.volume import COLOR, with_nan
 
 ColorSpace = Literal["rgb", "hsv", "lab", "opponent", "none"]
 
