@@ -68,7 +68,7 @@ def test_only_colour_shares_a_range():
 
 def test_value_range_takes_a_pair_for_each_band():
     pixels = levels(field(0), field(1))
-    assert_array_equal(prepared(pixels * [4, 0.5], value_range=[[0, 1020], [0, 127.5]]), pixels)
+    assert_array_equal(prepared(pixels * [4, 0.5], value_range=[0, 1020, 0, 127.5]), pixels)
     with pytest.raises(ImageError, match="2 bands in use, and value_range has 3"):
         prepared(pixels, value_range=[[0, 1]] * 3)
 

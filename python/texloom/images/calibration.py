@@ -23,10 +23,20 @@ from texloom.images.quantisation import Curve
 from texloom.images.stack import Stack
 from texloom.images.values import Depth
 
-ValueRange = (
+
+def _in_pairs(given: object) -> object:
+    """``LOW,HIGH,LOW,HIGH``, as on the command line, is a pair for each of two bands."""
+    match given:
+        case [int() | float(), _, _, *_] if len(given) % 2 == 0:
+            return list(zip(given[::2], given[1::2], strict=True))
+    return given
+
+
+ValueRange = Annotated[
     tuple[float, float]
-    | Annotated[tuple[tuple[float, float], ...], Field(min_length=1, max_length=MAX_BANDS)]
-)
+    | Annotated[tuple[tuple[float, float], ...], Field(min_length=1, max_length=MAX_BANDS)],
+    BeforeValidator(_in_pairs),
+]
 """One for all bands, or one for each."""
 
 Nodata = Annotated[

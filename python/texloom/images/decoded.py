@@ -58,8 +58,8 @@ def colored(indices: Array, palette: bytes) -> Array:
 
 
 def upright(pixels: Array, orientation: int, file: PathLike | None = None) -> Array:
-    """Apply an EXIF or TIFF orientation, 1 to 8, unless a world file places the stored pixels."""
-    if orientation not in range(2, 9) or (file and has_world_file(file)):
+    """Apply an EXIF or TIFF orientation, 1 to 8, unless a sidecar places the stored pixels."""
+    if orientation not in range(2, 9) or (file and _is_placed(file)):
         return pixels
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(0, 1)
@@ -73,6 +73,11 @@ def has_world_file(file: PathLike) -> bool:
     ending = path.suffix.lower()[1:]
     suffixes = (f".{ending[:1]}{ending[-1:]}w", f".{ending}w", ".wld", ".tab")
     return any(path.with_suffix(case(s)).is_file() for s in suffixes for case in (str, str.upper))
+
+
+def _is_placed(file: PathLike) -> bool:
+    sidecar = Path(f"{file}.aux.xml")
+    return has_world_file(file) or (sidecar.is_file() and b"<GeoTransform" in sidecar.read_bytes())
 
 
 def has_sidecar(file: PathLike) -> bool:
