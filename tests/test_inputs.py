@@ -140,6 +140,7 @@ def odd_images(draw):
     return np.ma.MaskedArray(image, random.random(shape) < hidden) if hidden else image
 
 
+@pytest.mark.filterwarnings("ignore::texloom.DataWarning", "ignore::texloom.RangeWarning")
 @every_descriptor
 @settings(max_examples=25)
 @given(image=odd_images())

@@ -82,7 +82,7 @@ def test_names_are_paired(tmp_path, ending):
 
 
 @pytest.mark.parametrize("is_bare_list", [False, True])
-def test_qupaths_shapes_are_masks_objects_and_classes(tmp_path, is_bare_list):
+def test_qupaths_shapes_are_masks_objects_and_classes(tmp_path, monkeypatch, is_bare_list):
     features = [
         {
             "type": "Feature",
@@ -110,6 +110,9 @@ def test_qupaths_shapes_are_masks_objects_and_classes(tmp_path, is_bare_list):
     assert_array_equal(
         found, texloom.descriptor("lbp").describe(np.ma.MaskedArray(GRAY, LABELS == 0))
     )
+    monkeypatch.setattr("texloom.images.polygons.MAX_SHAPES", 1)
+    with pytest.raises(ImageError, match="over 1 shapes, the limit"):
+        read_mask(tmp_path / "shapes/a.geojson", image)
 
 
 @pytest.mark.parametrize("option", ["masks", "objects"])

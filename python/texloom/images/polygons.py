@@ -21,6 +21,8 @@ from texloom.errors import TexloomError, unknown_name
 from texloom.images.boxes import Box, Shape
 from texloom.images.raster import Raster
 
+MAX_SHAPES = 2_000_000
+
 _LIKELY_FIELDS = "classification class label class_name classname category type name".split()  # noqa: SIM905
 
 

@@ -30,6 +30,9 @@ _TIE = 0.4937
 """Added before rounding down. With a half, evenly spaced counts would fall on ties, which their
 unit would then decide."""
 
+_GREATEST = 1e300
+"""Leaves room for the differences between values."""
+
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -105,13 +108,15 @@ class Summary(NamedTuple):
         count = math.ceil(share * values.size)
         indices = (np.arange(count) * _GOLDEN % 1 * values.size).astype(np.intp)
         sample = (values if share >= 1 else values[indices]).astype(np.float64)
+        sample = sample.clip(-_GREATEST, _GREATEST)
         least, most = values.min(), values.max()
         for_low, for_high = (
             plane if valid is None else np.where(valid, plane, end) for end in (most, least)
         )
         low = min((float(part.min()) for part in _runs(for_low, np.maximum)), default=math.inf)
         high = max((float(part.max()) for part in _runs(for_high, np.minimum)), default=-math.inf)
-        return cls(sample, (float(least), float(most)), (low, high))
+        ends = np.array([least, most, low, high], float).clip(-_GREATEST, _GREATEST).tolist()
+        return cls(sample, (ends[0], ends[1]), (ends[2], ends[3]))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -151,7 +156,7 @@ def _runs(plane: Array, weakest: np.ufunc) -> Iterable[Array]:
 
 def _body(ordered: Floats, extremes: tuple[float, float]) -> tuple[float, float]:
     """The 0.1st to the 99.9th percentile, of the values that are not far from the central 90%."""
-    low, high = np.quantile(ordered, [0.05, 0.95])
+    low, high = np.quantile(ordered, [0.05, 0.95], method="nearest")
     if low < high:
         # The odd factor keeps counts from lying just on the fence.
         margin = 1.4937 * (high - low)
