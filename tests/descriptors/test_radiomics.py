@@ -58,7 +58,7 @@ CASES = {
     "_2d": WIDTH | {"aggregation": "2_5D_avg"},
     "_FBN": {"bins": 64},
     "_combined": WIDTH | {"aggregation": "3D_comb"},
-    "_flatRegion": {"bin_width": 5000, "resegment": (0, None)},
+    "_flatRegion": {"bin_width": 5000, "resegment": (0, np.inf)},
     "_resegmentation": WIDTH | {"outliers": 3},
 }
 

@@ -245,3 +245,22 @@ def test_volumes_go_through_an_experiment(cli, lesions):
     assert done.returncode == 0, done.stderr
     (result,) = json.loads(Path("results/results.json").read_text())["results"]
     assert result["features"] == 25
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems' names are always Unicode")
+def test_a_name_that_would_crash_itk_is_refused():
+    name = Path(save(VALUES, "a.nrrd")).rename(os.fsdecode(b"caf\xe9.nrrd"))
+    folder = Path(save_series("case")).rename(os.fsdecode(b"caf\xe9"))
+    for path in name, folder:
+        with pytest.raises(ImageError, match="rename it"):
+            texloom.extract(path, "radiomics")
+
+
+def test_a_picture_takes_a_mask_of_one_slice():
+    tifffile.imwrite("a.tif", VALUES[2])
+    row = texloom.extract("a.tif", "radiomics", masks=save(MASK[2:3], "mask.nrrd")).to_pandas()
+    assert row["stat_mean"].item() == pytest.approx(VALUES[2][MASK[2] > 0].mean())
+
+
+def test_show_draws_a_slice(cli):
+    assert cli("show", save(VALUES, "a.nii"), "-d", "radiomics", "-o", "a.png").returncode == 0

@@ -18,7 +18,9 @@ from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasPicture, Panel
 from texloom.features import Extractor
 from texloom.images.image_set import Source
+from texloom.images.raw_values import RawValues
 from texloom.images.stack import Image
+from texloom.images.thumbnail import displayed
 
 _PANEL_INCHES = 3.2
 _LONGEST_SIDE = 2048
@@ -58,7 +60,11 @@ def draw(image: Source, descriptor: Descriptor) -> Figure:
     ready, prepared = extractor.descriptor, extractor.prepare_image(image)
     seen = next(iter(extractor.as_measured([prepared.stack()])[0]))
     found = ready.panels(seen) if isinstance(ready, HasPicture) else None
-    panels = {"image": _picture(seen), **(found or {"features": ready.describe(image)})}
+    is_raw = isinstance(extractor.calibration, RawValues)
+    panels = {
+        "image": _picture(_stretched(seen) if is_raw else seen),
+        **(found or {"features": ready.describe(image)}),
+    }
 
     rows = math.ceil(len(panels) / 4)
     columns = math.ceil(len(panels) / rows)
@@ -68,6 +74,13 @@ def draw(image: Source, descriptor: Descriptor) -> Figure:
         axes.set_title(title, fontsize=10, parse_math=False)
         _draw_panel(axes, panel)
     return figure
+
+
+def _stretched(raw: Image) -> Image:
+    """Raw values as levels; of a volume, its middle slice."""
+    middle = len(raw.pixels) // 2 if raw.pixels.ndim == 4 else slice(None)
+    levels = np.array(displayed(raw.pixels[middle]).convert("RGB"))
+    return Image(levels, None if raw.valid is None else raw.valid[middle])
 
 
 def _picture(image: Image) -> Array:

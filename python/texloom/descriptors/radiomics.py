@@ -48,6 +48,11 @@ def _listed(written: object) -> object:
     return [written] if np.isscalar(written) else written
 
 
+def _limit(written: object) -> object:
+    return None if str(written).lstrip("+-") == "inf" else written
+
+
+_Limit = Annotated[float | None, BeforeValidator(_limit)]
 _Positive = Annotated[float, Field(gt=0)]
 _Spacings = Annotated[
     Sequence[_Positive], BeforeValidator(_listed), Field(min_length=1, max_length=3)
@@ -80,7 +85,7 @@ class Radiomics(Descriptor):
         with "_comb" only the features of their merged matrix. "all" is every one. By default
         "2D_avg" for images and "3D_avg" for volumes.
     resegment
-        The least and greatest value to keep in the region. Either may be `None`.
+        The least and greatest value to keep in the region. Either may be `None` or infinite.
     outliers
         Then leave out values that are over this many standard deviations from the region's mean.
     spacing
@@ -114,7 +119,7 @@ class Radiomics(Descriptor):
     bin_width: _Positive | None = None
     bin_start: float | Literal["aligned"] | None = None
     aggregation: Several[Annotated[Aggregation, BeforeValidator(_aggregation)]] | None = None
-    resegment: tuple[float | None, float | None] | None = None
+    resegment: tuple[_Limit, _Limit] | None = None
     outliers: _Positive | None = None
     spacing: _Spacings | None = None
     interpolation: Interpolation = "linear"
@@ -203,6 +208,9 @@ def _regions(stack: Stack) -> list[tuple[Floats, Mask | None]]:
         values, mask = pixels[position], None if valid is None else valid[position]
         if mask is not None and mask.size > _WORTH_CROPPING and (box := bounding_box(mask)):
             values, mask = values[box], None if mask[box].all() else mask[box]
+        if values.size > _core.MAX_REGION_VOXELS * values.shape[3]:
+            limit = f"{_core.MAX_REGION_VOXELS:,}"
+            raise TexloomError(f"a region's box may hold at most {limit} voxels; give a mask")
         mask = None if mask is None else np.ascontiguousarray(mask)
         for layer in range(values.shape[3]):
             regions.append((np.ascontiguousarray(values[..., layer], np.float64), mask))

@@ -36,8 +36,7 @@ def read_located(file: PathLike, companion: Path | None = None, *, masks: bool =
 
     The companion is a mask if `masks`. The values outside it are kept, since resampling needs them.
     """
-    source = _read_beside(file, companion)
-    volume = source if isinstance(source, Volume) else located(Stack.of(source).as_volume(0), file)
+    volume = _as_volume(_read_beside(file, companion), file)
     if companion is None or not masks:
         return volume
     return volume.with_mask(mask_for(volume, companion, file))
@@ -69,7 +68,14 @@ def transform_of(file: PathLike) -> Any:
 
 
 def _read_beside(file: PathLike, companion: Path | None) -> Array | Volume:
-    """A few pages are bands, unless the mask or labels have pages too."""
+    """As a volume if its mask or labels are one. Otherwise a few pages would be bands."""
     if companion is not None and is_stack(companion) and is_stack(file):
         return read_volume(file)
-    return read_source(file)
+    source = read_source(file)
+    if companion is not None and is_volume_file(os.fspath(companion)):
+        return _as_volume(source, file)
+    return source
+
+
+def _as_volume(source: Array | Volume, file: PathLike) -> Volume:
+    return source if isinstance(source, Volume) else located(Stack.of(source).as_volume(0), file)

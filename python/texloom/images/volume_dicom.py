@@ -1,6 +1,5 @@
 """A folder of DICOM slices as one volume. Only pixels and geometry are kept of its files."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from texloom._utils.arrays import Floats
 from texloom.errors import ImageError
 from texloom.images.decoded import check_size
 from texloom.images.volume import Volume
-from texloom.images.volume_itk import read_with_itk, simple_itk
+from texloom.images.volume_itk import itk_name, read_with_itk, simple_itk
 
 _UNEVEN = 0.05
 """How far a slice may lie from its place in an even stack, as a share of the gap."""
@@ -19,21 +18,21 @@ _UNEVEN = 0.05
 def are_separate_images(folder: str, files: int) -> bool:
     """Whether each of a folder's DICOM files is a series of its own, as radiographs are."""
     try:
-        return len(simple_itk().ImageSeriesReader.GetGDCMSeriesIDs(folder)) == files
+        return len(simple_itk().ImageSeriesReader.GetGDCMSeriesIDs(itk_name(folder))) == files
     # Reading the folder will say what is wrong.
-    except (ImageError, RuntimeError, TypeError):
+    except (ImageError, RuntimeError):
         return False
 
 
 def read_series(folder: Path) -> Volume:
     """Slices are ordered by position, and each is rescaled by its own slope and intercept."""
     finder = simple_itk().ImageSeriesReader
-    series = finder.GetGDCMSeriesIDs(os.fspath(folder))
+    series = finder.GetGDCMSeriesIDs(itk_name(folder))
     if not series:
         raise ImageError("it is a folder without a DICOM series")
     if len(series) > 1:
         raise ImageError(f"it holds {len(series)} DICOM series; put each in a folder of its own")
-    first, *others = finder.GetGDCMSeriesFileNames(os.fspath(folder), series[0])
+    first, *others = finder.GetGDCMSeriesFileNames(itk_name(folder), series[0])
     slices = [_slice(first)]
     check_size((1 + len(others)) * slices[0].shape[1], slices[0].shape[2], 1)
     slices += map(_slice, others)

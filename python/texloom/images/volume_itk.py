@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from texloom._utils.files import PathLike
 from texloom.errors import ImageError
 from texloom.images.decoded import check_size
 from texloom.images.volume import Volume
@@ -27,11 +28,19 @@ def simple_itk() -> Any:
     return itk
 
 
+def itk_name(path: PathLike) -> str:
+    """A name that is not valid Unicode would end the process."""
+    name = os.fspath(path)
+    if name != name.encode(errors="replace").decode():
+        raise ImageError("SimpleITK cannot open a name that is not UTF-8; rename it")
+    return name
+
+
 def read_with_itk(path: Path, decoder: str) -> Volume:
     itk = simple_itk()
     reader = itk.ImageFileReader()
     reader.SetImageIO(decoder)
-    reader.SetFileName(os.fspath(path))
+    reader.SetFileName(itk_name(path))
     try:
         reader.ReadImageInformation()
         size, channels = reader.GetSize(), reader.GetNumberOfComponents()
