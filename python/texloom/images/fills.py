@@ -24,7 +24,7 @@ def where(pixels: Array, value: float) -> Mask:
         return np.asarray(pixels == value)
     least = float(np.finfo(pixels.dtype).min)
     if value <= LEAST_FLOAT:
-        return np.asarray(pixels <= max(least, LEAST_FLOAT))
+        return np.asarray((pixels <= max(least, LEAST_FLOAT)) & np.isfinite(pixels))
     return np.asarray(pixels == value) if least <= value <= -least else np.zeros(pixels.shape, bool)
 
 

@@ -48,7 +48,11 @@ class Shapes:
             else:
                 source = _source(path)
                 chosen = _layer(path, source, layer)
-                meta, _, encoded, columns = pyogrio.raw.read(source, layer=chosen)
+                meta, _, encoded, columns = pyogrio.raw.read(
+                    source, layer=chosen, max_features=MAX_SHAPES + 1
+                )
+            if len(encoded) > MAX_SHAPES:
+                raise TexloomError(f"{path} has over {MAX_SHAPES:,} shapes, the limit")
             geometries = shapely.from_wkb(encoded)
         except (DataSourceError, DataLayerError, shapely.errors.ShapelyError) as error:
             raise TexloomError(f"{path} cannot be read: {error}") from None
@@ -131,7 +135,7 @@ def _points(path: Path) -> tuple[dict[str, Any], Array, list[Array]]:
     for x, y, crs in (("x,easting", "y,northing", None), ("lon*", "lat*", "EPSG:4326")):
         options = {"X_POSSIBLE_NAMES": x, "Y_POSSIBLE_NAMES": y, "KEEP_GEOM_COLUMNS": "NO"}
         meta, _, encoded, columns = pyogrio.raw.read(
-            path.absolute(), AUTODETECT_TYPE="YES", **options
+            path.absolute(), max_features=MAX_SHAPES + 1, AUTODETECT_TYPE="YES", **options
         )
         if encoded is not None:
             return meta | {"crs": crs}, encoded, columns
