@@ -44,7 +44,7 @@ function hint() {
   if (!canTrain()) return `Now paint ${classes[lacking].name}${lacking < 9 ? ` (key ${lacking + 1})` : ""}, and the overlay appears.`;
   if (!overlay) return "";
   if (scene.mode === "doubt") return "The brighter, the less sure the model is. Strokes there teach it most.";
-  if (String(overlay.box) !== String(whole())) return "The overlay covers the square in the middle. Move the image to see more.";
+  if (String(overlay.box) !== String(whole())) return "Move the image to bring other parts under the overlay.";
   if (overlay.unfamiliar > UNFAMILIAR && !sheets[scene.image]?.values.length) {
     return `${Math.round(100 * overlay.unfamiliar)}% of this image is unlike the painted ones. Paint on it too.`;
   }

@@ -83,8 +83,12 @@ export function markOpenImage(image) {
   cards[image].scrollIntoView({ block: "nearest" });
 }
 
+let marked = "";
 export function showImages() {
   const sheets = Object.entries(store.state.sheets);
+  const marks = JSON.stringify(sheets.map(([image, { values }]) => [image, values.map(colorOf)]));
+  if (marks === marked) return;
+  marked = marks;
   for (const [image, { values }] of sheets) {
     const dots = values.map(() => element("i", {}));
     dots.forEach((dot, place) => (dot.style.background = colorOf(values[place])));

@@ -47,15 +47,33 @@ export function fetchLayers() {
 
 let isRequested = false;
 export function draw() {
-  if (!isRequested) {
-    requestAnimationFrame(() => {
-      isRequested = false;
-      const colors = store.state.classes.map((own) => own.value + own.color).join();
-      drawPicture(cleared($("picture")), colors);
-      drawInk(cleared($("ink")), colors);
-    });
-  }
+  if (!isRequested) requestAnimationFrame(drawFrame);
   isRequested = true;
+}
+
+// Without a graphics card a canvas is slow to draw, so each is drawn only if what it shows differs.
+function drawFrame() {
+  isRequested = false;
+  const colors = store.state.classes.map((own) => own.value + own.color).join();
+  const [picture, detail, strokes, overlay] = Object.values(layers).map((layer) => layer.content);
+  scene.written = scene.written.filter((own) => own.image === scene.image && own.revision > (strokes?.revision ?? 0));
+  const sent = [...scene.written, ...store.waiting].filter((own) => own.image === scene.image);
+  const early = [...sent.map((own) => own.body), scene.drawing].filter((stroke) => stroke?.points);
+  const both = [colors, view.scale, view.x, view.y, $("stage").clientWidth, $("stage").clientHeight, devicePixelRatio];
+  const display = [scene.mode, scene.bare, scene.spot, $("opacity").value];
+  if (differs("picture", [...both, ...display, picture, detail, overlay])) drawPicture(cleared($("picture")), colors);
+  if (differs("ink", [...both, strokes, ...early.flatMap(({ points }) => [points, points.length])])) {
+    const context = cleared($("ink"));
+    if (strokes) put(context, colored(strokes, "classes", colors), strokes);
+    for (const stroke of early) drawStroke(context, stroke);
+  }
+}
+
+const shown = {};
+function differs(canvas, parts) {
+  const before = shown[canvas];
+  shown[canvas] = parts;
+  return before?.length !== parts.length || parts.some((part, place) => part !== before[place]);
 }
 
 // A context that draws in the image's pixels, and nowhere outside it.
@@ -81,7 +99,7 @@ function drawPicture(context, colors) {
   const overlay = layers.overlay.content;
   if (!overlay || scene.bare || scene.mode === "off") return;
   const opacity = $("opacity").valueAsNumber;
-  const reach = scene.mode === "outlines" ? Math.ceil(0.8 / view.scale) : 1;
+  const reach = scene.mode === "outlines" ? Math.ceil(2 / view.scale) : 1;
   context.globalAlpha = Math.min(1, opacity + { classes: 0, outlines: 0.6, doubt: 0.3 }[scene.mode]);
   put(context, colored(overlay, scene.mode, colors, reach), overlay);
   context.globalAlpha = 1;
@@ -97,14 +115,6 @@ function outline(context, trace) {
     trace();
     context.stroke();
   }
-}
-
-function drawInk(context, colors) {
-  const strokes = layers.strokes.content;
-  if (strokes) put(context, colored(strokes, "classes", colors), strokes);
-  scene.written = scene.written.filter((own) => own.image === scene.image && own.revision > (strokes?.revision ?? 0));
-  const early = [...scene.written, ...store.waiting].filter((own) => own.image === scene.image && own.body.points);
-  for (const stroke of [...early.map((own) => own.body), scene.drawing]) if (stroke) drawStroke(context, stroke);
 }
 
 function drawStroke(context, { value, radius, points }) {
