@@ -81,7 +81,9 @@ def confidence():
         descriptor, rows, labels = described(name)
         chance, own, right = np.empty((3, len(rows)))
         for train, test in StratifiedKFold(2, shuffle=True, random_state=1).split(rows, labels):
-            model = texloom.Model.fit(descriptor, rows[train], labels[train], classifier=classifier)
+            model = texloom.Model.fit(
+                descriptor, rows[train], labels[train], classifier=classifier, folds=5
+            )
             found = model.predict_rows(rows[test])
             chance[test], right[test] = found.confidence, found.labels == labels[test]
             own[test] = model.pipeline.classify(rows[test])[1].max(axis=1)
@@ -95,7 +97,7 @@ def confidence():
         return name, f"`{classifier}`", *(f"{share:.1%}" for share in shares), of_sure
 
     header = ["Set", "Classifier", "Right", "Mean confidence", "Gap", "Classifier's own gap"]
-    pairs = [(name, c) for name in ("aerial", "outex13") for c in builtin.texloom_classifiers()]
+    pairs = [("aerial", name) for name in ("lda", "knn", "naive_bayes", "svm")]
     table([*header, "Right at 0.9 or more"], (row(*pair) for pair in pairs))
 
 
@@ -109,9 +111,9 @@ def novelty():
         for turn, (train, _) in enumerate(folds):
             train = train[labels[train] % 4 != turn]
             test = np.delete(np.arange(len(rows)), train)
-            found = texloom.Model.fit(descriptor, rows[train], labels[train]).predict_rows(
-                rows[test]
-            )
+            found = texloom.Model.fit(
+                descriptor, rows[train], labels[train], folds=5, cautious=False
+            ).predict_rows(rows[test])
             scores.append(found.novelty)
             chances.append(found.confidence)
             is_new.append(labels[test] % 4 == turn)
@@ -120,7 +122,7 @@ def novelty():
         return name, *(f"{share:.1%}" for share in shares), f"{roc_auc_score(new, score):.3f}"
 
     header = ["Set", "New classes flagged", "Known ones flagged", "Mean confidence on new", "AUC"]
-    table(header, map(row, ("aerial", "outex13", "vistex")))
+    table(header, map(row, ("aerial", "vistex")))
 
 
 def mistakes(name=None, step=2):

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from xxhash import xxh3_128_digest
 
-from texloom._utils.arrays import Array, Floats
+from texloom._utils.arrays import Array, Floats, in_blocks
 from texloom.datasets.groups import alike, join
 from texloom.images import values
 from texloom.images.pixels import measurements
@@ -67,7 +67,8 @@ def near_duplicates(sketched: Array, labels: Sequence[object]) -> list[list[int]
         # If all of a class look alike, that is what the class looks like.
         return all(n < sizes[label] for label, n in Counter(labels[p] for p in same).items())
 
-    return list(filter(is_copies, _agreeing(_unit(sketched - np.outer(sketched @ shared, shared)))))
+    own = np.vstack([_unit(part - np.outer(part @ shared, shared)) for part in in_blocks(sketched)])
+    return list(filter(is_copies, _agreeing(own)))
 
 
 def _agreeing(sketched: Array) -> list[list[int]]:
@@ -78,9 +79,9 @@ def _agreeing(sketched: Array) -> list[list[int]]:
     for start in range(0, SKETCH_SIZE, 6):
         entries = (start + 29 * np.arange(32)) % SKETCH_SIZE
         order = np.lexsort(np.packbits(signs[:, entries], axis=1).T[::-1])
-        ranked = sketched[order]
-        close = np.einsum("ij,ij->i", ranked[:-1], ranked[1:]) >= _LEAST_CORRELATION
-        pairs += np.column_stack([order[:-1], order[1:]])[close].tolist()
+        for some in in_blocks(np.column_stack([order[:-1], order[1:]]), 4096):
+            close = np.einsum("ij,ij->i", *sketched[some.T]) >= _LEAST_CORRELATION
+            pairs += some[close].tolist()
     return alike(join(len(sketched), pairs).tolist())
 
 

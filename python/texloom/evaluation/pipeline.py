@@ -14,6 +14,7 @@ from texloom._utils.arrays import Array, Floats, Integers, in_blocks
 from texloom.base.component import Component
 from texloom.base.estimator import Refitted
 from texloom.base.scikit import clone
+from texloom.classifiers.base import Classifier
 from texloom.classifiers.capabilities import Distance, TakesDistance
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasDistance
@@ -88,6 +89,9 @@ class Pipeline:
     def classify(self, rows: Floats) -> tuple[Integers, Floats]:
         """Each row's code, and its probabilities: all on that code, if the classifier has none."""
         reduced = self._reduced(rows)
+        if getattr(type(self.classifier), "predict", None) is Classifier.predict:
+            probabilities = self.classifier.predict_proba(reduced)
+            return self.classifier.classes_[probabilities.argmax(axis=1)], probabilities
         codes = self._codes(reduced)
         if hasattr(self.classifier, "predict_proba"):
             return codes, np.nan_to_num(self.classifier.predict_proba(reduced)).clip(0, 1)

@@ -190,9 +190,10 @@ class Evaluation:
         sizes = dict(zip(self.classes.tolist(), self.confusion.sum(axis=1).tolist(), strict=True))
         count, (low, high) = sum(sizes.values()), self.interval
         grouped = f" in {self.groups:,} groups" if self.groups < count else ""
+        classes = "1 class" if len(self.recall) == 1 else f"{len(self.recall)} classes"
         how = f", {self.folds}-fold cross-validation" if self.folds else ""
         lines = [
-            f"{count:,} {self.unit}{grouped}, {len(self.recall)} classes{how}",
+            f"{count:,} {self.unit}{grouped}, {classes}{how}",
             f"Balanced accuracy  {self.balanced_accuracy:.1%}",
             f"Accuracy           {self.accuracy:.1%}  (95% interval {low:.1%} to {high:.1%})",
         ]

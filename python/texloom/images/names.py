@@ -1,5 +1,6 @@
 """Finding the file that a table's row means, and naming files in messages."""
 
+import functools
 import os
 import unicodedata
 from collections import defaultdict
@@ -25,16 +26,20 @@ class Finder:
     def __init__(self, names: Sequence[str], root: Path | None = None) -> None:
         self.names = names
         self._exact = {name: index for index, name in enumerate(names)}
-        above = _parts(os.fspath(root.absolute())) if root else ()
-        self._whole: dict[_Parts, list[int]] = defaultdict(list)
-        self._ends: dict[_Parts, list[int]] = defaultdict(list)
-        for index, name in enumerate(names):
+        self._above = _parts(os.fspath(root.absolute())) if root else ()
+
+    @functools.cached_property
+    def _loose(self) -> tuple[dict[_Parts, list[int]], dict[_Parts, list[int]]]:
+        """The indices by whole name and by each end of a path: 1.6 kB a name, so made if needed."""
+        whole, ends = defaultdict(list), defaultdict(list)
+        for index, name in enumerate(self.names):
             parts = _parts(name)
             for form in {parts, _bare(parts)}:
-                self._whole[form].append(index)
-                path = above + form
+                whole[form].append(index)
+                path = self._above + form
                 for start in range(len(path)):
-                    self._ends[path[start:]].append(index)
+                    ends[path[start:]].append(index)
+        return whole, ends
 
     def matches(self, written: str) -> list[int]:
         """The indices of the names that fit best."""
@@ -42,11 +47,12 @@ class Finder:
             return [index]
         if not (parts := _parts(written)):
             return []
+        whole, ends = self._loose
         for form in (parts, _bare(parts)):
-            if found := self._whole.get(form) or self._ends.get(form):
+            if found := whole.get(form) or ends.get(form):
                 return found
             for start in range(1, len(form)):
-                if found := self._whole.get(form[start:]):
+                if found := whole.get(form[start:]):
                     return found
         return []
 

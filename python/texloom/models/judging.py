@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from texloom._utils.arrays import Floats
+from texloom._utils.arrays import Floats, Integers
 from texloom.datasets.groups import members_of
 from texloom.evaluation.pipeline import blocks
 from texloom.features import Batch
@@ -50,10 +50,13 @@ def judge_images(
     for _, run in itertools.groupby(parts, lambda part: part[0][0] // size):
         indices, found, deviations = _joined(run)
         reasons = found.reasons | profile.of_batch(deviations, found.novelty)
-        confidence = found.confidence * np.where(reasons & ~BIT[TILED], UNLIKE_FACTOR, 1)
-        probabilities = calibrated(found.probabilities, found.codes, confidence)
-        found = replace(found, reasons=reasons, confidence=confidence, probabilities=probabilities)
-        yield indices, found
+        yield indices, _lowered(found, reasons) if reasons.any() else found
+
+
+def _lowered(found: Predictions, reasons: Integers) -> Predictions:
+    confidence = found.confidence * np.where(reasons & ~BIT[TILED], UNLIKE_FACTOR, 1)
+    probabilities = calibrated(found.probabilities, found.codes, confidence)
+    return replace(found, reasons=reasons, confidence=confidence, probabilities=probabilities)
 
 
 def _judge_block(model: Model, rows: Floats) -> Predictions:
@@ -89,6 +92,8 @@ def _images(model: Model, profile: Profile, batches: Iterable[Batch], size: int)
         indices, found, deviations = _joined(map(judged, run))
         if indices[1:2] == [first]:
             yield [first], _of_frame(found), np.median(deviations, axis=0, keepdims=True)
+        elif first // size == indices[-1] // size:
+            yield indices, found, deviations
         else:
             for own in members_of(np.array(indices) // size):
                 yield [indices[k] for k in own], found[own], deviations[own]

@@ -25,6 +25,7 @@ from texloom.evaluation.pipeline import Pipeline
 from texloom.evaluation.scores import Evaluation as Evaluation
 from texloom.features import Extractor, Tiles
 from texloom.images.image_set import Images, ImageSet, Source
+from texloom.images.raw_values import RawValues
 from texloom.models import image_statistics
 from texloom.models.checks import check_classes, check_folds, checked_rows, coded
 from texloom.models.confidence import Calibrator
@@ -175,7 +176,7 @@ class Model:
         found = (
             Predictions.joined(parts) if parts else self.predict_rows(np.empty((0, self._width)))
         )
-        return found.abstaining(min_confidence)
+        return found.abstaining(min_confidence) if min_confidence else found
 
     def predict_one(self, image: Source, *, min_confidence: float = 0.0) -> Prediction:
         """`predict` for one path or array."""
@@ -186,7 +187,9 @@ class Model:
     ) -> Iterator[tuple[list[int], Predictions]]:
         """`predict` in bounded memory: yields the indices of some images, and their predictions."""
         images, extractor, tiles = self.resized(images), self._extractor, None
-        if self.profile and self.profile.largest and self.window:
+        # A descriptor of raw values measures one region of interest, whatever its size.
+        is_tiled = not isinstance(extractor.calibration, RawValues)
+        if is_tiled and self.profile and self.profile.largest and self.window:
             side = math.isqrt(math.prod(self.window))
             tiles = Tiles(side, "shift", above=_TILED_ABOVE * self.profile.largest)
         batches = extractor.describe(
@@ -197,7 +200,11 @@ class Model:
     def predict_rows(self, rows: ArrayLike) -> Predictions:
         """A prediction for each row of the descriptor's features."""
         table = checked_rows(rows, self._width)
-        return judge_rows(self, table if len(table) else self.detector.centre[None])[: len(table)]
+        return (
+            judge_rows(self, table)
+            if len(table)
+            else judge_rows(self, self.detector.centre[None])[:0]
+        )
 
     def resized(self, images: Images) -> ImageSet:
         """The images as the model's descriptor gets them."""

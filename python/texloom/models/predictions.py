@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, overload
 
 import numpy as np
@@ -138,8 +138,10 @@ class Predictions:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
         arrays = zip(*(part._arrays() for part in parts), strict=True)
-        return parts[0] if len(parts) == 1 else cls(parts[0].classes, *map(np.concatenate, arrays))
+        return cls(parts[0].classes, *map(np.concatenate, arrays))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -170,7 +172,7 @@ class Predictions:
         return notebook.table(list(shown), zip(*shown.values(), strict=True), repr(self))
 
     def _arrays(self) -> list[Array]:
-        return [getattr(self, field.name) for field in fields(self)[1:]]
+        return list(vars(self).values())[1:]
 
 
 def probability_columns(classes: Array) -> list[str]:

@@ -125,6 +125,7 @@ def train(
         return _from_dataset(dataset, on_error, are_tiles=bool(tiles))
 
     given, tested = labelled()
+    _release_freed_memory()
     most_copies, has_groups = selection.MOST_COPIES if is_auto else MOST_COPIES, given.has_groups
     examples = describe(given, chosen, cache, progress, augmentation, most_copies)
     with threadpool_limits(chosen.threads):
