@@ -16,7 +16,8 @@ def test_every_built_in_passes(name):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_every_built_in_takes_the_common_parameters(name):
-    descriptor = texloom.descriptor(name, bands=[4, 0, 2], color_space="lab", value_range=[9, 240])
+    levels = {} if name == "radiomics" else {"color_space": "lab", "value_range": [9, 240]}
+    descriptor = texloom.descriptor(name, bands=[4, 0, 2], **levels)
     if isinstance(descriptor, texloom.GrayDescriptor):
         descriptor.set_params(channels="each")
     check_descriptor(descriptor)

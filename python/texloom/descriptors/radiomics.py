@@ -97,7 +97,7 @@ class Radiomics(Descriptor):
         "each" measures every channel apart, and "gray" their luma or mean. By default colour
         becomes its luma, and other channels are measured apart.
     value_range, color_space
-        Not used, since the values are measured as they are.
+        Refused, since the values are measured as they are.
 
     Examples
     --------
@@ -126,6 +126,7 @@ class Radiomics(Descriptor):
     channels: Literal["gray", "each"] | None = None
 
     supports_masks = True
+    smallest = 2
 
     def check(self) -> None:
         super().check()

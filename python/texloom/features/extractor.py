@@ -341,6 +341,8 @@ class Extractor(Generic[D]):
             raise ImageError(f"it is {width} × {height}, and must be at least {side} × {side}")
 
     def _takes(self, crops: Stack) -> bool:
+        if isinstance(self.calibration, RawValues):
+            return True  # Even one pixel has an intensity.
         try:
             self._require_size(crops)
             self.descriptor.check_images(crops)

@@ -64,11 +64,9 @@ def measure(
     --------
     >>> image, labels = np.arange(48).reshape(6, 8), np.zeros((6, 8), int)
     >>> labels[:3, :4], labels[3:, 4:] = 1, 7
-    >>> texloom.measure(image, labels, spacing=0.5)[["area", "intensity_mean"]]
-            area  intensity_mean
-    object
-    1        3.0             9.5
-    7        3.0            37.5
+    >>> cells = texloom.measure(image, labels, spacing=0.5)
+    >>> cells.loc[7, ["area", "intensity_mean", "stat_max"]].tolist()
+    [3.0, 37.5, 47.0]
     """
     chosen = choose_descriptor(descriptor, n_jobs, masked=True)
     labels = labels if isinstance(labels, Volume) else np.asanyarray(labels)
