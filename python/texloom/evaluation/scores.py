@@ -206,6 +206,8 @@ class Evaluation:
             )
         if self.same_specimens:
             lines.append("For a true score on new specimens, name them: --groups or --folders.")
+        if self.outcomes and not self.folds:
+            lines.append(self.outcomes.summary())
         lines += ["", f"Recall  {self.unit.capitalize()}  Class"]
         ranked = sorted(self.recall.items(), key=lambda item: item[1])
         listed = [item for item in ranked if item[1] < 1 or len(ranked) <= _MOST_CLASSES_LISTED]

@@ -107,7 +107,7 @@ def score(
         raise TexloomError("none of the images of the model's classes can be used")
     own, counted = found[known], given.take(known)
     outcomes = Outcomes(truth[known], own.codes, own.confidence, own.novel, own.probabilities)
-    notes = [outcomes.summary(), *own.notes, *_on_new_classes(given.labels[~known], found[~known])]
+    notes = [*own.notes, *_on_new_classes(given.labels[~known], found[~known])]
     evaluation = Evaluation.of(
         model.classes,
         truth[known],

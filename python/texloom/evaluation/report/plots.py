@@ -77,11 +77,10 @@ def roc(curves: Mapping[str, Curve]) -> Figure:
     axes.legend(
         lines,
         labels,
-        loc="lower right",
         title="Area under the curve",
-        title_fontsize=8,
-        frameon=True,
-        edgecolor="none",
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.13),
+        ncols=2,
     )
     return figure
 
