@@ -45,7 +45,7 @@ fn assert_slides(kernel: &dyn Kernel) {
             let map = Map { rows, columns, features, values: &mut values };
             slide(kernel, sample.image(), map, &context).unwrap();
             for (found, row) in values.chunks(features.len().max(1)).zip(&expected) {
-                if !row[0].is_nan() {
+                if !row.iter().any(|value| value.is_nan()) {
                     assert_eq!(found, features.iter().map(|&k| row[k] as f32).collect::<Vec<_>>());
                 } else if features == &all {
                     assert!(found.iter().all(|value| value.is_nan()));
