@@ -136,6 +136,15 @@ def test_extract_with_companions(both, option):
     assert ("object 3" in done.stderr) == (option == "--objects")
 
 
+def test_extract_of_label_volumes(both):
+    scan = np.random.default_rng(0).integers(0, 3000, (5, 20, 20), np.uint16)
+    for name, array in ("scan.tif", scan), ("labels.tif", scan // 1000):
+        tifffile.imwrite(name, array, imagej=True, metadata={"axes": "ZYX", "unit": "mm"})
+    options = "--objects", "labels.tif", "-d", "radiomics", "-p", "spacing=0.8"
+    here, there, done = both("extract", "scan.tif", *options, output="t.csv")
+    assert (done.returncode, here.read_bytes()) == (0, there.read_bytes())
+
+
 @pytest.mark.parametrize("late", ["colour", "deep"])
 def test_a_late_image_of_another_kind_recalibrates(both, late):
     unsampled = np.random.default_rng(0).permutation(40)[-1]
