@@ -171,10 +171,10 @@ def _settle(ridge: Ridge, scatter: Scatter, groups: Integers) -> tuple[float, fl
     codes = scatter.codes
     if ridge != "auto":
         return max(ridge, _LEAST_RIDGE), float(len(codes))
-    if len(codes) > _MOST_TRIED or len(scatter.means) > _MOST_CLASSES_TRIED:
+    if len(codes) > _MOST_TRIED or codes.max() >= _MOST_CLASSES_TRIED:
         random = np.random.default_rng(0)
         kept = random.permutation(len(codes))
-        is_tried = random.permutation(len(scatter.means)) < _MOST_CLASSES_TRIED
+        is_tried = random.permutation(codes.max() + 1) < _MOST_CLASSES_TRIED
         kept = kept[is_tried[codes[kept]]][:_MOST_TRIED]
         present = np.unique(codes[kept], return_inverse=True)[1]
         sample = Scatter(scatter.rows[kept], present, scatter.variations)

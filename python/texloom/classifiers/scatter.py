@@ -11,6 +11,9 @@ from texloom.base.scaling import class_means
 
 _ROWS_AT_ONCE = 8192
 
+_SOLVED_RIDGE = 1e-4
+"""With less, the scatter may be so near singular that only its axes give a stable answer."""
+
 
 class Scatter:
     """Labelled rows, on the axes of their within-class scatter W.
@@ -29,9 +32,24 @@ class Scatter:
             block = slice(start, start + _ROWS_AT_ONCE)
             residuals = rows[block] - self._means[codes[block]]
             within += residuals.T @ residuals
-        spectrum, self.axes = np.linalg.eigh(within)
-        self.spectrum = np.maximum(spectrum, 0)
-        self.means = self._means @ self.axes
+        self._within = within
+
+    @cached_property
+    def _eigen(self) -> tuple[Floats, Floats]:
+        spectrum, axes = np.linalg.eigh(self._within)
+        return np.maximum(spectrum, 0), axes
+
+    @property
+    def spectrum(self) -> Floats:
+        return self._eigen[0]
+
+    @property
+    def axes(self) -> Floats:
+        return self._eigen[1]
+
+    @cached_property
+    def means(self) -> Floats:
+        return self._means @ self.axes
 
     @cached_property
     def residuals(self) -> Floats:
@@ -43,6 +61,11 @@ class Scatter:
 
     def discriminants(self, ridge: float) -> tuple[Floats, Floats]:
         """Each class's coefficients, on the rows' own axes, and its intercept."""
+        if "_eigen" not in vars(self) and ridge >= _SOLVED_RIDGE:
+            # For one ridge, a solve is several times as quick as finding the axes.
+            ridged = self._within + ridge * len(self.codes) * np.eye(len(self._within))
+            coefficients = np.linalg.solve(ridged, self._means.T).T
+            return coefficients, -0.5 * (coefficients * self._means).sum(axis=1)
         weighted = self.means * self.precision(ridge)
         return weighted @ self.axes.T, -0.5 * (weighted * self.means).sum(axis=1)
 
