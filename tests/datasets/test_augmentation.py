@@ -27,7 +27,7 @@ def copies_of(images, descriptor="ring_cn", augment="auto", **parameters):
 @pytest.mark.parametrize("kind", EVERY)
 def test_an_alteration_is_seeded_and_never_shows_what_a_mask_hides(kind):
     valid = np.ones((30, 44), bool)
-    valid[8:14, 20:30] = False
+    valid[10:16, 20:28] = False
     flat = Image(np.full((30, 44, 3), 150, np.uint8) * valid[..., None], valid)
     for seed in range(6):
         image = Image(noise(30, 44, 3))

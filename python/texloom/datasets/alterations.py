@@ -1,6 +1,7 @@
 """What another day, lens or camera does to an image. Each alteration draws its own strength."""
 
 import io
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -64,6 +65,18 @@ def turn(image: Image, random: Generator) -> Image:
     )
 
 
+def framing(image: Image, random: Generator) -> Image:
+    """A corner, of 0.7 of each side. It shows how features vary between views of one surface."""
+    rows, columns = (
+        slice(None, math.ceil(0.7 * side))
+        if random.random() < 0.5
+        else slice(int(0.3 * side), None)
+        for side in image.pixels.shape[:2]
+    )
+    valid = None if image.valid is None else image.valid[rows, columns].copy()
+    return Image(image.pixels[rows, columns], valid)
+
+
 def exposure(image: Image, random: Generator) -> Image:
     """A gain of 0.7 to 1.3 and a gamma of 0.8 to 1.25, the same in every band."""
     gain, gamma = np.exp(random.uniform(np.log([0.7, 0.8]), np.log([1.3, 1.25])))
@@ -101,7 +114,7 @@ def jpeg(image: Image, random: Generator) -> Image:
 
 ALTERATIONS: dict[str, Alteration] = {
     alteration.__name__: alteration
-    for alteration in (focus, resampling, scale, turn, exposure, colour, noise, jpeg)
+    for alteration in (focus, resampling, scale, turn, framing, exposure, colour, noise, jpeg)
 }
 
 

@@ -21,10 +21,10 @@ from texloom.parallel.ordered import in_order
 if TYPE_CHECKING:
     from texloom.descriptors.base import Descriptor
 
-MOST_COPIES = 1600
+MOST_COPIES = 1800
 
 _SPARE_PIXELS = 16_000_000
-"""Each image gets two copies, and the set as many more as hold this many pixels."""
+"""Each image gets two or three copies, and the set as many more as hold this many pixels."""
 
 _WIDE, _FEW_ROWS = 1500, 600
 """Fitting a table wider than this takes the cube of its rows, so copies may add only half."""
@@ -148,7 +148,9 @@ def describe_copies(
 
     order = np.random.default_rng(0).permutation(len(indices))
     kinds = augmentation.suited(extractor, map(prepared, order[:_PROBES]))
-    count = min(most, len(kinds) * len(order), 2 * len(order) + _SPARE_PIXELS // pixels)
+    # Crops are the cheapest to describe, and differ in the most ways.
+    kinds += ["framing"] * 2 * ("framing" in kinds)
+    count = min(most, len(kinds) * len(order), 5 * len(order) // 2 + _SPARE_PIXELS // pixels)
     if len(extractor.names) > _WIDE:
         count = min(count, max(len(order) // 2, _FEW_ROWS - len(order)))
     if not count:

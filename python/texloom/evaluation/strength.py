@@ -16,14 +16,15 @@ from texloom.evaluation.pipeline import Pipeline
 from texloom.plugins import registry
 
 _SHARES = {
-    "focus": (0.05, 0.3),
-    "resampling": (0.05, 0.3),
+    "focus": (0.1, 0.3),
+    "resampling": (0.03, 0.3),
     "scale": (0.02, 1.0),
     "turn": (0.05, 1.0),
-    "exposure": (0.01, 0.5),
-    "colour": (0.01, 3.0),
-    "noise": (0.002, 0.2),
-    "jpeg": (0.01, 0.3),
+    "framing": (0.5, 0.1),
+    "exposure": (0.005, 1.5),
+    "colour": (0.005, 3.0),
+    "noise": (0.001, 0.2),
+    "jpeg": (0.005, 0.3),
 }
 
 STRENGTHS = {
