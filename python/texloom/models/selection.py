@@ -35,7 +35,7 @@ _FOLDS = 5
 
 _WITHOUT_DEEP = (
     "The plugin texloom-deep would add a pretrained network, DINOv2, to these. On new specimens "
-    "and on scenes that has given about five points more, for fifty times the time an image."
+    "and on scenes that has given five to seven points more, for tens of times the time an image."
 )
 
 
@@ -84,24 +84,36 @@ class Selection:
         clusters = [] if self.has_groups else cluster_folds(first.rows, codes, groups)
         designs = [folds for folds in (tests, clusters) if folds]
         candidates = _with_shared_copies(list(self._candidates(notes)))
-        logs = [
-            [self._held_out(one, codes, groups, folds) for folds in designs] for one in candidates
-        ]
+
+        @functools.cache
+        def logs(one: _Candidate, ridge: float | None) -> list[Floats]:
+            return [self._held_out(one, ridge, codes, groups, folds) for folds in designs]
+
+        def right(team: list[_Candidate]) -> Mask:
+            summed = np.sum([logs(one, self._ridge(team)) for one in team], axis=0)
+            return np.asarray(summed.argmax(axis=2) == codes)
 
         is_linear = type(self.pipeline.classifier) is LDA
         can_blend = is_linear and isinstance(self.pipeline.reducer, NoReduction)
         sizes = range(1, 1 + (min(3, len(candidates)) if can_blend else 1))
-        teams = [t for size in sizes for t in itertools.combinations(range(len(candidates)), size)]
-        hits = np.array(
-            [np.sum([logs[k] for k in team], axis=0).argmax(axis=2) == codes for team in teams]
-        )
+        teams = [list(t) for size in sizes for t in itertools.combinations(candidates, size)]
+        hits = np.array([right(team) for team in teams])
         # On a tie the first wins, which has the fewest members.
         winner = int(hits.sum(axis=(1, 2)).argmax())
-        members = [[candidates[k] for k in team] for team in teams]
-        notes = [_table(members, hits, winner), _optimism(hits, tests), *notes]
+        notes = [_table(teams, hits, winner), _optimism(hits, tests), *notes]
         if "deep" not in registry.installed().entries["descriptor"]:
             notes.append(_WITHOUT_DEEP)
-        return self._joined(members[winner], notes)
+        return self._joined(teams[winner], notes)
+
+    def _ridge(self, team: list[_Candidate]) -> float | None:
+        """What a member asks for in place of `lda`'s own choice, which suits the same specimens."""
+        classifier = self.pipeline.classifier
+        if type(classifier) is not LDA or classifier.ridge != "auto":
+            return None
+        return max(getattr(one.descriptor, "usual_ridge", 0.0) for one in team) or None
+
+    def _classifier(self, ridge: float | None) -> Any:
+        return self.pipeline.classifier if ridge is None else LDA(ridge=ridge)
 
     def _candidates(self, notes: list[str]) -> Iterator[_Candidate]:
         first = self.examples
@@ -150,11 +162,16 @@ class Selection:
         return descriptor
 
     def _held_out(
-        self, one: _Candidate, codes: Integers, groups: Integers, tests: list[Integers]
+        self,
+        one: _Candidate,
+        ridge: float | None,
+        codes: Integers,
+        groups: Integers,
+        tests: list[Integers],
     ) -> Floats:
         """Each row's log-probability of each class, from the fold that holds it out."""
         logs = np.full((len(codes), codes.max() + 1), -np.inf, np.float32)
-        pipeline = Pipeline.of(self.pipeline.reducer, self.pipeline.classifier, one.descriptor)
+        pipeline = Pipeline.of(self.pipeline.reducer, self._classifier(ridge), one.descriptor)
         stage = f"trying {one.name}"
         for fold in fit_folds(
             pipeline,
@@ -173,7 +190,7 @@ class Selection:
 
     def _joined(self, members: list[_Candidate], notes: list[str]) -> tuple[Examples, Component]:
         examples = replace(self.examples, notes=[*notes, *self.examples.notes])
-        one, classifier = members[0], self.pipeline.classifier
+        one, classifier = members[0], self._classifier(self._ridge(members))
         if len(members) == 1:
             return replace(
                 examples, descriptor=one.descriptor, rows=one.rows, copies=one.copies

@@ -84,7 +84,7 @@ def train(
     augment
         The altered copies to learn from: ``"auto"`` for every kind that suits the images and the
         descriptor, ``"none"``, some kinds (``"focus,noise"``) or all but some (``"no-scale"``).
-        The kinds are focus, resampling, scale, turn, exposure, colour, noise and jpeg.
+        The kinds are focus, resampling, scale, turn, framing, exposure, colour, noise and jpeg.
     classes, masks, resize, tiles
         For a folder, as in an experiment's data set. The model resizes what it predicts, too.
     notes

@@ -67,7 +67,7 @@ def train(
         _option(
             metavar="KINDS",
             help="The altered copies to learn from: none, some of focus, resampling, scale, turn, "
-            "exposure, colour, noise and jpeg, or all but some, as in no-scale,no-turn.  "
+            "framing, exposure, colour, noise and jpeg, or all but some, as in no-scale,no-turn.  "
             "[default: all that suit the images]",
         ),
     ] = None,
