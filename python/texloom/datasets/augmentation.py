@@ -23,8 +23,10 @@ if TYPE_CHECKING:
 
 MOST_COPIES = 1800
 
-_SPARE_PIXELS = 16_000_000
-"""Each image gets two or three copies, and the set as many more as hold this many pixels."""
+_COPIES_AN_IMAGE = 3.25
+
+_FEW_PIXELS, _MANY_PIXELS = 12_000_000, 80_000_000
+"""In all the copies. A small set gets more, up to the first. Past the second an image gets one."""
 
 _WIDE, _FEW_ROWS = 1500, 600
 """Fitting a table wider than this takes the cube of its rows, so copies may add only half."""
@@ -150,7 +152,8 @@ def describe_copies(
     kinds = augmentation.suited(extractor, map(prepared, order[:_PROBES]))
     # Crops are the cheapest to describe, and differ in the most ways.
     kinds += ["framing"] * 2 * ("framing" in kinds)
-    count = min(most, len(kinds) * len(order), 5 * len(order) // 2 + _SPARE_PIXELS // pixels)
+    wanted = max(int(_COPIES_AN_IMAGE * len(order)), _FEW_PIXELS // pixels)
+    count = min(most, len(kinds) * len(order), wanted, max(len(order), _MANY_PIXELS // pixels))
     if len(extractor.names) > _WIDE:
         count = min(count, max(len(order) // 2, _FEW_ROWS - len(order)))
     if not count:
