@@ -13,16 +13,18 @@ import torch
 
 import texloom
 from measure import duration, picture, race, run, table
+from texloom_deep.descriptor import DEFAULT_MODEL
 
-MODELS = ["timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k"]
+MODELS = [DEFAULT_MODEL, "timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k"]
 IMAGES = [picture(128, 3, seed) for seed in range(8)]
 
 
 def with_timm(name):
-    """One batch, on the threads that torch has been given."""
-    module = timm.create_model(f"hf-hub:{name}", pretrained=True, num_classes=0).eval()
+    """One batch, on the threads that torch has been given: the whole network, at 224 × 224."""
+    size = {"img_size": 224} if name == DEFAULT_MODEL else {}
+    module = timm.create_model(f"hf-hub:{name}", pretrained=True, num_classes=0, **size).eval()
     config = {**timm.data.resolve_model_data_config(module), "crop_mode": "squash", "crop_pct": 1}
-    transform = timm.data.create_transform(**config)
+    transform = timm.data.create_transform(**config | {"input_size": (3, 224, 224)})
 
     @torch.inference_mode()
     def describe():

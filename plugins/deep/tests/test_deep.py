@@ -82,6 +82,31 @@ def test_it_equals_timm_with_timms_own_preprocessing():
     assert_close(rows, expected(module, timm_transform(module)))
 
 
+def test_the_default_is_the_mean_of_dinov2s_patches_after_two_blocks():
+    module = timm.create_model("vit_small_patch14_dinov2.lvd142m", True, img_size=168).eval()
+    seen = []
+    for block in (module.blocks[3], module.blocks[7]):
+        block.register_forward_hook(lambda _, __, tokens: seen.append(module.norm(tokens)[:, 1:]))
+    own = expected(module, timm_transform(module, 168))
+    assert_close(texloom.descriptor("deep").transform(IMAGES), torch.cat(seen, 2).mean(1).numpy())
+    assert_close(texloom.descriptor("deep", blocks="last").transform(IMAGES), own)
+
+
+@pytest.mark.parametrize("stored", sorted(Path(__file__).parent.glob("stored/*.calibration")))
+def test_a_stored_descriptor_keeps_its_network_and_pooling(stored):
+    pixels = (np.indices((60, 50, 3)) ** 2).sum(axis=0).astype(np.uint8)
+    wanted = np.loadtxt(stored.with_suffix(".txt"))
+    found = texloom.tables.load_calibration(stored).describe(pixels)
+    np.testing.assert_allclose(found[:: len(found) // 16], wanted, atol=1e-3)
+
+
+def test_blocks_that_a_network_lacks_are_refused():
+    with pytest.raises(ParameterError, match="vision transformers, not timm/resnet18"):
+        texloom.descriptor("deep", model=NAME, blocks=2).fit(IMAGES)
+    with pytest.raises(ParameterError, match="has only 12"):
+        texloom.descriptor("deep", blocks=[4, 13]).fit(IMAGES)
+
+
 @pytest.mark.parametrize(
     ("name", "size"),
     [

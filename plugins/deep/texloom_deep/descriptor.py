@@ -1,26 +1,36 @@
 """The descriptor. torch is imported where it is used, so that listing plugins does not wait."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
 import texloom
+from texloom.base.component import Several
 
 if TYPE_CHECKING:
     from texloom_deep.network import Network
 
 
+DEFAULT_MODEL = "timm/vit_small_patch14_dinov2.lvd142m"
+
+_DEFAULT_MODELS_SIZE, _DEFAULT_MODELS_BLOCKS, _USUAL_SIZE = 168, (4, 8), 224
+
+
 class Deep(texloom.Descriptor):
-    """A pretrained network's last feature maps, each averaged over the image.
+    """A pretrained network's feature maps, each averaged over the image.
 
     The whole image is resized to `size` × `size`, without cropping, and normalised; the filter,
-    means and deviations are those that come with the weights. A feature is the mean of one of the
-    last feature maps. A transformer that ends in tokens pools them as it was trained to. These are
-    the convolutional baselines of Scabini et al., who state the size and the pooling; the filter
-    and the normalisation are inferred.
+    means and deviations are those that come with the weights. The default is DINOv2-small, whose
+    patch tokens are averaged after its 4th and 8th blocks: those tell textures apart better than
+    the last, which know objects, and the rest need not run.
+
+    With any other network a feature is the mean of one of the last feature maps, and a transformer
+    that ends in tokens pools them as it was trained to. These are the convolutional baselines of
+    Scabini et al., who state the size and the pooling; the filter and the normalisation are
+    inferred.
 
     A grey image is repeated as red, green and blue. Other numbers of bands, and masks, are refused.
     Borders are padded as the network pads them, so even a flat image has varied features.
@@ -37,11 +47,19 @@ class Deep(texloom.Descriptor):
         of torchvision's image classifiers. Without the part after the dot, the library's default
         weights. Paths, addresses and other repositories are refused.
     size
-        The side to which images are resized.
+        The side to which images are resized. "auto" is 168 for the default model, and else 224.
+    blocks
+        The blocks of one of timm's vision transformers, counted from 1, after which patch tokens
+        are averaged. "last" is the network's own pooled output. "auto" is 4 and 8 for the default
+        model, and else "last".
     """
 
-    model: Annotated[str, Field(max_length=200)] = "timm/resnet50.a1_in1k"
-    size: Annotated[int, Field(ge=32, le=1024)] = 224
+    model: Annotated[str, Field(max_length=200)] = DEFAULT_MODEL
+    size: Literal["auto"] | Annotated[int, Field(ge=32, le=1024)] = "auto"
+    blocks: Literal["auto", "last"] | Several[Annotated[int, Field(ge=1, le=64)]] = "auto"
+
+    is_general_purpose: ClassVar[bool] = True
+    usual_ridge: ClassVar[float] = 0.2
 
     @property
     def needs_fit(self) -> bool:
@@ -55,11 +73,13 @@ class Deep(texloom.Descriptor):
 
     def calibrate(self, batches: Iterable[list[texloom.Stack]]) -> None:
         """Record the weights, since a library's default may change, and so may a hub's file."""
-        from texloom_deep.network import load
         from texloom_deep.zoo import full_name
 
         self.model_ = full_name(self.model)
-        self.checksum_ = load(self.model_, self.size).checksum
+        self.blocks_: list[int] = [] if isinstance(self.blocks, str) else sorted(self.blocks)
+        if self.blocks == "auto" and self.model_ == DEFAULT_MODEL:
+            self.blocks_ = list(_DEFAULT_MODELS_BLOCKS)
+        self.checksum_ = self._load().checksum
 
     def feature_names(self, layers: Sequence[str]) -> list[str]:
         _require_picture(len(layers))
@@ -75,10 +95,16 @@ class Deep(texloom.Descriptor):
         _require_picture(images[0].pixels.shape[2])
         return self._network().features([image.pixels for image in images], self.threads)
 
-    def _network(self) -> "Network":
+    def _load(self) -> "Network":
         from texloom_deep.network import load
 
-        network = load(self.model_, self.size)
+        usual = _DEFAULT_MODELS_SIZE if self.model_ == DEFAULT_MODEL else _USUAL_SIZE
+        # A stored descriptor without `blocks_` pools the last.
+        blocks = tuple(getattr(self, "blocks_", ()))
+        return load(self.model_, usual if self.size == "auto" else self.size, blocks)
+
+    def _network(self) -> "Network":
+        network = self._load()
         if network.checksum != self.checksum_:
             raise texloom.TexloomError(
                 f"the weights of {self.model_} here are not those that the descriptor was fitted "

@@ -29,10 +29,10 @@ _gpu = threading.Lock()
 class Network:
     """A pretrained network on a device, for square images of one size."""
 
-    def __init__(self, name: str, size: int, device: torch.device) -> None:
-        self._pretrained = zoo.fetch(name, size)
+    def __init__(self, name: str, size: int, blocks: Sequence[int], device: torch.device) -> None:
+        self._pretrained = zoo.fetch(name, size, blocks)
         self._size, self._device = size, device
-        self.checksum = _checksum(self._pretrained.module)
+        self.checksum = _checksum(self._pretrained.module, positions=not blocks)
         try:
             self._pretrained.module.eval().to(device)
             self.width = self._forward([np.zeros((size, size, 3), np.uint8)], 1).shape[1]
@@ -79,10 +79,10 @@ class Network:
         return rows[: len(images)].cpu().numpy().astype(np.float64)
 
 
-def load(name: str, size: int) -> Network:
+def load(name: str, size: int, blocks: tuple[int, ...] = ()) -> Network:
     """Networks are kept here and not in descriptors, which so stay small when they are pickled."""
     with _loading:
-        return _kept(name, size, _device())
+        return _kept(name, size, blocks, _device())
 
 
 _kept = functools.lru_cache(maxsize=4)(Network)
@@ -99,7 +99,11 @@ def _device() -> torch.device:
         ) from None
 
 
-def _checksum(module: torch.nn.Module) -> str:
-    """Of the values alone, in any order: libraries rename and reorder their layers."""
-    arrays = (parameter.detach().contiguous().numpy() for parameter in module.parameters())
+def _checksum(module: torch.nn.Module, *, positions: bool) -> str:
+    """Of the values alone, in any order: libraries rename and reorder their layers.
+
+    A transformer's `positions` are resampled to the size, so their last digits follow the machine.
+    """
+    kept = (value for name, value in module.named_parameters() if positions or name != "pos_embed")
+    arrays = (parameter.detach().contiguous().numpy() for parameter in kept)
     return xxh3_128(b"".join(sorted(xxh3_128(array.data).digest() for array in arrays))).hexdigest()

@@ -10,7 +10,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import huggingface_hub
 import timm
@@ -18,6 +18,7 @@ import torch
 import torchvision
 from huggingface_hub.errors import LocalEntryNotFoundError
 from PIL.Image import Resampling
+from timm.models import VisionTransformer
 
 from texloom import ParameterError, TexloomError
 
@@ -50,11 +51,12 @@ def full_name(name: str) -> str:
     )
 
 
-def fetch(name: str, size: int) -> Pretrained:
+def fetch(name: str, size: int, blocks: Sequence[int] = ()) -> Pretrained:
     """Build a network with its weights, which are downloaded unless its library has them."""
     library, _, own_name = full_name(name).partition("/")
     try:
-        return _from_timm(own_name, size) if library == "timm" else _from_torchvision(own_name)
+        whole = _from_timm(own_name, size) if library == "timm" else _from_torchvision(own_name)
+        return _stopping_early(whole, name, blocks) if blocks else whole
     except TexloomError:
         raise
     # torch, safetensors and every architecture have exceptions of their own.
@@ -120,6 +122,25 @@ def _from_timm(name: str, size: int) -> Pretrained:
 
     resampling = Resampling[config.interpolation.upper()]
     return Pretrained(module, pooled, config.mean, config.std, resampling)
+
+
+def _stopping_early(whole: Pretrained, name: str, blocks: Sequence[int]) -> Pretrained:
+    """With the mean of the normalised patch tokens after each of these blocks."""
+    module = whole.module
+    if not isinstance(module, VisionTransformer):
+        raise ParameterError(f"blocks are for timm's vision transformers, not {name}", "blocks")
+    if max(blocks) > len(module.blocks):
+        raise ParameterError(f"blocks: {name} has only {len(module.blocks)}", "blocks")
+    indices = [block - 1 for block in blocks]
+    module.blocks = module.blocks[: max(blocks)]
+
+    def pooled(images: torch.Tensor) -> torch.Tensor:
+        tokens = module.forward_intermediates(
+            images, indices, norm=True, output_fmt="NLC", intermediates_only=True
+        )
+        return torch.cat([each.mean(1) for each in tokens], 1)
+
+    return replace(whole, pooled=pooled)
 
 
 def _torchvision_weights(name: str) -> torchvision.models.WeightsEnum:
