@@ -29,6 +29,10 @@ HOLE = np.zeros((SIDE, SIDE), bool)
 HOLE[:6, :9] = True
 
 every_descriptor = pytest.mark.parametrize("name", builtin.texloom_descriptors())
+# `radiomics` reports intensities in the data's own unit, so they change with it.
+in_any_unit = pytest.mark.parametrize(
+    "name", [name for name in builtin.texloom_descriptors() if name != "radiomics"]
+)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +59,7 @@ def copies(tmp_path_factory):
 COPIES = 13
 
 
-@every_descriptor
+@in_any_unit
 def test_one_picture_however_it_is_saved(copies, name):
     table = texloom.extract(copies, name, cache=False)
     assert_array_equal(table.features, [table.descriptor.describe(RGB)] * COPIES)
@@ -69,7 +73,7 @@ def test_grey_files_among_colour_ones(tmp_path, name):
     assert_array_equal(rows[0], rows[1])
 
 
-@every_descriptor
+@in_any_unit
 def test_deep_signed_and_float_data_keep_their_detail(tmp_path, name):
     twelve = GRAY * np.uint16(16) + texture(SIDE, SIDE, None, seed=1) % 16
     expected = texloom.descriptor(name).fit_transform([twelve])
@@ -89,7 +93,7 @@ def test_every_band_counts(tmp_path, name, bands):
     assert (first != second).any()
 
 
-@every_descriptor
+@in_any_unit
 def test_transparency_nan_nodata_and_a_mask_agree(tmp_path, name):
     save(tmp_path / "in/alpha.png", np.dstack([GRAY, ~HOLE * np.uint8(255)]))
     tifffile.imwrite(tmp_path / "in/nan.tif", np.where(HOLE, np.nan, GRAY / 255))

@@ -1,4 +1,4 @@
-"""The `gabor` bank: the magnitudes of complex Gabor filters."""
+"""The `gabor_magnitude` bank: the magnitudes of complex Gabor filters."""
 
 import itertools
 import math
@@ -34,7 +34,8 @@ class Gabor(FilterBank):
 
     Examples
     --------
-    >>> texloom.filter_bank("gabor", wavelengths=4).transform(np.zeros((20, 30), np.uint8)).shape
+    >>> bank = texloom.filter_bank("gabor_magnitude", wavelengths=4)
+    >>> bank.transform(np.zeros((20, 30), np.uint8)).shape
     (20, 30, 4)
     """
 

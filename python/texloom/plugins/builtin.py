@@ -67,6 +67,6 @@ def texloom_filter_banks() -> Offer:
         "surface": "texloom.filters.surface:Surface",
         "gaussian": "texloom.filters.scale_space:ScaleSpace",
         "texture_pyramid": "texloom.filters.texture_pyramid:TexturePyramid",
-        "gabor": "texloom.filters.gabor:Gabor",
+        "gabor_magnitude": "texloom.filters.gabor:Gabor",
         "laws": "texloom.filters.laws:Laws",
     }
