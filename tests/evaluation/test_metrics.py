@@ -44,7 +44,7 @@ def test_the_calibration_curve_is_scikit_learns():
     found = metrics.Reliability.of(draws < confidence, confidence)
     assert_allclose(
         [found.accuracy, found.confidence],
-        calibration_curve(draws < confidence, confidence, n_bins=10),
+        calibration_curve(draws < confidence, confidence, n_bins=10, strategy="uniform"),
     )
 
 

@@ -232,7 +232,8 @@ def test_a_file_that_is_no_index_is_never_overwritten(cli, images, tmp_path):
     for file in (tmp_path / "own.db", images / "moss" / "moss_0.png"):
         content = file.read_bytes()
         done = cli("index", images, "-o", file, "--refit")
-        assert (done.returncode, "not a texloom index" in done.stderr) == (2, True)
+        why = "also an input" if file.suffix == ".png" else "not a texloom index"
+        assert (done.returncode, why in done.stderr) == (2, True)
         assert file.read_bytes() == content
 
 

@@ -213,7 +213,7 @@ def test_a_kill_in_mid_write_leaves_the_earlier_output_whole(folder):
     """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9
     assert (folder / "t.csv").read_text() == "earlier"
-    assert next(folder.glob(".t.csv.*")).stat().st_size > 0
+    assert len(list(folder.glob(".t.csv.*.partial"))) == 1
 
 
 def test_a_file_named_in_two_ways_has_one_row(folder):

@@ -3,14 +3,13 @@
 import functools
 import importlib
 import json
-import marshal
 import operator
 import pickle
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from types import FunctionType
+from types import CodeType, FunctionType
 
 import numpy as np
 from xxhash import xxh3_128, xxh3_128_digest
@@ -114,8 +113,19 @@ def _of_class(kind: type) -> bytes | None:
     files = {file for folder in folders for file in _code_in(folder)} or _with_siblings(file, set())
     # A file can be edited after it was imported, so the code that is running counts too.
     methods = (method for method in vars(kind).values() if isinstance(method, FunctionType))
-    running = b"".join(marshal.dumps(method.__code__, 2) for method in methods)
+    running = b"".join(_of_bytecode(method.__code__) for method in methods)
     return _of_files(files) + xxh3_128_digest(running)
+
+
+def _of_bytecode(code: CodeType) -> bytes:
+    """Equal in every process, which `marshal` promises in no version that can hold a slice."""
+
+    def constant(value: object) -> object:
+        if isinstance(value, CodeType):
+            return _of_bytecode(value)
+        return sorted(map(repr, value)) if isinstance(value, frozenset) else value
+
+    return code.co_code + ascii((code.co_names, list(map(constant, code.co_consts)))).encode()
 
 
 @functools.cache

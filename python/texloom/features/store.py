@@ -163,9 +163,12 @@ class Store:
         """Start a damaged file afresh. A full, locked or read-only one is done without."""
         self._disconnect()
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
+        # A damaged header can make SQLite take a file for one that it may only read.
+        is_writable = all(os.access(path, os.W_OK) for path in (self._file, self._file.parent))
+        is_damaged = code & 0xFF in _DAMAGED or (code == sqlite3.SQLITE_READONLY and is_writable)
         if again and code == sqlite3.SQLITE_READONLY_DBMOVED:
             self._open(again=False)  # Another process cleared the cache.
-        elif again and code & 0xFF in _DAMAGED and not isinstance(error, OSError):
+        elif again and is_damaged and not isinstance(error, OSError):
             self.delete()
             self._open(again=False)
         else:

@@ -144,7 +144,7 @@ def create_app(learner: Learner) -> Flask:
         if max(box.shape) > OVERLAY_SIDE:
             abort(400, f"an overlay is up to {OVERLAY_SIDE} pixels a side")
         found = learner.segment(image, box)
-        values = np.append(found.classes, 0).astype(np.uint8)[found.codes]
+        values = np.array([*found.classes, 0], np.uint8)[found.codes]
         doubt = ((1 - found.confidence) * 62).clip(0, 31).astype(np.uint8) * (values > 0)
         response = _planes(values, doubt)
         response.headers["X-About"] = json.dumps({"unfamiliar": found.unfamiliar})

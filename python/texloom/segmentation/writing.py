@@ -192,7 +192,7 @@ def _encode(
     tile: Box,
     found: TilePrediction,
 ) -> _Encoded:
-    values = np.append(legend.values, legend.nodata).astype(legend.values.dtype)
+    values = np.insert(legend.values, len(legend.values), legend.nodata)
     percents = np.rint(100 * found.confidence).astype(np.uint8)
     percents[found.codes == NO_CLASS] = 255
     planes = [values.take(found.codes), percents]

@@ -10,6 +10,7 @@ import secrets
 import shutil
 import threading
 from collections import deque
+from collections.abc import Collection
 from pathlib import Path
 from typing import IO
 
@@ -49,8 +50,7 @@ class Gallery:
         with self._lock:
             if self._listed[0] != revision:
                 files = self._index.files()
-                shared = os.path.commonprefix(list(files.values()))  # noqa: RUF071
-                self._listed = revision, files, shared.rfind(os.sep) + 1
+                self._listed = revision, files, _shared_folder_length(files.values())
             return self._listed[1]
 
     def name(self, path: str) -> str:
@@ -106,6 +106,15 @@ class Gallery:
     def _draw(self, image: str, box: Box | None, side: int, version: object) -> bytes:
         pixels = self.pixels(image)
         return preview(pixels if box is None else box.cut(pixels), side)
+
+
+def _shared_folder_length(paths: Collection[str]) -> int:
+    """`os.path.commonpath` would raise for paths on two drives."""
+    first, last = min(paths, default=""), max(paths, default="")
+    same = next(
+        (i for i, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), len(first)
+    )
+    return first.rfind(os.sep, 0, same) + 1
 
 
 def _parsed(image: str) -> tuple[str, int]:
