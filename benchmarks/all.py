@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 import regions
+import strokes
 from generated import batch, save
 from jobs import JOBS, Inputs, Job, run_plain
 from measure import TEXLOOM, duration, main, picture, race, run, table, times
@@ -166,6 +167,7 @@ if __name__ == "__main__":
             descriptors,
             commands,
             radiomics,
+            strokes=strokes.speed,
             **{k: partial(job_section, make) for k, make in JOBS.items()},
         )
     print("\nAt ten times the size:", "; ".join(flagged) or "nothing grows faster than its job.")

@@ -29,11 +29,9 @@ UNDOCUMENTED = {
     "texloom.extract",
     "texloom.find_images",
     "texloom.read_volume",
-    "texloom.segment",
     "texloom.train",
     "texloom.maps.cluster",
     "texloom.maps.train_on_raster",
-    "texloom.maps.write_segmentation",
     "texloom.tables.Table",
 }
 

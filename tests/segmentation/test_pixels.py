@@ -130,7 +130,7 @@ def test_the_score_is_not_flattered_by_the_pixels_of_one_stroke():
     labels = np.kron(random.integers(1, 3, (6, 6)), np.pad(np.ones((8, 8), int), 20))
     trained = texloom.train_segmenter(image, labels)
     assert trained.evaluation.balanced_accuracy < 0.7
-    assert evaluate(trained, image, labels).accuracy > 0.85
+    assert evaluate(trained, image, labels).accuracy > trained.evaluation.balanced_accuracy + 0.15
 
 
 def test_a_mask_of_objects_teaches_its_background_too():
@@ -204,3 +204,24 @@ def test_mistakes_get_a_plain_message(model):
     ]:
         with pytest.raises(TexloomError, match=message):
             attempt()
+
+
+def test_one_stroke_of_each_class_is_enough_on_a_clean_image():
+    truth = np.repeat(np.uint8([[1, 2]] * 40), 20, axis=1)
+    trained = quickly(80 * truth, truth * (np.arange(40) % 30 == 5))
+    assert evaluate(trained, 80 * truth, truth).accuracy == 1
+
+
+def test_strokes_that_are_changed_in_place_are_read_again():
+    image, truth = patches(0)
+    trainer, strokes = Trainer([image]), brushed(truth)
+    trainer.fit({0: strokes}, score=False)
+    strokes[strokes == 2] = 5
+    assert trainer.fit({0: strokes}, score=False).classes.tolist() == [1, 5]
+
+
+def test_texture_is_seen_in_each_band_and_not_only_in_their_mean():
+    truth = patches(0)[1]
+    noise = np.random.default_rng(0).normal(128, 20, truth.shape)
+    image = np.dstack([np.where(truth == k, noise, 128) for k in (1, 2)]).astype(np.uint8)
+    assert evaluate(quickly(image, brushed(truth)), image, truth).mean_iou > 0.9

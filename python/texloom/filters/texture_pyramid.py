@@ -57,7 +57,7 @@ class TexturePyramid(FilterBank):
                 maps.append(FeatureMaps(_core.extremes(smooth), 1 << level))
             if level < _TEXTURE_LEVELS:
                 maps += _textures(smooth if level else separable(plane, _LIGHT, _LIGHT), level)
-        return maps + (_colors(layers, levels[0]) if len(layers) > 1 else [])
+        return maps + (_roughness(layers) + _colors(layers, levels[0]) if len(layers) > 1 else [])
 
     def feature_names(self, layers: Sequence[str]) -> list[str]:
         names = ["brightness_1", "detail_1", "detail_2"]
@@ -67,7 +67,8 @@ class TexturePyramid(FilterBank):
             for step in _pooling_steps(level) if level < _TEXTURE_LEVELS else ():
                 names += [f"{name}_{1 << level}_over_{step}" for name in _TEXTURES]
         if len(layers) > 1:
-            kinds = [*(f"share_{step}" for step in _color_steps(len(layers))), "mottle_4"]
+            kinds = ["roughness_1", "roughness_2"] * (len(layers) <= _FEW_LAYERS)
+            kinds += [*(f"share_{step}" for step in _color_steps(len(layers))), "mottle_4"]
             names += [f"color_{layer}_{kind}" for kind in kinds for layer in layers]
         return names
 
@@ -148,6 +149,19 @@ def _textures(plane: Planes, level: int) -> list[FeatureMaps]:
 
 def _color_steps(layers: int) -> tuple[int, ...]:
     return (1, 2, 4, 8, 16) if layers <= _FEW_LAYERS else (1, 4)
+
+
+def _roughness(layers: Planes) -> list[FeatureMaps]:
+    """Each layer's share of the layers' detail at two steps, which their mean would hide."""
+    if len(layers) > _FEW_LAYERS:
+        return []
+    maps = []
+    for level, planes in enumerate(pyramid(layers, 2)):
+        detail = separable(planes, _THREE, _THREE)
+        detail -= planes
+        pooled = pyramid(np.abs(detail, out=detail), 3)[2] + np.float32(0.05)
+        maps.append(FeatureMaps(pooled / _mean(pooled), 4 << level))
+    return maps
 
 
 def _colors(layers: Planes, mean: Planes) -> list[FeatureMaps]:

@@ -55,6 +55,10 @@ def evaluate(
         The attribute that holds a point's class, and the layer, where the file leaves a doubt.
     on_error
         Is told of each image that cannot be scored, which is then skipped. By default that raises.
+    n_jobs
+        Cores to use; by default all.
+    progress
+        Is told each stage, and how much of it is done.
 
     Returns
     -------

@@ -8,8 +8,8 @@ import numpy as np
 from texloom._utils.arrays import Array, Mask
 
 _PROTOTYPES, _MOST_ROWS, _ROUNDS = 96, 3000, 2
-_QUANTILE, _SLACK = 0.99, 1.1
-"""The limit is this quantile of the training pixels' squared distances, times the slack."""
+_QUANTILE = 0.99
+"""The share of the training images' own pixels that are familiar."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,8 @@ class Familiarity:
     centre: Array
     scale: Array
     prototypes: Array
-    limit: float
+    limits: Array
+    """Of the squared distance to each prototype, for the pixels that it is nearest to."""
 
     @classmethod
     def fit(cls, rows: Array, steps: Array) -> Self:
@@ -32,20 +33,22 @@ class Familiarity:
         learned, held_out = np.array_split(rows, 2) if len(rows) > 1 else (rows, rows)
         prototypes = learned[: min(_PROTOTYPES, 1 + len(learned) // 8)]
         for _ in range(_ROUNDS):
-            nearest = _squared_distances(learned, prototypes).argmin(axis=1)
+            nearest = _nearest(learned, prototypes)[0]
             members = (np.unique(nearest)[:, None] == nearest).astype(np.float32)
             prototypes = members @ learned / members.sum(axis=1, keepdims=True)
-        distances = _squared_distances(held_out, prototypes).min(axis=1)
-        return cls(
-            centre, scale, prototypes, max(1, _SLACK * float(np.quantile(distances, _QUANTILE)))
-        )
+        # A varied material has a wider spread than a plain one, and must not set the limit for it.
+        nearest, distances = _nearest(rows, prototypes)
+        counts, sums = (np.bincount(nearest, own, len(prototypes)) for own in (None, distances))
+        spreads = (sums + 4 * np.median(distances)) / (counts + 4) + 1
+        ratios = (distances / spreads[nearest])[-len(held_out) :]
+        return cls(centre, scale, prototypes, spreads * max(1, np.quantile(ratios, _QUANTILE)))
 
     def unfamiliar(self, rows: Array) -> Mask:
-        distances = _squared_distances((rows - self.centre) * self.scale, self.prototypes)
-        return np.asarray(distances.min(axis=1) > self.limit)
+        nearest, distances = _nearest((rows - self.centre) * self.scale, self.prototypes)
+        return np.asarray(distances > self.limits[nearest])
 
 
-def _squared_distances(rows: Array, others: Array) -> Array:
-    return np.asarray(
-        (rows**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * rows @ others.T
-    )
+def _nearest(rows: Array, others: Array) -> tuple[Array, Array]:
+    """For each row, the nearest of the others and the squared distance to it."""
+    squares = (others**2).sum(axis=1) - 2 * rows @ others.T
+    return squares.argmin(axis=1), squares.min(axis=1) + (rows**2).sum(axis=1)

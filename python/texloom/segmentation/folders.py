@@ -64,11 +64,21 @@ def segment_files(
 
     Parameters
     ----------
+    model, probabilities, window, step, part, sharpen
+        As in `segment`.
     images
         Folders, patterns and files.
+    output
+        The folder to write in.
+    force
+        Replace files that are not earlier outputs of the same kind.
     on_error
         Is told of each image that cannot be segmented, which is then skipped. By default that
-        raises. The other parameters are those of `segment` and `write_segmentation`.
+        raises.
+    n_jobs
+        Cores to use; by default all.
+    progress
+        Is told each stage, and how much of it is done.
 
     Returns
     -------

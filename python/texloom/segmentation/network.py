@@ -32,8 +32,8 @@ _APART, _LEAST_APART = 8, 32
 _CHANCE = 3
 """Times the variance that chance gives the class means: a feature must exceed that."""
 
-_SURE = 0.8
-"""The probability at which an unpainted pixel becomes an example of its class."""
+_SURE, _SUREST = 0.8, 0.2
+"""An unpainted pixel becomes an example at this probability, or in this share of its class."""
 
 
 @runtime_checkable
@@ -75,7 +75,9 @@ class Network:
         random = np.random.default_rng(0)
         centre = unpainted.mean(axis=0)
         deviation = np.sqrt((unpainted.var(axis=0) + examples.rows.var(axis=0)) / 2)
-        scale = relevance(examples, steps) / np.maximum(deviation, 1e-4 * np.abs(centre) + 1e-4)
+        scale = relevance(examples, unpainted.var(axis=0), steps) / np.maximum(
+            deviation, 1e-4 * np.abs(centre) + 1e-4
+        )
         rows, codes = _altered(examples, steps, bank, random)
         pool = random.permutation(np.resize(np.arange(len(unpainted)), max(len(unpainted), 1024)))
         rows, others = ((part - centre) * scale for part in (rows, unpainted[pool]))
@@ -93,8 +95,11 @@ class Network:
         return cls(*(np.ascontiguousarray(layer, np.float32) for layer in (hidden, output)))
 
 
-def relevance(examples: Examples, steps: Array) -> Array:
-    """From 0 to 1: the share of a feature's variance between pieces that the classes explain."""
+def relevance(examples: Examples, overall: Array, steps: Array) -> Array:
+    """From 0 to 1: the share of a feature's variance between pieces that the classes explain.
+
+    `overall` is its variance over the whole images.
+    """
     order = np.argsort(examples.pieces, kind="stable")
     _, starts, sizes = np.unique(examples.pieces[order], return_index=True, return_counts=True)
     pieces = np.add.reduceat(examples.rows[order], starts) / sizes[:, None]
@@ -105,9 +110,12 @@ def relevance(examples: Examples, steps: Array) -> Array:
     )
     within = np.average((pieces - means[codes]) ** 2, 0, weights)
     within *= len(pieces) / max(1, len(pieces) - len(present))
-    # A few pieces may agree by chance, so the variance of their pixels counts as one more.
+    # A few pieces may agree by luck, so the variance of their pixels, and what the classes leave
+    # unexplained in the whole images, count for a part of one more.
     pixels = examples.rows[order] - np.repeat(means[codes].astype(np.float32), sizes, axis=0)
-    within += (pixels**2).mean(axis=0) * len(present) / len(pieces) / 4
+    between = means.var(axis=0)
+    unexplained = np.maximum(overall - between, 0) + (pixels**2).mean(axis=0)
+    within += unexplained * len(present) / len(pieces) / 4
     # Class means differ by chance too, the more so the fewer independent places a class has.
     chance = np.zeros(len(steps))
     for step in np.unique(steps):
@@ -115,7 +123,6 @@ def relevance(examples: Examples, steps: Array) -> Array:
         squares = (examples.images * (down.max() + 1) + down) * (across.max() + 1) + across
         counts = np.bincount(np.unique(squares * classes + examples.codes) % classes)
         chance[steps == step] = np.mean(1 / counts[present])
-    between = means.var(axis=0)
     between = np.maximum(between - _CHANCE * chance * within, between / 20)
     explained = between / (between + within + 1e-8)
     best = max(np.quantile(explained, 0.9), explained.max() / 2, 1e-6)
@@ -175,7 +182,7 @@ def _descend(
             start = int(random.integers(len(others) - _BATCH))
             some = others[start : start + _BATCH]
             guesses = _softmax(np.maximum(some @ first + bias, 0) @ second + last)
-            sure = guesses.max(axis=1) > _SURE
+            sure = _surest(guesses)
             some = some + 1.2 * noises[at + _BATCH : at + 2 * _BATCH]
             batch = np.concatenate([batch, some[sure]])
             wanted = np.concatenate([wanted, guesses.argmax(axis=1)[sure]])
@@ -195,6 +202,20 @@ def _descend(
         # Unused weights would decay into subnormal numbers, which are very slow.
         values[np.abs(values) < 1e-10] = 0
     return [first, bias, second, last]
+
+
+def _surest(guesses: Array) -> Array:
+    """Those that are sure, or among the surest of their class.
+
+    A threshold alone would feed a distinct class more examples than two that are alike, until it
+    had taken their pixels.
+    """
+    codes, chances = guesses.argmax(axis=1), guesses.max(axis=1)
+    ranks = np.lexsort((-chances, codes)).argsort()
+    sizes = np.bincount(codes)
+    return np.asarray(
+        (chances > _SURE) | (ranks - (sizes.cumsum() - sizes)[codes] < _SUREST * sizes[codes])
+    )
 
 
 def _softmax(scores: Array) -> Array:

@@ -92,7 +92,7 @@ class PixelModel:
                 "centre": familiarity.centre,
                 "scale": familiarity.scale,
                 "prototypes": familiarity.prototypes,
-                "limit": familiarity.limit,
+                "limits": familiarity.limits,
             },
             "score": {
                 "confusion": scores.confusion,
@@ -128,7 +128,7 @@ class PixelModel:
             fine=tree["fine_classes"],
             lighting=light and Lighting(light["blocks"].reshape(-1, 2), light["depth"]),
             familiarity=Familiarity(
-                familiar["centre"], familiar["scale"], familiar["prototypes"], familiar["limit"]
+                familiar["centre"], familiar["scale"], familiar["prototypes"], familiar["limits"]
             ),
         )
         model._check(len(tree["features"]))

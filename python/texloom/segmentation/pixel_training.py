@@ -77,6 +77,10 @@ def train_segmenter(
         Whether to score the model on whole images, or else whole strokes, that are held out.
     on_error
         Is told of each image that cannot be read, which is then skipped. By default that raises.
+    n_jobs
+        Cores to use; by default all.
+    progress
+        Is told each stage, and how much of it is done.
 
     Returns
     -------

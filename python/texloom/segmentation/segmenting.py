@@ -35,6 +35,8 @@ def segment(
     ----------
     model
         A classifier of pixels, a classifier of images, or the file of either.
+    image
+        A file or an array.
     probabilities
         Whether to keep each class's probability at each pixel.
     part
@@ -47,6 +49,10 @@ def segment(
         image's own pixels whatever it is.
     sharpen
         Whether to redraw the borders between their regions with small windows.
+    n_jobs
+        Cores to use; by default all.
+    progress
+        Is told each stage, and how much of it is done.
 
     Returns
     -------
@@ -88,10 +94,18 @@ def write_segmentation(
 
     Parameters
     ----------
+    model, image, probabilities, window, step, part, sharpen
+        As in `segment`.
+    output
+        A name that ends in ``.tif``.
     force
         Replace files that are not earlier outputs of the same kind.
     announce, on_image
         Are told the files' size before the work, and the image's summary after it.
+    n_jobs
+        Cores to use; by default all.
+    progress
+        Is told each stage, and how much of it is done.
 
     Returns
     -------
