@@ -128,10 +128,14 @@ def test_masks_apply_in_training_and_predicting(images, tmp_path, cli, monkeypat
     for path in paths:
         save(tmp_path / "masks" / path.name, keep)
     masks = ["--masks", tmp_path / "masks"]
-    cli("train", images, "-d", "lbp", *masks, "-o", tmp_path / "m")
+    cli("train", images, "-d", "lbp", "--augment", "none", *masks, "-o", tmp_path / "m")
     cli("predict", tmp_path / "m", images, *masks, "-o", tmp_path / "p.csv")
     cut = [texloom.read_image(path)[:20] for path in paths]
-    expected = texloom.train(cut, np.repeat(CLASSES, 8), descriptor="lbp").predict(cut).confidence
+    expected = (
+        texloom.train(cut, np.repeat(CLASSES, 8), descriptor="lbp", augment="none")
+        .predict(cut)
+        .confidence
+    )
     assert_allclose([float(r["confidence"]) for r in records(tmp_path / "p.csv")], expected, 1e-5)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(bytes(paths[3]))))
     answer = json.loads(cli("predict", tmp_path / "m", "--stream", *masks).stdout)

@@ -19,7 +19,7 @@ from texloom.reducers.none import NoReduction
 
 CLUSTERS = 4
 
-_LEAST_SAMPLE, _SAMPLE_VALUES = 10_000, 1 << 22
+_LEAST_SAMPLE, _SAMPLE_VALUES = 5000, 1 << 22
 """A sample has this many rows, this many values or `_CLASS_SAMPLE` rows a class: the most."""
 
 _CLASS_SAMPLE = 15
