@@ -16,6 +16,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import paint
 import regions
 import strokes
 from generated import batch, save
@@ -168,6 +169,7 @@ if __name__ == "__main__":
             commands,
             radiomics,
             strokes=strokes.speed,
+            paint=paint.overlay,
             **{k: partial(job_section, make) for k, make in JOBS.items()},
         )
     print("\nAt ten times the size:", "; ".join(flagged) or "nothing grows faster than its job.")
