@@ -117,10 +117,13 @@ class Surface(FilterBank):
             comparison = Comparison(relative=True, weight=1.5 if k else 0.75)
             yield [f"{name}_{2**k}" for name in _ENERGIES], comparison
         grain = [f"overall_{name}_{2**k}" for k in range(2) for name in _GRAIN]
-        yield grain, Comparison("overall grain", tolerance=0.04)
+        yield grain, Comparison("overall grain", smoothing=1.5, tolerance=0.05)
         if tints := [f"{layer}_tint" for layer in layers[1:]]:
             yield tints, Comparison("tint", relative=True, smoothing=1, tolerance=0.003)
-            yield [f"overall_{name}" for name in tints], Comparison("overall tint", tolerance=0.02)
+            yield (
+                [f"overall_{name}" for name in tints],
+                Comparison("overall tint", smoothing=1.5, tolerance=0.027),
+            )
 
     @property
     def _levels(self) -> int:

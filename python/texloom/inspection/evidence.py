@@ -21,7 +21,7 @@ _ADAPTATION = 0.8
 _BORDER_PIXELS = 20
 _LEAST_TYPICAL = 0.05
 """So that an image that is mostly flat does not make the rest of itself look extreme."""
-_FAMILIAR = 2
+_FAMILIAR = 1.2
 """The greatest `Cues.background` of a look that the good images have."""
 _OTHER_CUES_SLOPE, _OTHER_CUES_MARGIN = 2, 0.8
 """Another cue gives heat from this far above its scale, and a heat of 1 half a unit further."""
@@ -98,8 +98,12 @@ class Reference:
             distances = halve(distances)
             trust = None if features.trust is None else halve(features.trust)
             features = features._replace(step=STEP, trust=trust)
-        if self.comparison.smoothing:
-            distances = gaussian(distances, self.comparison.smoothing)
+        if (sigma := self.comparison.smoothing) and features.trust is not None:
+            # Filled pixels are unlike any texture, and must not spread.
+            weights = gaussian(features.trust, sigma) + 1e-6
+            distances = gaussian(distances * features.trust, sigma) / weights
+        elif sigma:
+            distances = gaussian(distances, sigma)
         median = _core.sampled_median(distances, features.valid)
         typical = max(median, _LEAST_TYPICAL) if self.centres is None else self.typical
         weight, gains = math.sqrt(self.comparison.weight) / self.peak, self.gains
@@ -163,17 +167,26 @@ def combined(cues: Sequence[Planes], scales: Sequence[float]) -> Planes:
     return heat
 
 
+def quieted(scales: Sequence[float], peaks: Sequence[float]) -> list[float]:
+    """Scales under which the other cues give no heat up to these peaks.
+
+    One unusual good image then costs the main cue none of its sensitivity.
+    """
+    others = zip(scales[1:], peaks[1:], strict=True)
+    return [scales[0], *(max(scale, peak - _OTHER_CUES_MARGIN) for scale, peak in others)]
+
+
 def cells(shape: Sequence[int], step: int = STEP) -> tuple[int, int]:
     return math.ceil(shape[0] / step), math.ceil(shape[1] / step)
 
 
 def _pooled(parts: list[tuple[float, Evidence]], shape: tuple[int, int]) -> Planes:
     """The weighted root mean square of the evidence."""
-    total = sum(weight for weight, _ in parts)
+    total: float | Planes = sum(weight for weight, _ in parts)
     squares = [(part.squares, part.step) for _, part in parts]
     if trusts := [(w * part.trust**2, part.step) for w, part in parts if part.trust is not None]:
         # Near a mask's border only the fine maps count, and they stand in part for the others.
-        return np.sqrt(_summed(squares, shape) / np.sqrt(total * (_summed(trusts, shape) + 1e-3)))
+        total = total * ((_summed(trusts, shape) + 1e-3) / total) ** 0.25
     return np.sqrt(_summed(squares, shape) / total)
 
 

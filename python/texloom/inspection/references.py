@@ -22,7 +22,7 @@ _CELLS_FOR_LOOKS = 4096
 _LOOKS = 32
 _BETWEEN_IMAGES = 0.25
 """The share of the variation between images that counts as noise; the rest makes looks."""
-_VARIETY, _MOST_TOLERANCES = 4, 8
+_VARIETY, _MOST_TOLERANCES = 5.5, 9
 _LEAST_TYPICAL = 0.5
 _LEAST_PEAK = 0.3
 _EDGE_PIXELS = 32
@@ -66,6 +66,8 @@ class Peaks(NamedTuple):
 def scaled(reference: Reference, images: Sequence[Peaks], *, main: bool) -> Reference:
     """With its peak, and with gains that keep good borders as quiet as the middle."""
     lines, inner = np.moveaxis(np.nansum([image.sides for image in images], axis=0), 2, 0)
+    if not main:  # Such evidence is near 0 in good images, where a ratio would be noise.
+        lines, inner = lines + len(images), inner + len(images)
     gains = np.divide(inner, lines, out=np.ones_like(inner), where=(lines > inner) & (inner > 0))
     usual = np.median([image.inner for image in images]) / np.sqrt(reference.comparison.weight)
     peak = max(float(usual), _LEAST_PEAK) if main else 1

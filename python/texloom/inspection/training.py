@@ -22,7 +22,7 @@ from texloom.images.image_set import Images, ImageSet
 from texloom.images.stack import Stack
 from texloom.inspection import references
 from texloom.inspection.detector import Conditions, Detector, at_pixels
-from texloom.inspection.evidence import Cues, Reference, combined
+from texloom.inspection.evidence import Cues, Reference, combined, quieted
 from texloom.inspection.layout import good_images
 from texloom.inspection.threshold import GoodScores, check_rate, outliers
 from texloom.inspection.windows import Window, open_scene, tiles
@@ -39,7 +39,7 @@ _MOST_WINDOWS = 200
 """That the references are learned from. The threshold comes from all the images."""
 _FEWEST_WINDOWS, _TRIMS = 24, (0, 3, 1, 5, 2, 7)
 """Few images are also seen trimmed, so that their borders cut a weave at every phase."""
-_LEAST_SCALE = 0.3
+_LEAST_SCALE = 0.4
 
 
 def train_detector(
@@ -152,16 +152,18 @@ class _Trainer:
         held_out = self._each("scoring", order, lambda i, w: _outcome(scaled[fold_of[i]], w))
         cues = np.array([np.max([found for found, _ in own], axis=0) for own in held_out.values()])
         # Beyond the few bad images that there may be, which would hide their like.
-        scales = np.maximum(np.quantile(cues, 0.75, axis=0, method="lower"), 1).tolist()
-        scales[0] = max(float(np.median(cues[:, 0])), _LEAST_SCALE)
+        usual = [np.median(cues[:, 0]), *np.quantile(cues[:, 1:], 0.75, axis=0, method="lower")]
+        scales = np.maximum(usual, _LEAST_SCALE).tolist()
         scores = combined(list(cues.T), scales).astype(float)
-        good = GoodScores(np.sort(scores), max(math.prod(self.shapes[i]) for i in held_out))
+        quiet = quieted(scales, cues.max(axis=0).tolist())
+        kept = np.sort(combined(list(cues.T), quiet).astype(float))
+        good = GoodScores(kept, max(math.prod(self.shapes[i]) for i in held_out))
         seen = [Conditions.median([one for _, one in own]) for own in held_out.values()]
         limits, rule = (
             np.quantile(seen, [0, 1], axis=0),
             (good.threshold(false_alarms), false_alarms),
         )
-        detector = Detector(self.bank, scaled[-1], scales, good, limits, *rule)
+        detector = Detector(self.bank, scaled[-1], quiet, good, limits, *rule)
         return detector, dict(zip(held_out, scores.tolist(), strict=True))
 
     def _comparisons(self, count: int) -> list[Comparison]:
