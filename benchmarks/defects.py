@@ -107,7 +107,7 @@ def speed():
         detector.save("model")
         size, lead = f"{Path('model').stat().st_size / 1000:.0f} kB", ""
         if importlib.util.find_spec("anomalib"):
-            theirs = core_seconds(partial(PatchCore(images[:10]).inspect, images[-1]), 8)
+            theirs = core_seconds(partial(PatchCore(images[:4]).inspect, images[-1]), 8)
             lead = f"{duration(theirs)} ({times(theirs / ours)})"
         return [name, duration(ours), lead, duration(training), size]
 

@@ -191,6 +191,18 @@ def segment(inputs: Inputs) -> Iterator[Job]:
     return with_and_without_peer(job)
 
 
+def inspect(inputs: Inputs) -> Iterator[Job]:
+    detector = texloom.train_detector(texloom.find_images(inputs.folder)[:8])
+    detector.save("detector")
+    for what, place in ("files", inputs.folder), ("image", inputs.image):
+        yield Job(
+            f"`inspect` {what}",
+            functools.partial(texloom.inspection.inspect_files, detector, place, "found"),
+            f"inspect detector {place} -o found",
+            holds=3 * inputs.pixels,
+        )
+
+
 def show(inputs: Inputs) -> Iterator[Job]:
     yield Job(
         "`show`, `lbp`",
@@ -206,6 +218,7 @@ JOBS = {
     "run": experiment,
     "train": train,
     "predict": predict,
+    "inspect": inspect,
     "index": index,
     "search": search,
     "map": texture_map,

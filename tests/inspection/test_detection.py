@@ -157,7 +157,7 @@ def test_thresholds_keep_their_rate_on_gumbel_scores(count, rate):
 
 
 def test_a_strip_has_no_seams_and_threads_change_nothing(good):
-    strip = surface("weave", 7, 1400)[0][:96]
+    strip = surface("weave", 7, 1300)[0][:96]
     one, two = (texloom.train_detector(good[:8], n_jobs=jobs) for jobs in (1, 2))
     assert not one.inspect(strip).defective
     found = one.inspect(spotted(strip, 50, 1024))

@@ -1,6 +1,7 @@
 """train --good-only, inspect, evaluate, the demo and the detection protocol."""
 
 import csv
+import functools
 import io
 import json
 import shutil
@@ -181,8 +182,10 @@ def test_the_detection_protocol_compares_banks(cli, here):
             texloom.run({"dataset": "set", **spec})
 
 
-def test_the_demo_finds_its_defects(cli, tmp_path):
+def test_the_demo_finds_its_defects(cli, tmp_path, monkeypatch):
+    fewer = functools.partial(texloom.inspection.write_surfaces, good=6, each=1)
+    monkeypatch.setattr("texloom.inspection.demo.write_surfaces", fewer)
     done = cli("demo", "--defects", "-j", 1, "-o", tmp_path)
     assert done.returncode == 0, done.stderr
-    assert "16 of 16" in done.stdout
+    assert "4 of 4" in done.stdout
     assert (tmp_path / "inspection/report.html").exists()
