@@ -11,6 +11,8 @@ from sklearn.preprocessing import StandardScaler
 import texloom
 from texloom.reducers import LLE, PCA, Isomap, LaplacianEigenmaps, reduce_together
 
+pytestmark = pytest.mark.filterwarnings("ignore:the graph of nearest neighbours is split")
+
 ROLL = make_swiss_roll(260, noise=0.3, random_state=0)[0]
 BLOBS, BLOB_LABELS = make_blobs(260, 30, centers=5, random_state=0)
 
