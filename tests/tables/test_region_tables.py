@@ -98,6 +98,12 @@ def test_bad_labels_get_a_message(labels, message):
         texloom.measure(IMAGE[..., 0], labels)
 
 
+@pytest.mark.parametrize("channels", [["GFP", "GFP"], ["GFP"], "ab"])
+def test_each_channel_needs_a_name_of_its_own(channels):
+    with pytest.raises(texloom.TexloomError, match="a different name for each"):
+        texloom.measure(IMAGE, LABELS, channels=channels)
+
+
 def test_every_format_holds_the_same_table_and_its_settings(cli, cells):
     for suffix in ("csv", "parquet", "npz") * 2:
         assert cli(*cells, "-p", "bins=16", "-o", f"t.{suffix}").returncode == 0
@@ -150,6 +156,13 @@ def test_attributes_stay_text_in_a_spreadsheet(cli, fields):
             cli("extract", "scene.tif", "--objects", "fields.gpkg", "-o", "t.csv").returncode == 1
         )
     assert pandas.read_csv("t.csv", dtype=str)["crop"].tolist() == ["'=1+1", "007"]
+
+
+def test_a_geopackages_primary_key_is_kept(fields):
+    options = {"crs": "EPSG:4326", "geometry_type": "Polygon", "layer_options": {"FID": "parcel"}}
+    pyogrio.raw.write("keyed.gpkg", fields[:2], [np.array([17, 40])], ["parcel"], **options)
+    table = texloom.extract("scene.tif", "radiomics", objects="keyed.gpkg").to_pandas()
+    assert table["parcel"].tolist() == [17, 40]
 
 
 def test_a_geopackage_needs_polygons_and_replaces_no_others(cli, cells, fields):

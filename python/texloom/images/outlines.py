@@ -1,5 +1,6 @@
 """Where each object lies, by a label image, a label volume or polygons, and what it holds."""
 
+import os
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from texloom.images.labels import read_shapes
 from texloom.images.raster_files import open_raster
 from texloom.images.sources import mask_for
 from texloom.images.volume import Slices, Volume, bounding_box
+from texloom.images.volume_formats import is_volume_file
 
 _PIXELS_AT_ONCE = 1 << 18
 
@@ -70,7 +72,7 @@ def of_labels(labels: Path | Array | Volume, image: Volume, file: PathLike | Non
 
 def of_polygons(path: Path, layer: str | None, image: Volume, file: PathLike | None) -> Outlines:
     """Each polygon holds the pixels whose centres are inside it, whether or not others do too."""
-    if file is None or image.shape[0] > 1 or image.origin is not None:
+    if file is None or image.shape[0] > 1 or is_volume_file(os.fspath(file)):
         raise ImageError(f"{path} holds polygons, which need a 2-D image file; give a label image")
     try:
         with open_raster(file) as raster:
@@ -98,7 +100,8 @@ def of_polygons(path: Path, layer: str | None, image: Volume, file: PathLike | N
 
     intensities = sums.intensities().reshape(len(present), values.shape[3], 4)
     numbers, polygons = (present + 1).tolist(), (shapes.wkb, shapes.crs)
-    return Outlines(numbers, sums.shapes(), intensities, inside, {**shapes.fields}, polygons)
+    attributes: dict[str, Sequence[object]] = {**shapes.keys, **shapes.fields}
+    return Outlines(numbers, sums.shapes(), intensities, inside, attributes, polygons)
 
 
 def _numbers(labels: Array) -> range | Array:

@@ -38,19 +38,25 @@ class Shapes:
     wkb: Array
     """The shapes as the file has them, in its `crs`."""
     crs: str | None
+    keys: dict[str, list[object]]
+    """The file's primary key, if it has one, which a GIS shows among the attributes."""
 
     @classmethod
     def read(cls, path: Path, raster: Raster, layer: str | None = None) -> Self:
         path.stat()
+        keys = {}
         try:
             if path.suffix.lower() == ".csv":
                 meta, encoded, columns = _points(path)
             else:
                 source = _source(path)
                 chosen = _layer(path, source, layer)
-                meta, _, encoded, columns = pyogrio.raw.read(
-                    source, layer=chosen, max_features=MAX_SHAPES + 1
+                meta, ids, encoded, columns = pyogrio.raw.read(
+                    source, layer=chosen, max_features=MAX_SHAPES + 1, return_fids=True
                 )
+                if path.suffix.lower() == ".gpkg":
+                    key = pyogrio.read_info(source, layer=chosen)["fid_column"]
+                    keys = {key: ids.tolist()} if key else {}
             if len(encoded) > MAX_SHAPES:
                 raise TexloomError(f"{path} has over {MAX_SHAPES:,} shapes, the limit")
             geometries = shapely.from_wkb(encoded)
@@ -63,7 +69,7 @@ class Shapes:
             geometries = shapely.transform(
                 geometries, lambda xy: _to_pixels(xy, meta["crs"], raster, path)
             )
-        shapes = cls(path, geometries, fields, encoded, meta["crs"])
+        shapes = cls(path, geometries, fields, encoded, meta["crs"], keys)
         shapes._require_overlap(raster)
         return shapes
 
@@ -76,10 +82,12 @@ class Shapes:
         return self.fields[_field(self.path, self.fields, field)]
 
     def only(self, positions: Integers) -> Self:
-        fields = {name: [values[k] for k in positions] for name, values in self.fields.items()}
-        return replace(
-            self, geometries=self.geometries[positions], fields=fields, wkb=self.wkb[positions]
+        fields, keys = (
+            {name: [values[k] for k in positions] for name, values in columns.items()}
+            for columns in (self.fields, self.keys)
         )
+        geometries, wkb = self.geometries[positions], self.wkb[positions]
+        return replace(self, geometries=geometries, fields=fields, wkb=wkb, keys=keys)
 
     def touching(self, box: Box) -> Integers:
         return np.sort(self._tree.query(_box(box), "intersects"))

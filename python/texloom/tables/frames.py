@@ -118,4 +118,12 @@ def _as_volume(
         if len(steps) not in (1, dimensions):
             raise TexloomError(f"spacing should be one number or {dimensions}, not {spacing}")
         volume = replace(volume, spacing=(steps * 3)[-3:])
-    return volume if channels is None else replace(volume, channels=channels)
+    if channels is None:
+        return volume
+    count = len(volume.channel_names())
+    if isinstance(channels, str) or not len(set(channels)) == len(channels) == count:
+        raise TexloomError(
+            f"channels should list a different name for each of the image's {count}, "
+            f"not {channels!r}"
+        )
+    return replace(volume, channels=channels)
