@@ -29,7 +29,7 @@ HOLE = np.zeros((SIDE, SIDE), bool)
 HOLE[:6, :9] = True
 
 every_descriptor = pytest.mark.parametrize("name", builtin.texloom_descriptors())
-# `radiomics` reports intensities in the data's own unit, so they change with it.
+# `radiomics` reports intensities in the data's own unit, so it has a test of its own.
 in_any_unit = pytest.mark.parametrize(
     "name", [name for name in builtin.texloom_descriptors() if name != "radiomics"]
 )
@@ -110,6 +110,26 @@ def test_transparency_nan_nodata_and_a_mask_agree(tmp_path, name):
     masked = texloom.extract(image, table.descriptor, masks=save(tmp_path / "mask.png", ~HOLE))
     assert_array_equal(table.features, [masked.features[0]] * 3)
     assert (table.features[0] != table.descriptor.describe(GRAY)).any()
+
+
+def test_radiomics_keeps_each_files_unit_and_leaves_out_the_same_pixels(copies, tmp_path):
+    names = texloom.descriptor("radiomics").fit([RGB]).get_feature_names_out().tolist()
+    frame = texloom.extract(copies, "radiomics", cache=False).to_pandas()
+    scales = [
+        {"deep": 257, "float": 1 / 255}.get(file.stem, 1) for file in texloom.find_images(copies)
+    ]
+    expected = texloom.descriptor("radiomics").describe(RGB)
+    assert_array_equal(frame[names][np.equal(scales, 1)], [expected] * (COPIES - 2))
+    assert (frame["stat_mean"] / scales).tolist() == pytest.approx([expected[0]] * COPIES)
+
+    save(tmp_path / "in/alpha.png", np.dstack([GRAY, ~HOLE * np.uint8(255)]))
+    tifffile.imwrite(tmp_path / "in/nan.tif", np.where(HOLE, np.nan, GRAY))
+    holed, nodata = np.where(HOLE, -9999, np.int16(GRAY)), [(42113, "s", 0, "-9999")]
+    tifffile.imwrite(tmp_path / "in/nodata.tif", holed, extratags=nodata)
+    image = save(tmp_path / "plain.png", np.where(HOLE, 255 - GRAY, GRAY))
+    (masked,) = texloom.extract(image, "radiomics", masks=save(tmp_path / "m.png", ~HOLE)).features
+    assert_array_equal(texloom.extract(tmp_path / "in", "radiomics").features, [masked] * 3)
+    assert masked[0] == pytest.approx(GRAY[~HOLE].mean())
 
 
 @every_descriptor
