@@ -26,13 +26,10 @@ PUBLIC = {
 # These still lack part of their docstring. Add no name here.
 UNDOCUMENTED = {
     "texloom.ImageSet",
-    "texloom.extract",
     "texloom.find_images",
-    "texloom.read_volume",
     "texloom.train",
     "texloom.maps.cluster",
     "texloom.maps.train_on_raster",
-    "texloom.tables.Table",
 }
 
 

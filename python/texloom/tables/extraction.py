@@ -1,5 +1,7 @@
 """From a user's files to a table of features."""
 
+from __future__ import annotations
+
 import functools
 import json
 from collections.abc import Iterator
@@ -48,6 +50,8 @@ def extract(
 
     Parameters
     ----------
+    places
+        Folders, patterns and files. A folder of DICOM slices is one volume.
     descriptor
         A name, a descriptor, or a list to join. One that is fitted is used as it is; otherwise a
         copy is fitted on a sample of the images.
@@ -66,6 +70,26 @@ def extract(
     on_error
         Called with the `ImageError` of each image or object that is left out. By default the
         first is raised.
+    n_jobs
+        Threads; by default every core.
+    cache
+        Keep the features on disk, and use those that are there.
+    progress
+        Called with the name of a step, how much of it is done, and how much there is.
+
+    Returns
+    -------
+    Table
+        The fitted descriptor, the features' names and the settings; and the rows, unless they
+        went to `output`.
+
+    Examples
+    --------
+    >>> import texloom
+    >>> _ = texloom.synthetic.write_samples()
+    >>> table = texloom.extract("new/bark.png", "radiomics")
+    >>> table.features.shape, table.names[0]
+    ((1, 136), 'stat_mean')
     """
     write = None if output is None else writer_for(Path(output))
     if calibration is not None:

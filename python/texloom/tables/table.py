@@ -21,6 +21,7 @@ class Table:
 
     Examples
     --------
+    >>> import texloom
     >>> _ = texloom.synthetic.write_samples()
     >>> texloom.extract("new/bark.png", "haralick").to_pandas().shape
     (1, 14)
