@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import struct
 import sys
 from pathlib import Path
 
@@ -145,6 +146,102 @@ def test_a_folder_that_is_not_one_even_series_is_refused(parts, message):
         texloom.extract("case", "radiomics")
 
 
+@pytest.mark.parametrize("kept", [0, 300, -300])
+def test_a_damaged_last_slice_is_not_passed_over(kept):
+    last = Path(save_series("case"), "IM34.dcm")
+    last.write_bytes(last.read_bytes()[:kept])
+    with pytest.raises(ImageError, match=r"IM34\.dcm: it is damaged"):
+        texloom.read_volume("case")
+
+
+def save_contours(name):
+    """An RTSTRUCT file, with no more than says what it is."""
+
+    def element(group, number, kind, value):
+        return struct.pack("<HH2sH", group, number, kind, len(value)) + value
+
+    contours = b"1.2.840.10008.5.1.4.1.1.481.3\0"
+    meta = element(2, 2, b"UI", contours) + element(2, 16, b"UI", b"1.2.840.10008.1.2.1\0")
+    length = element(2, 0, b"UL", struct.pack("<I", len(meta)))
+    data = element(8, 22, b"UI", contours) + element(8, 96, b"CS", b"RTSTRUCT")
+    Path(name).write_bytes(bytes(128) + b"DICM" + length + meta + data)
+    return name
+
+
+def test_contours_beside_the_slices_are_no_slice():
+    save_contours(f"{save_series('case')}/contours.dcm")
+    assert texloom.read_volume("case").shape == VALUES.shape
+
+
+def test_a_dicom_without_a_pixel_size_has_none():
+    for file in Path(save_series("case")).iterdir():
+        # Pixel Spacing becomes a tag without a meaning.
+        file.write_bytes(file.read_bytes().replace(b"\x28\0\x30\0", b"\x28\0\x2f\0", 1))
+    assert texloom.read_volume(file).spacing is None
+    with pytest.raises(ImageError, match="size of their pixels"):
+        texloom.read_volume("case")
+
+
+def test_the_frames_of_a_film_are_not_slices():
+    film = SimpleITK.GetImageFromArray(MASK)
+    film.SetMetaData("0018|1063", "30")
+    with pytest.raises(ImageError, match="6 frames are time points"):
+        texloom.read_volume(save(film, "film.dcm"))
+
+
+@pytest.mark.parametrize(
+    ("lines", "spacing", "unit"),
+    [
+        ("", None, None),
+        ("spacings: 1 1 3\n", (3, 1, 1), "mm"),
+        ('spacings: 1 1 3\nunits: "nm" "nm" "nm"\n', (3, 1, 1), "nm"),
+        (
+            "space dimension: 3\nspace directions: (1,0,0) (0,2,0) (0,0,3)\n"
+            'space units: "microns" "microns" "microns"\n',
+            (3, 2, 1),
+            "µm",
+        ),
+    ],
+)
+def test_an_nrrd_has_the_spacing_and_unit_that_it_states(lines, spacing, unit):
+    header = f"NRRD0004\ntype: uchar\ndimension: 3\nsizes: 24 20 6\nencoding: raw\n{lines}\n"
+    Path("a.nrrd").write_bytes(header.encode() + MASK.tobytes())
+    volume = texloom.read_volume("a.nrrd")
+    assert (volume.spacing, volume.unit) == (spacing, unit)
+
+
+def test_sheared_voxels_have_their_true_volume():
+    affine = np.diag([0.5, 0.75, 2.5, 1])
+    affine[1, 2] = 1.5
+    nibabel.Nifti1Image(VALUES.T, affine).to_filename("a.nii")
+    volume = texloom.measure(texloom.read_volume("a.nii"), MASK)["volume"].item()
+    assert volume == pytest.approx(MASK.sum() * 0.5 * 0.75 * 2.5, rel=1e-5)
+
+
+def test_a_lone_slice_has_three_coordinates():
+    lone = Volume(VALUES[2:3], (1, 1, 1), origin=(0, 0, 40))
+    assert texloom.measure(lone, MASK[2])["position_z"].item() == 40
+
+
+def test_a_scaled_mask_is_rounded_and_probabilities_are_refused():
+    scan = Volume(VALUES)
+    np.testing.assert_array_equal(scan.with_mask(Volume(MASK * 0.9999 + 1e-7)).mask, MASK)
+    with pytest.raises(ImageError, match="apply a threshold"):
+        scan.with_mask(Volume(np.where(MASK, 0.9, 0.001)))
+
+
+def test_labels_whose_slices_are_called_channels_are_taken():
+    tifffile.imwrite("mask.tif", MASK, imagej=True)
+    np.testing.assert_array_equal(texloom.read_volume(save(VALUES, "a.nii"), "mask.tif").mask, MASK)
+
+
+def test_one_spacing_is_not_taken_in_two_units():
+    volumes = [Volume(VALUES, (1, 1, 1), unit=unit) for unit in ("µm", "nm")]
+    assert len(texloom.descriptor("radiomics").fit_transform(volumes)) == 2
+    with pytest.raises(ImageError, match="sized in nm"):
+        texloom.descriptor("radiomics", spacing=2).fit(volumes[:1]).transform(volumes)
+
+
 def test_radiographs_in_one_folder_are_images_for_any_descriptor():
     for number in range(2):
         save_series("films", [number], f"1.2.{number}")
@@ -187,7 +284,13 @@ def test_a_mask_that_lies_elsewhere_or_nowhere_is_refused():
 
 @pytest.mark.parametrize(
     "options",
-    [{"array": VALUES[0]}, {"spacing": (1, 1)}, {"spacing": (1, 0, 1)}, {"mask": MASK[0]}],
+    [
+        {"array": VALUES[0]},
+        {"spacing": (1, 1)},
+        {"spacing": (1, 0, 1)},
+        {"mask": MASK[0]},
+        {"direction": 2 * np.eye(3)},
+    ],
 )
 def test_a_volume_checks_its_parts(options):
     with pytest.raises(ImageError):
@@ -238,9 +341,10 @@ def test_a_list_of_volumes_is_trained_on(lesions):
     assert model.predict_one(volumes[0]).label == "coarse"
 
 
-def test_volumes_go_through_an_experiment(cli, lesions):
+@pytest.mark.parametrize("protocol", ["leave_one_out", "{retrieval: {indexed: 3, metric: search}}"])
+def test_volumes_go_through_an_experiment(cli, lesions, protocol):
     spec = "dataset: {path: scans, masks: masks}\ndescriptors: [{radiomics: {families: [cm]}}]\n"
-    Path("spec.yaml").write_text(spec)
+    Path("spec.yaml").write_text(f"{spec}protocol: {protocol}\n")
     done = cli("run", "spec.yaml", "-o", "results", "-j", 1)
     assert done.returncode == 0, done.stderr
     (result,) = json.loads(Path("results/results.json").read_text())["results"]

@@ -38,7 +38,7 @@ def _geometry(sizes: Floats, centroids: Floats, image: Volume, transform: Any) -
     axes = "xy" if is_flat else "xyz"
     columns: Columns = {"pixels" if is_flat else "voxels": sizes.astype(np.int64)}
     if image.spacing is not None:
-        columns["area" if is_flat else "volume"] = sizes * np.prod(image.spacing[is_flat:])
+        columns["area" if is_flat else "volume"] = sizes * image.voxel_size
     if image.unit is not None:
         columns["unit"] = np.full(len(sizes), image.unit, object)
     columns |= {f"centroid_{axis}": centroids[2 - k] for k, axis in enumerate(axes)}
@@ -50,7 +50,7 @@ def _geometry(sizes: Floats, centroids: Floats, image: Volume, transform: Any) -
         world = image.affine[:3, :3] @ centroids + image.affine[:3, 3:]
     else:
         return columns
-    return columns | {f"position_{axis}": world[k] for k, axis in enumerate(axes)}
+    return columns | {f"position_{axis}": row for axis, row in zip("xyz", world, strict=False)}
 
 
 def _typed(values: Sequence[object]) -> Array:

@@ -18,10 +18,11 @@ _LUMA = np.array([299, 587, 114])
 
 
 class _Kind(NamedTuple):
-    """What decides the columns of a row."""
+    """What the images of one table must share."""
 
     dimensions: int
     channels: tuple[str, ...]
+    unit: str | None
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,15 @@ class RawValues(Calibration):
     dimensions: int | None = None
     """Of the training images: 3 if they have several slices."""
     layers: Sequence[str] | None = None
+    unit: str | None = None
+    """Of `spacing`: that of the training images, if they are resampled and state one."""
 
     def pack(self) -> dict[str, Any]:
-        return {"dimensions": self.dimensions, "layers": self.layers}
+        return {"dimensions": self.dimensions, "layers": self.layers, "unit": self.unit}
 
     def restored(self, stored: Mapping[str, Any]) -> Self:
-        return replace(self, dimensions=stored["dimensions"], layers=stored["layers"])
+        dimensions, layers, unit = stored["dimensions"], stored["layers"], stored.get("unit")
+        return replace(self, dimensions=dimensions, layers=layers, unit=unit)
 
     def fit(self, images: ImageSet, threads: int) -> Self:
         """Learn the commonest kind of image. A volume is slow to read, so the first decides."""
@@ -56,8 +60,8 @@ class RawValues(Calibration):
                 break
             kinds[kind] += count
         images.require_some()
-        dimensions, layers = kinds.most_common(1)[0][0]
-        return replace(self, dimensions=dimensions, layers=list(layers))
+        dimensions, layers, unit = kinds.most_common(1)[0][0]
+        return replace(self, dimensions=dimensions, layers=list(layers), unit=unit)
 
     def layer_names(self) -> list[str] | None:
         if self.layers is None:
@@ -138,17 +142,26 @@ class RawValues(Calibration):
             )
         chosen = tuple(names if self.bands is None else (names[band] for band in self.bands))
         is_one = self.gray or (not self.each and (len(chosen) == 1 or chosen == COLOR))
-        is_deep = isinstance(stack, VolumeStack) and stack.volume.shape[0] > 1
-        return _Kind(3 if is_deep else 2, ("gray",) if is_one else chosen)
+        volume = stack.volume if isinstance(stack, VolumeStack) else None
+        dimensions = 3 if volume and volume.shape[0] > 1 else 2
+        unit = volume.unit if volume and self.spacing else None
+        return _Kind(dimensions, ("gray",) if is_one else chosen, unit)
 
     def _require_kind(self, kind: _Kind) -> None:
         if self.dimensions not in (None, kind.dimensions):
             raise ImageError(f"it is {kind.dimensions}-D, and the others are {self.dimensions}-D")
+        if self.unit and kind.unit not in (None, self.unit):
+            raise ImageError(
+                f"its pixels are sized in {kind.unit}, and spacing is in the others' {self.unit}"
+            )
         expected = self.layer_names()
         if expected is None or list(kind.channels) == expected:
             return
         if self.layers is None:
-            raise ImageError("its channels are measured apart: fit the descriptor first")
+            raise ImageError(
+                f"its {len(kind.channels)} channels are measured apart, so fit the descriptor "
+                "first; if it is a stack of slices, give it as a texloom.Volume"
+            )
         raise ImageError(
             f"its channels are {', '.join(kind.channels)}, and the others' {', '.join(expected)}"
         )

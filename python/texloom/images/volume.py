@@ -15,6 +15,9 @@ from texloom.errors import ImageError
 _SAME_PLACE = 0.01
 """In voxels. Files round their coordinates differently."""
 
+_NEARLY_WHOLE = 0.05
+"""A NIfTI's slope and intercept can leave a mask's 0 and 1 a little off."""
+
 COLOR = ("red", "green", "blue")
 
 Slices = tuple[slice, ...]
@@ -85,7 +88,7 @@ class Volume:
             object.__setattr__(self, "spacing", _triple("spacing", self.spacing, above=0))
         if self.origin is not None:
             object.__setattr__(self, "origin", _triple("origin", self.origin, above=-np.inf))
-        if np.shape(self.direction) != (3, 3) or not abs(np.linalg.det(self.direction)) > 1e-6:
+        if not _are_axes(self.direction):
             raise ImageError("a volume's direction should be three independent unit vectors")
         if self.channels is not None and len(self.channels) != math.prod(array.shape[3:]):
             raise ImageError(f"a volume of shape {array.shape} needs a name for each channel")
@@ -102,6 +105,16 @@ class Volume:
         matrix[:3, :3] = np.transpose(self.direction) * np.array(self.spacing or (1, 1, 1))
         matrix[:3, 3] = self.origin or 0
         return matrix
+
+    @property
+    def voxel_size(self) -> float:
+        """A voxel's volume, or in a lone slice a pixel's area. The axes may be sheared."""
+        axes = slice(1 if self.shape[0] == 1 else 0, None)
+        steps = np.array(self.direction, np.float64)[axes]
+        steps /= np.linalg.norm(steps, axis=1, keepdims=True)
+        # Rounded, so that axes at right angles give exactly the spacings' product.
+        shear = round(math.sqrt(np.linalg.det(steps @ steps.T)), 6)
+        return float(np.array(self.spacing or (1, 1, 1))[axes].prod()) * shear
 
     @property
     def nbytes(self) -> int:
@@ -129,9 +142,16 @@ class Volume:
 
         It is refused if any of its voxels that are not 0 lie outside this volume.
         """
+        slices, rows, columns = self.shape
+        # By default tifffile marks an ImageJ stack's slices as channels. Up to 4 may be colour.
+        if labels.array.shape == (1, rows, columns, slices) and slices > 4:
+            labels = Volume(np.moveaxis(labels.array[0], 2, 0))
         if labels.array.shape[3:] not in ((), (1,)):
-            raise ImageError("it has several channels; save each region as a file")
-        numbers = _region(labels.array.reshape(labels.shape), labels.shape)
+            raise ImageError(
+                "it has several channels; save each region as a file, or if they are slices, "
+                "save it with the axes ZYX"
+            )
+        numbers = _whole(_region(labels.array.reshape(labels.shape), labels.shape))
         if self.origin is None or labels.origin is None:
             if labels.shape != self.shape:
                 raise ImageError(
@@ -209,6 +229,26 @@ def _region(given: Array, shape: tuple[int, ...]) -> Array:
     if mask.shape != shape or mask.dtype.kind not in "buif":
         raise ImageError(f"the mask should be numbers of shape {shape}, not of shape {mask.shape}")
     return np.where(np.isnan(mask), 0, mask) if mask.dtype.kind == "f" else mask
+
+
+def _whole(numbers: Array) -> Array:
+    """All that is not 0 is inside, which would make the whole of a probability map a region."""
+    if numbers.dtype.kind != "f" or (box := bounding_box(numbers)) is None:
+        return numbers
+    planes = numbers[box]
+    if all(np.array_equal(plane, np.rint(plane)) for plane in planes):
+        return numbers
+    if all(np.allclose(plane, np.rint(plane), rtol=0, atol=_NEARLY_WHOLE) for plane in planes):
+        return np.asarray(np.rint(numbers))
+    raise ImageError(
+        "a mask or labels should be whole numbers; if these are probabilities, apply a threshold"
+    )
+
+
+def _are_axes(direction: Sequence[Sequence[float]]) -> bool:
+    if np.shape(direction) != (3, 3) or not abs(np.linalg.det(direction)) > 1e-6:
+        return False
+    return bool(np.abs(np.linalg.norm(direction, axis=1) - 1).max() < 0.01)
 
 
 def _triple(name: str, given: Sequence[float], above: float) -> tuple[float, ...]:

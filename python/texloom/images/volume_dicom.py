@@ -1,5 +1,7 @@
 """A folder of DICOM slices as one volume. Only pixels and geometry are kept of its files."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,10 +11,16 @@ from texloom._utils.arrays import Floats
 from texloom.errors import ImageError
 from texloom.images.decoded import check_size
 from texloom.images.volume import Volume
+from texloom.images.volume_formats import is_dicom
 from texloom.images.volume_itk import itk_name, read_with_itk, simple_itk
 
 _UNEVEN = 0.05
 """How far a slice may lie from its place in an even stack, as a share of the gap."""
+
+_STORAGE_CLASS = re.compile(rb"\x02\x00\x02\x00UI..([\d.]+)[\x00 ]?\x02\x00", re.DOTALL)
+"""The tag (0002,0002) at the start of every file, which says what kind of thing it holds."""
+
+_CONTOURS = {"1.2.840.10008.5.1.4.1.1.481.3": "RTSTRUCT", "1.2.840.10008.5.1.4.1.1.66.4": "SEG"}
 
 
 def are_separate_images(folder: str, files: int) -> bool:
@@ -32,23 +40,48 @@ def read_series(folder: Path) -> Volume:
         raise ImageError("it is a folder without a DICOM series")
     if len(series) > 1:
         raise ImageError(f"it holds {len(series)} DICOM series; put each in a folder of its own")
-    first, *others = finder.GetGDCMSeriesFileNames(itk_name(folder), series[0])
-    slices = [_slice(first)]
-    check_size((1 + len(others)) * slices[0].shape[1], slices[0].shape[2], 1)
-    slices += map(_slice, others)
-    return _stacked(slices) if others else slices[0]
+    files = list(map(Path, finder.GetGDCMSeriesFileNames(itk_name(folder), series[0])))
+    _require_every_slice(folder, files)
+    slices = [_slice(files[0])]
+    check_size(len(files) * slices[0].shape[1], slices[0].shape[2], 1)
+    slices += map(_slice, files[1:])
+    return _stacked(slices) if len(slices) > 1 else slices[0]
 
 
-def _slice(file: str) -> Volume:
+def read_dicom_file(file: Path) -> Volume:
+    if kind := _CONTOURS.get(_storage_class(file)):
+        raise ImageError(f"it is a DICOM {kind}; convert it to NIfTI or NRRD, as 3D Slicer does")
+    return read_with_itk(file, "GDCMImageIO")
+
+
+def _storage_class(file: Path) -> str:
+    """Empty if the file is too damaged to say."""
+    with file.open("rb") as stream:
+        found = _STORAGE_CLASS.search(stream.read(512))
+    return found[1].decode() if found else ""
+
+
+def _require_every_slice(folder: Path, found: Sequence[Path]) -> None:
+    """ITK passes over a slice that it cannot parse, as it does over a report or contours."""
+    names, kind = {file.name for file in found}, _storage_class(found[0])
+    for file in sorted(folder.iterdir()):
+        is_other = file.name not in names and not file.name.startswith(".") and file.is_file()
+        if is_other and is_dicom(str(file)) and _storage_class(file) in ("", kind):
+            raise ImageError(f"its slice {file.name}: it is damaged, or cut short")
+
+
+def _slice(file: Path) -> Volume:
     try:
-        return read_with_itk(Path(file), "GDCMImageIO")
+        return read_dicom_file(file)
     except ImageError as error:
-        raise ImageError(f"its slice {Path(file).name}: {error.reason}") from None
+        raise ImageError(f"its slice {file.name}: {error.reason}") from None
 
 
 def _stacked(slices: list[Volume]) -> Volume:
     first = slices[0]
     for other in slices:
+        if other.spacing is None:
+            raise ImageError("its slices do not state the size of their pixels")
         alike = np.allclose(other.affine[:3, 1:3], first.affine[:3, 1:3], atol=1e-3)
         if not alike or other.array.shape != (1, *first.array.shape[1:]):
             raise ImageError(

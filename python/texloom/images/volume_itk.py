@@ -3,6 +3,8 @@
 import importlib
 import math
 import os
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,13 @@ from texloom._utils.files import PathLike
 from texloom.errors import ImageError
 from texloom.images.decoded import check_size
 from texloom.images.volume import Volume
+
+_PIXEL_SPACINGS = {"0028|0030", "0018|1164", "0018|2010"}
+_FRAME_TIMES = {"0018|1063", "0018|1065"}
+"""DICOM's tags."""
+
+_NRRD_HEADER_BYTES = 1 << 20
+_MICROMETRES = ("um", "micron", "microns", "micrometer", "micrometre", "μm")
 
 
 def reader_library(name: str) -> Any:
@@ -52,13 +61,38 @@ def read_with_itk(path: Path, decoder: str) -> Volume:
     direction, spacing, origin = np.eye(3), np.ones(3), np.zeros(3)
     direction[:known, :known] = np.reshape(image.GetDirection(), (len(size), -1))[:known, :known]
     spacing[:known], origin[:known] = image.GetSpacing()[:known], image.GetOrigin()[:known]
-    return Volume(
+    volume = Volume(
         np.asarray(_Pixels(image, itk)).reshape(shape if channels == 1 else (*shape, channels)),
         spacing[::-1].tolist(),
         origin=origin.tolist(),
         direction=direction.T[::-1].tolist(),
         unit="mm",
     )
+    # ITK gives a file that states no spacing one of 1, and says nothing of units.
+    if decoder == "GDCMImageIO":
+        return _as_dicom_states(volume, set(image.GetMetaDataKeys()))
+    return _as_nrrd_states(volume, path) if decoder == "NrrdImageIO" else volume
+
+
+def _as_dicom_states(volume: Volume, tags: set[str]) -> Volume:
+    frames = volume.shape[0]
+    if frames > 1 and tags & _FRAME_TIMES:
+        raise ImageError(f"its {frames} frames are time points; save each as a file")
+    # A file of several frames keeps its spacing in nested tags, which ITK reads but does not list.
+    if frames == 1 and not tags & _PIXEL_SPACINGS and np.all(np.array(volume.spacing)[1:] == 1):
+        return Volume(volume.array)
+    return volume
+
+
+def _as_nrrd_states(volume: Volume, path: Path) -> Volume:
+    with path.open("rb") as file:
+        start = re.split(rb"\n\r?\n", file.read(_NRRD_HEADER_BYTES), maxsplit=1)[0]
+    header = start.decode(errors="replace")
+    if not re.search(r"(?im)^(space ?directions|spacings|space ?origin):", header):
+        return Volume(volume.array)
+    if stated := re.search(r'(?im)^(?:space ?)?units:[ "]*"([^" ]+)"', header):
+        return replace(volume, unit="µm" if stated[1].lower() in _MICROMETRES else stated[1])
+    return volume
 
 
 def volume_shape(size: tuple[int, ...], channels: int) -> tuple[int, ...]:
