@@ -161,7 +161,21 @@ def write_samples(folder: PathLike = ".") -> None:
 
 
 def write_generated(images: Mapping[Path, Levels], places: Sequence[Path]) -> None:
-    """Write PNG files, unless one of these files or folders already holds something else."""
+    """Write generated images as PNG files, without replacing anything else.
+
+    Parameters
+    ----------
+    images : dict of path to ndarray
+        Each file, and its 8-bit pixels.
+    places : sequence of path
+        Files and folders. Nothing is written if one of them holds anything but these images.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from texloom.synthetic import texture, write_generated
+    >>> write_generated({Path("drawn/bark.png"): texture("bark")}, [Path("drawn")])
+    """
     files = {path: _png(image) for path, image in images.items()}
     for path in (path for place in places for path in (place, *place.glob("**/*"))):
         if path.is_file() and (path not in files or path.read_bytes() != files[path]):

@@ -149,7 +149,8 @@ def test_the_examples_are_valid(example, tmp_path):
     jsonschema.Draft202012Validator(experiment.json_schema()).validate(tree)
     for dataset in tree.get("datasets", ()):
         (tmp_path / Path(dataset["path"]).name).mkdir(exist_ok=True)
-    assert read_spec(example, data=tmp_path).choices["descriptor"]
+    choices = read_spec(example, data=tmp_path).choices
+    assert choices.get("descriptor") or choices["filter_bank"]
 
 
 def test_the_schema_knows_plugins_and_their_limits(cli):

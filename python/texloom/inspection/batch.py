@@ -87,6 +87,8 @@ def inspect_files(
         Replace files that are not earlier outputs of their kind.
     on_error
         Told of each image that is skipped. Without it, such an image raises.
+    progress
+        Is told how far each stage of the work has come.
 
     Returns
     -------

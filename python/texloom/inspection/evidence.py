@@ -182,11 +182,12 @@ def cells(shape: Sequence[int], step: int = STEP) -> tuple[int, int]:
 
 def _pooled(parts: list[tuple[float, Evidence]], shape: tuple[int, int]) -> Planes:
     """The weighted root mean square of the evidence."""
-    total: float | Planes = sum(weight for weight, _ in parts)
+    total = sum(weight for weight, _ in parts)
     squares = [(part.squares, part.step) for _, part in parts]
     if trusts := [(w * part.trust**2, part.step) for w, part in parts if part.trust is not None]:
         # Near a mask's border only the fine maps count, and they stand in part for the others.
-        total = total * ((_summed(trusts, shape) + 1e-3) / total) ** 0.25
+        share = (_summed(trusts, shape) + 1e-3) / total
+        return np.sqrt(_summed(squares, shape) / (total * share**0.25))
     return np.sqrt(_summed(squares, shape) / total)
 
 

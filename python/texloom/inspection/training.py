@@ -72,6 +72,8 @@ def train_detector(
         Threads, here and for large images later; by default all. They change no result.
     on_error
         Told of each image that is skipped. Without it, such an image raises.
+    progress
+        Is told how far each stage of the work has come.
 
     Returns
     -------
@@ -121,7 +123,7 @@ class _Trainer:
         some = indices[:: math.ceil(len(indices) / _MOST_WINDOWS)]
         windows = sum(len(tiles(self.shapes[index])) for index in some)
         every = math.ceil(windows / _MOST_WINDOWS)
-        trims = _TRIMS[: math.ceil(_FEWEST_WINDOWS / windows)]
+        trims = _TRIMS if windows < _FEWEST_WINDOWS else (0,)
         statistics = self._each("learning", some, self._statistics, every, trims)
         order = [index for index in indices if index not in self.images.skipped]
         folds = min(_FOLDS, len(statistics))
