@@ -235,6 +235,14 @@ def test_labels_whose_slices_are_called_channels_are_taken():
     np.testing.assert_array_equal(texloom.read_volume(save(VALUES, "a.nii"), "mask.tif").mask, MASK)
 
 
+@pytest.mark.parametrize("wrap", [Volume, lambda channels: channels[0]])
+def test_a_channel_without_data_is_named(wrap):
+    channels = np.stack([VALUES, VALUES * np.nan], axis=3)
+    with pytest.raises(ImageError, match="channel band1 has no data"):
+        texloom.descriptor("radiomics").fit_transform([wrap(channels)])
+    assert texloom.descriptor("radiomics", bands=[0]).fit_transform([wrap(channels)]).size == 136
+
+
 def test_one_spacing_is_not_taken_in_two_units():
     volumes = [Volume(VALUES, (1, 1, 1), unit=unit) for unit in ("µm", "nm")]
     assert len(texloom.descriptor("radiomics").fit_transform(volumes)) == 2

@@ -71,17 +71,6 @@ class RawValues(Calibration):
     def require_grid(self, stack: Stack) -> None:
         """Values of any depth compare."""
 
-    def screened(self, stack: Stack) -> Stack:
-        """A volume's fill values are found as those of one tall image."""
-        if not isinstance(stack, VolumeStack):
-            return super().screened(stack)
-        volume = stack.volume
-        tall = Stack.of(volume.array.reshape(-1, volume.shape[2], stack.layers))
-        if (screened := super().screened(tall)) is tall:
-            return stack
-        array = screened.pixels.reshape(*volume.shape, -1)
-        return VolumeStack(replace(volume, array=array), stack.indices)
-
     def prepare(self, stack: Stack, threads: int = 1) -> Stack:
         """Whole images, with their layers chosen."""
         stack = self.screened(stack)
@@ -100,6 +89,7 @@ class RawValues(Calibration):
 
     def region(self, prepared: Stack) -> Stack:
         """What is measured of whole images: the box of the mask, resampled."""
+        self._require_every_layer(prepared)
         if self.spacing is None and not isinstance(prepared, VolumeStack):
             return prepared
         volume = prepared.as_volume(0)
@@ -123,11 +113,22 @@ class RawValues(Calibration):
             return Stack(values, inside, (index,))
         return Stack(values[None], inside[None], (index,))
 
+    def _require_every_layer(self, prepared: Stack) -> None:
+        is_volume = isinstance(prepared, VolumeStack)
+        images = prepared.as_volume(0).array[None] if is_volume else prepared.pixels[:, None]
+        # The first voxel nearly always settles it.
+        if prepared.layers == 1 or not np.isnan(images[:, 0, 0, 0]).any():
+            return
+        for is_empty in np.isnan(images).all(axis=(1, 2, 3)):
+            if is_empty.any() and not is_empty.all():
+                name = (self.layers or prepared.channel_names())[is_empty.argmax()]
+                raise ImageError(f"its channel {name} has no data; choose the others with `bands`")
+
     def _steps(self, volume: Volume, spacing: Sequence[float]) -> list[float]:
         if volume.spacing is None:
             raise ImageError(
-                "its own spacing is not known, so it cannot be resampled; "
-                "give it as a volume that has one, such as a NIfTI or a texloom.Volume"
+                "its own spacing is not known (only extract reads a picture's), so it cannot be "
+                "resampled; give it as a volume that has one, such as a NIfTI or a texloom.Volume"
             )
         wanted = [*spacing] * 3 if len(spacing) == 1 else [*volume.spacing, *spacing][-3:]
         if len(spacing) == 2 or volume.shape[0] == 1:
