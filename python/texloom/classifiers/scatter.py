@@ -64,7 +64,7 @@ class Scatter:
         if "_eigen" not in vars(self) and ridge >= _SOLVED_RIDGE:
             # For one ridge, a solve is several times as quick as finding the axes.
             ridged = self._within + ridge * len(self.codes) * np.eye(len(self._within))
-            coefficients = np.linalg.solve(ridged, self._means.T).T
+            coefficients = np.asarray(np.linalg.solve(ridged, self._means.T).T, np.float64)
             return coefficients, -0.5 * (coefficients * self._means).sum(axis=1)
         weighted = self.means * self.precision(ridge)
         return weighted @ self.axes.T, -0.5 * (weighted * self.means).sum(axis=1)
