@@ -56,3 +56,20 @@ def test_columns_of_labels_and_groups_are_never_features(tmp_path, suffix):
     results = texloom.run({"dataset": dataset}, n_jobs=1)
     assert results.results[0].feature_count == 2
     assert any("'taxon'" in note for note in results.datasets[0].notes)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_an_objects_size_place_and_attributes_are_not_features(tmp_path, suffix):
+    (tmp_path / "t.csv").write_text(
+        "path,object,grade,pixels,area,unit,centroid_x,centroid_y,position_x,position_y,"
+        "intensity_mean,glcm_contrast\n"
+        "a.png,1,3,40,10,m,5,6,500,600,7.5,0.25\nb.png,1,4,80,20,m,7,8,700,800,8.5,0.5\n"
+    )
+    pyarrow.parquet.write_table(pyarrow.csv.read_csv(tmp_path / "t.csv"), tmp_path / "t.parquet")
+    table = read_feature_table(tmp_path / f"t.{suffix}")
+    assert table.headings == ["intensity_mean", "glcm_contrast"]
+
+
+def test_an_area_is_a_feature_in_another_table(tmp_path):
+    (tmp_path / "t.csv").write_text("path,area,volume\na.png,1.5,2\nb.png,2.5,4\n")
+    assert read_feature_table(tmp_path / "t.csv").headings == ["area", "volume"]

@@ -10,6 +10,7 @@ from texloom.images.names import is_image_name
 # These columns hold numbers that are no features, and could give the answer away.
 _SUBJECTS = "|".join([*HEADINGS["label"], *HEADINGS["group"], "object|image|sample|row|fold|split"])
 _NOT_FEATURE = re.compile(rf"({_SUBJECTS})?(id|index|idx|no|number|code)?|y|(unnamed|indexlevel)0")
+_GEOMETRY = re.compile("pixels|voxels|area|volume|(centroid|position)[xyz]")
 _NAME_HEADINGS = ("path", "filepath", "imagepath", "file", "filename", "image", "imagename", "name")
 
 _GROUPING = str.maketrans("", "", " '’\u202f\u2009")
@@ -29,8 +30,16 @@ def holds_numbers(cells: Sequence[str]) -> bool:
     return 2 * numbers > len(filled) and not any(map(_PADDED.fullmatch, filled))
 
 
-def is_feature_heading(heading: str) -> bool:
-    return not _NOT_FEATURE.fullmatch(heading_key(heading))
+def feature_columns(headings: Sequence[str]) -> set[int]:
+    """Those whose headings may be features'."""
+    keys = list(map(heading_key, headings))
+    kept = {i for i, key in enumerate(keys) if not _NOT_FEATURE.fullmatch(key)}
+    if "centroidx" not in keys:
+        return kept
+    # It is a table of objects, in which polygons' attributes lie between the number and the size.
+    size = next((i for i, key in enumerate(keys) if key in ("pixels", "voxels")), 0)
+    attributes = range(keys.index("object"), size) if keys[:2] == ["path", "object"] else ()
+    return {i for i in kept if i not in attributes and not _GEOMETRY.fullmatch(keys[i])}
 
 
 def name_column(headings: Sequence[str], texts: dict[int, Sequence[str]]) -> int:

@@ -61,7 +61,8 @@ class FeatureTable:
 
 def read_feature_table(path: Path) -> FeatureTable:
     """Read CSV or Parquet with a column of names, or an ``.npz`` archive of the arrays ``paths``
-    and ``features``. Columns of text, labels, groups or serial numbers are not features."""
+    and ``features``. Columns of text, labels, groups or serial numbers are not features, nor are
+    an object's size, position and attributes."""
     table = {".npz": _npz, ".parquet": _parquet}.get(path.suffix.lower(), _csv)(path)
     names, rows = table.names, table.rows
     if rows.ndim != 2 or len(rows) != len(names) or not rows.size:
@@ -100,8 +101,7 @@ def _parquet(path: Path) -> FeatureTable:
     headings = table.column_names
     numeric = [types.is_integer(kind) or types.is_floating(kind) for kind in table.schema.types]
     names = columns.name_column(headings, {i: text(i) for i, n in enumerate(numeric) if not n})
-    chosen = [i for i, heading in enumerate(headings) if numeric[i] and i != names]
-    chosen = [i for i in chosen if columns.is_feature_heading(headings[i])]
+    chosen = [i for i in sorted(columns.feature_columns(headings)) if numeric[i] and i != names]
     rows = np.array([table.column(i) for i in chosen], np.float64).T
     given = _given(headings, names, text)
     return FeatureTable(path, text(names), rows, [headings[i] for i in chosen], given)
@@ -118,8 +118,8 @@ def _csv(path: Path) -> FeatureTable:
     cells = [[row.cell(i) for row in sample] for i in range(len(headings))]
     texts = {i: column for i, column in enumerate(cells) if not columns.holds_numbers(column)}
     names = columns.name_column(headings, dict(texts))
-    chosen = [i for i in range(len(headings)) if i not in texts and i != names]
-    chosen = [i for i in chosen if not header or columns.is_feature_heading(header[i])]
+    possible = sorted(columns.feature_columns(header)) if header else range(len(headings))
+    chosen = [i for i in possible if i not in texts and i != names]
     read = columns.number_reader([cell for i in chosen for cell in cells[i]])
 
     def number(row: Row, column: int) -> float:
