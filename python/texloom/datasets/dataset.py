@@ -141,6 +141,7 @@ def load_dataset(
     masks: PathLike | None = None,
     resize: Size | None = None,
     tiles: int | None = None,
+    nodata: Sequence[float] = (),
     on_error: Callable[[ImageError], object] | None = None,
     n_jobs: int | None = None,
     progress: Progress = silent,
@@ -168,6 +169,8 @@ def load_dataset(
         The shorter side, or the width and height.
     tiles : int, optional
         Cut each image into squares of this side.
+    nodata : list of float, optional
+        The descriptors' `nodata` values, which `resize` must not blend with their neighbours.
     on_error : callable, optional
         Is called with the `ImageError` of each file that cannot be read or has no label, and of
         each label without a file. They are in `Dataset.skipped` either way.
@@ -237,6 +240,7 @@ def load_dataset(
                 masks=mask_of,
                 resize=resize,
                 tiles=tiles,
+                nodata=nodata,
                 on_error=skip,
                 threads=thread_count(n_jobs),
                 progress=progress,

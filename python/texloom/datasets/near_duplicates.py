@@ -36,7 +36,8 @@ def sketches(pixels: Array) -> Array:
     if min(height, width) < _SIDE:
         return np.zeros((count, SKETCH_SIZE))
     # Green is most of what a grey copy keeps.
-    plane = pixels[..., 1 if bands == 3 else 0]
+    planes = [pixels[..., band] for band in ((1, 0, 2) if bands == 3 else range(bands))]
+    plane = next(filter(_holds_values, planes), planes[0])
     if np.ma.isMaskedArray(plane) or plane.dtype.kind == "f":
         valid = ~np.ma.getmaskarray(plane) & np.isfinite(np.ma.getdata(plane))
         small = _thumbnails(np.where(valid, np.ma.getdata(plane), 0))
@@ -50,6 +51,11 @@ def sketches(pixels: Array) -> Array:
     # What is left of a flat part is rounding, and of a masked part NaN.
     detail = np.where(np.abs(detail) > 1e-9 * np.abs(centres), detail, 0)
     return _unit(detail) * ((detail != 0).sum(axis=1, keepdims=True) > SKETCH_SIZE // 4)
+
+
+def _holds_values(plane: Array) -> bool:
+    is_whole = plane.dtype.kind != "f" and not np.ma.isMaskedArray(plane)
+    return is_whole or bool(np.ma.filled(np.isfinite(plane), False).any())
 
 
 def near_duplicates(sketched: Array, labels: Sequence[object]) -> list[list[int]]:

@@ -57,8 +57,8 @@ class Sample:
 class _Reader:
     """Gives a box of an image, as it is once masked and resized."""
 
-    def __init__(self, resize: Size | None, tiles: int | None) -> None:
-        self._resize, self._tiles = resize, tiles
+    def __init__(self, resize: Size | None, tiles: int | None, nodata: Sequence[float]) -> None:
+        self._resize, self._tiles, self._nodata = resize, tiles, nodata
         # A file's tiles are asked for one after another.
         self._read_again = functools.lru_cache(4)(self.read) if tiles else self.read
 
@@ -68,14 +68,16 @@ class _Reader:
             if not (self._resize or self._tiles):
                 return image
             image = Stack.of(image).pixels[0]
-        return image if self._resize is None else operations.resized(image, self._resize)
+        if self._resize is None:
+            return image
+        return operations.resized(image, self._resize, self._nodata)
 
     def __call__(self, file: Path, mask: Path | None, box: Box) -> Array | Volume:
         image = self._read_again(file, mask)
         return image if isinstance(image, Volume) else image[box.slices]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Reader, (self._resize, self._tiles)
+        return _Reader, (self._resize, self._tiles, self._nodata)
 
 
 def read_samples(
@@ -85,6 +87,7 @@ def read_samples(
     masks: Mapping[int, Path],
     resize: Size | None,
     tiles: int | None,
+    nodata: Sequence[float],
     on_error: Callable[[ImageError], object],
     threads: int,
     progress: Progress,
@@ -92,7 +95,7 @@ def read_samples(
     """The samples of the files, which are keyed by their indices in `names`."""
     indices = list(files)
 
-    reader = _Reader(resize, tiles)
+    reader = _Reader(resize, tiles, nodata)
 
     def cut(stack: Stack) -> tuple[int, Array | Volume, bytes, Array, list[_Piece]]:
         sketch = sketches(stack.preview)[0].astype(np.float32)

@@ -22,6 +22,7 @@ from texloom.experiment.output_files import check_detection_folder, check_folder
 from texloom.experiment.results import Data, Results
 from texloom.experiment.spec import DatasetSection, Spec, read_spec
 from texloom.experiment.trial import Trial
+from texloom.images.fills import stated_values
 from texloom.parallel.ordered import thread_count
 from texloom.parallel.processes import Processes
 from texloom.plugins import registry
@@ -140,6 +141,8 @@ def _prepare(
 
     protocol = section.protocol
     options = section.model_dump(exclude={"name", "protocol"})
+    described = (one.estimator for c in spec.choices["descriptor"] for one in c.candidates)
+    options["nodata"] = stated_values(getattr(one, "nodata", None) for one in described)
     try:
         if section.labels is None and isinstance(protocol, FixedSplit):
             options["labels"] = protocol.labels()

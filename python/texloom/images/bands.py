@@ -94,10 +94,7 @@ class Bands:
         if stored.dtype.kind == "f":
             missing.append(~np.isfinite(stored))
         if not isinstance(self.nodata, str):
-            stated = fills.where(stored, self.nodata)
-            # As with a nodata tag: a colour may well have 0 or 255 in one band.
-            is_joint = stored.dtype.kind == "u" and self.sees_color(info, count)
-            missing.append(~values.in_any_band(~stated)[..., None] if is_joint else stated)
+            missing.append(fills.stated(stored, self.nodata, self.sees_color(info, count)))
         missing = [np.broadcast_to(part, stored.shape) for part in missing if part.any()]
         physical = stored
         if info.scaling and self.applies_scale:

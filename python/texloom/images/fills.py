@@ -9,6 +9,7 @@ import numpy as np
 
 from texloom._utils.arrays import Array, Floats, Mask
 from texloom.errors import DataWarning
+from texloom.images.values import in_any_band
 
 LEAST_FLOAT = -3.4e38
 """Stands for the least value of any type of float, however a program rounded it."""
@@ -26,6 +27,17 @@ def where(pixels: Array, value: float) -> Mask:
     if value <= LEAST_FLOAT:
         return np.asarray((pixels <= max(least, LEAST_FLOAT)) & np.isfinite(pixels))
     return np.asarray(pixels == value) if least <= value <= -least else np.zeros(pixels.shape, bool)
+
+
+def stated(pixels: Array, value: float, is_color: bool) -> Mask:
+    """Where a user's nodata value is. As with a tag, a colour may have 0 or 255 in one band."""
+    is_value = where(pixels, value)
+    return ~in_any_band(~is_value)[..., None] if is_color and pixels.dtype.kind == "u" else is_value
+
+
+def stated_values(settings: Iterable[object]) -> tuple[float, ...]:
+    """The numbers among some descriptors' `nodata` parameters."""
+    return tuple({float(one): None for one in settings if isinstance(one, int | float)})
 
 
 def found(pixels: Array, fills: Sequence[float]) -> dict[float, Mask]:

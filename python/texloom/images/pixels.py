@@ -1,5 +1,7 @@
 """What a data set does to an image before any descriptor sees it: mask, resize, cut."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import PIL.Image
 
@@ -7,8 +9,9 @@ from texloom._utils.arrays import Array, Mask
 from texloom.base import hashing
 from texloom.errors import ImageError
 from texloom.images import fills, values
-from texloom.images.decoded import check_size, masked
-from texloom.images.file_info import like, plain
+from texloom.images.bands import Bands
+from texloom.images.decoded import check_size
+from texloom.images.file_info import info_of, like, plain
 
 Size = int | tuple[int, int]
 """The shorter side, or the width and height."""
@@ -17,17 +20,32 @@ MAX_ENLARGED_PIXELS = 8192**2
 
 
 def left_out(pixels: Array) -> Mask:
-    """Height × width: the pixels that are masked or NaN in any band."""
+    """Height × width: the pixels that are masked or NaN in any band that holds values."""
+    missing = _missing(pixels)
+    if (empty := _empty_bands(missing)).any() and not empty.all():
+        missing = missing[..., ~empty]
+    return values.in_any_band(missing)
+
+
+def _missing(pixels: Array) -> Mask:
+    """Height × width × bands."""
     missing = np.ma.getmaskarray(pixels)
     if pixels.dtype.kind == "f":
         missing = missing | ~np.isfinite(np.ma.getdata(pixels))
-    return values.in_any_band(missing) if missing.ndim == 3 else missing
+    return np.atleast_3d(missing)
+
+
+def _empty_bands(missing: Mask) -> Mask:
+    # One pixel rules out most bands.
+    empty = missing[0, 0].copy()
+    empty[empty] = missing[..., empty].all(axis=(0, 1))
+    return np.asarray(empty)
 
 
 def measurements(raw: Array) -> Array:
     """Height × width × bands, by one image's own evidence: `plain`, and with fills masked."""
     for is_fill in fills.in_image(raw).values():
-        raw = masked(raw, values.in_any_band(is_fill))
+        raw = np.ma.MaskedArray(raw, np.ma.getmaskarray(raw) | is_fill.reshape(raw.shape))
     return np.atleast_3d(plain(raw))
 
 
@@ -37,8 +55,11 @@ def valid_share(pixels: Array) -> float:
     return 1 - float(left_out(pixels).mean())
 
 
-def resized(pixels: Array, size: Size) -> Array:
-    """Bicubic, at the image's own depth. A pixel that draws on a masked one is masked."""
+def resized(pixels: Array, size: Size, nodata: Sequence[float] = ()) -> Array:
+    """Bicubic, at the image's own depth. A value that draws on a masked one is masked.
+
+    One that draws on a fill, or on a stated `nodata` value, takes that value.
+    """
     height, width = pixels.shape[:2]
     if isinstance(size, int | np.integer):
         scale = size / min(height, width)
@@ -57,14 +78,18 @@ def resized(pixels: Array, size: Size) -> Array:
         return np.dstack([np.asarray(i.resize(size, PIL.Image.Resampling.BICUBIC)) for i in images])
 
     def spread(flags: Mask) -> Mask:
-        return resample(flags.astype(np.float32)) != 0
+        if (flags == flags[..., :1]).all():
+            flags = flags[..., :1]
+        reached = resample(flags.astype(np.float32)) != 0
+        return np.broadcast_to(reached, (size[1], size[0], data.shape[2]))
 
-    missing = left_out(pixels)
+    missing = _missing(pixels)
     data = np.atleast_3d(np.ma.getdata(pixels))
     data = data * np.uint8(255) if data.dtype == bool else data
-    filled = [(data[is_fill][0], is_fill) for is_fill in fills.in_image(pixels).values()]
-    for is_fill in [missing[..., None]] * bool(missing.any()) + [is_fill for _, is_fill in filled]:
-        data = np.where(is_fill, data.dtype.type(0), data)
+    places = [*fills.in_image(pixels).values(), *(_stated(pixels, value) for value in nodata)]
+    filled = [(data[is_fill][0], is_fill) for is_fill in places if is_fill.any()]
+    for is_gap in filter(np.any, [missing, *places]):
+        data = np.where(is_gap, data.dtype.type(0), data)
     if data.dtype == np.uint8:
         result = resample(data)
     elif white_points := values.possible_white_points(data[None], None):
@@ -80,10 +105,18 @@ def resized(pixels: Array, size: Size) -> Array:
     # A fill stays one, for the calibration to judge, and does not bleed into its neighbours.
     for value, is_fill in filled:
         result[spread(is_fill)] = value
-    result = like(result.reshape(size[1], size[0], *pixels.shape[2:]), pixels)
-    if not missing.any():
-        return result
-    return masked(result, spread(missing[..., None])[..., 0])
+    if missing.any():
+        result = np.ma.MaskedArray(result, spread(missing).copy())
+    return like(result.reshape(size[1], size[0], *pixels.shape[2:]), pixels)
+
+
+def _stated(pixels: Array, value: float) -> Mask:
+    """Height × width × bands: where a stated nodata value is. Transparency holds none."""
+    data, info = np.atleast_3d(np.asarray(pixels)), info_of(pixels)
+    count = data.shape[2] - (info.alpha == "mask")
+    found = np.zeros(data.shape, bool)
+    found[..., :count] = fills.stated(data[..., :count], value, Bands().sees_color(info, count))
+    return found
 
 
 def picture_digests(pixels: Array) -> tuple[bytes, bytes]:

@@ -24,6 +24,7 @@ from texloom.errors import TexloomError
 from texloom.evaluation.pipeline import Pipeline
 from texloom.evaluation.scores import Evaluation as Evaluation
 from texloom.features import Extractor, Tiles
+from texloom.images.fills import stated_values
 from texloom.images.image_set import Images, ImageSet, Source
 from texloom.images.raw_values import RawValues
 from texloom.models import image_statistics
@@ -213,7 +214,8 @@ class Model:
             return images
         from texloom.images.pixels import resized
 
-        return images.through(functools.partial(resized, size=self.resize))
+        nodata = stated_values([self._extractor.calibration.nodata])
+        return images.through(functools.partial(resized, size=self.resize, nodata=nodata))
 
     def evaluate(
         self,

@@ -25,6 +25,7 @@ from texloom.errors import TexloomError
 from texloom.evaluation.pipeline import Pipeline
 from texloom.evaluation.strength import STRENGTHS, choose_strength
 from texloom.features.inputs import OnError, raise_error
+from texloom.images.fills import stated_values
 from texloom.images.image_set import Images
 from texloom.images.pixels import Size
 from texloom.models import selection
@@ -118,6 +119,7 @@ def train(
             masks=masks,
             resize=resize,
             tiles=tiles,
+            nodata=stated_values([chosen.nodata]),
             on_error=on_error or raise_error,
             n_jobs=chosen.threads,
             progress=progress,
