@@ -59,10 +59,9 @@ def fit(descriptor: G, images: Images) -> Extractor[G]:
     """An extractor for a copy of the descriptor, fitted on the images."""
     fitted, images = descriptor.validated(), ImageSet.of(images)
     fitted.calibration_ = fitted.input_calibration().fit(images, fitted.threads)
-    extractor = Extractor(fitted)
-    fitted.calibrate(_Training(extractor, images))
+    fitted.calibrate(_Training(Extractor(fitted), images))
     images.require_some()
-    return extractor
+    return Extractor(fitted)
 
 
 @dataclass(frozen=True)
@@ -335,9 +334,14 @@ class Extractor(Generic[D]):
         rows = self.partial_rows(stacks) if in_part else self.rows(stacks)
         return rows, time.perf_counter() - began
 
+    @functools.cached_property
+    def _smallest(self) -> int:
+        """Asked once, since a descriptor may work it out from its parameters each time."""
+        return self.descriptor.smallest
+
     def _require_size(self, stack: Stack) -> None:
         height, width = stack.pixels.shape[1:3]
-        if min(height, width) < (side := self.descriptor.smallest):
+        if min(height, width) < (side := self._smallest):
             raise ImageError(f"it is {width} × {height}, and must be at least {side} × {side}")
 
     def _takes(self, crops: Stack) -> bool:

@@ -134,7 +134,7 @@ class Calibration(Bands):
 
     def prepare(self, stack: Stack, threads: int = 1) -> Stack:
         """Turn a raw stack into a prepared one, leaving the raw pixels unchanged."""
-        if self._is_plain_picture(stack):
+        if self.is_plain_picture(stack):
             pixels = stack.pixels
             if self.color_space != "rgb" or (self.gray and pixels.shape[3] > 1):
                 pixels = self._as_layers(pixels, self.sees_color(PLAIN, pixels.shape[3]), threads)
@@ -195,7 +195,7 @@ class Calibration(Bands):
             f"{' and '.join(self.white_points)} ones; convert them to the same depth"
         )
 
-    def _is_plain_picture(self, stack: Stack) -> bool:
+    def is_plain_picture(self, stack: Stack) -> bool:
         """The commonest case, which must cost little beside a kernel on a small image."""
         pixels = stack.pixels
         return (

@@ -15,7 +15,7 @@ from texloom._utils.arrays import Floats, Mask
 from texloom.errors import DataWarning, ImageError
 from texloom.images import fills, values
 from texloom.images.bands import AllMasked
-from texloom.images.file_info import FileInfo, info_of
+from texloom.images.file_info import PLAIN, FileInfo, info_of
 from texloom.images.image_set import ImageSet
 from texloom.images.names import listing
 from texloom.images.quantisation import SAMPLE, Curve, Summary
@@ -106,6 +106,10 @@ def _survey(calibration: Calibration, images: ImageSet, threads: int) -> _Groups
 
 
 def _examine(calibration: Calibration, stack: Stack) -> tuple[_Kind, _Group]:
+    if calibration.is_plain_picture(stack):
+        images, height, width, bands = stack.pixels.shape
+        group = _Group(list(stack.indices), images * height * width, True, None, None)
+        return _picture_kind(bands), group
     chosen, info = calibration.choose(stack), info_of(stack.pixels)
     pixels, missing, valid = chosen.pixels, chosen.missing, chosen.valid
     depth, white_points = values.depth_of(pixels), values.possible_white_points(pixels, valid)
@@ -121,6 +125,11 @@ def _examine(calibration: Calibration, stack: Stack) -> tuple[_Kind, _Group]:
         info = replace(info, turned=False, scaling=None)
     group = _Group(list(stack.indices), count, filled, greatest, evidence)
     return _Kind(chosen.band_count, depth, white_points, info), group
+
+
+@functools.cache
+def _picture_kind(bands: int) -> _Kind:
+    return _Kind(bands, "8-bit", values.WHITE_POINTS["8-bit"], PLAIN)
 
 
 def _commonest(groups: _Groups, key: Callable[[_Kind], H]) -> tuple[H, float]:

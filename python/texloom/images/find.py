@@ -9,7 +9,7 @@ from pathlib import Path
 
 from texloom._utils.files import PathLike
 from texloom.errors import TexloomError
-from texloom.images.formats import SUFFIXES, suffix_of
+from texloom.images.formats import PICTURES, SUFFIXES, suffix_of
 from texloom.images.volume_formats import is_dicom
 
 MAX_DEPTH = 100
@@ -85,7 +85,8 @@ def _walk(path: str, is_folder: bool, above: tuple[Path, ...] = ()) -> Iterator[
             raise TexloomError(f"{above[0]} has folders over {MAX_DEPTH} deep, the limit")
         with os.scandir(path) as entries:
             shown = [e for e in entries if not e.name.startswith(".") and e.name not in _CLUTTER]
-        slices = {entry.name for entry in shown if is_dicom(entry.path)}
+        pictures = {entry.name for entry in shown if suffix_of(entry.name) in PICTURES}
+        slices = {e.name for e in shown if e.name not in pictures and is_dicom(e.path)}
         if len(slices) > 1 and _is_series(path, len(slices)):
             yield path
             shown = [entry for entry in shown if entry.name not in slices]
@@ -93,7 +94,10 @@ def _walk(path: str, is_folder: bool, above: tuple[Path, ...] = ()) -> Iterator[
             child = entry.name if path == os.curdir else entry.path
             # A link that leads nowhere, or to itself, is no folder.
             is_folder = os.path.isdir(child) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
-            yield from _walk(child, is_folder, (*above, real))
+            if entry.name in pictures and not is_folder:
+                yield child
+            else:
+                yield from _walk(child, is_folder, (*above, real))
 
 
 def _is_series(folder: str, files: int) -> bool:

@@ -157,7 +157,8 @@ class ImageSet:
             for run in runs:
                 try:
                     stack = self._stack(run)
-                    largest = max(largest, stack.nbytes)
+                    if (size := stack.nbytes) > largest:
+                        largest = size
                     outcomes.append((run, work(stack)))
                 except ImageError as error:
                     outcomes.append((run, error))
@@ -182,14 +183,14 @@ class ImageSet:
     def _runs(self) -> Iterator[range]:
         """Consecutive images that can share a stack. Only 8-bit arrays do, because for other
         types the conversion depends on each image's own values."""
-        sources, start = self.sources, 0
-        while start < len(sources):
+        sources, start, count = self.sources, 0, len(self)
+        while start < count:
             if start in self.skipped:
                 start += 1
                 continue
             first, stop = sources[start], start + 1
             if _is_picture(first):
-                end = min(len(sources), start + _STACK_BYTES // first.size)
+                end = min(count, start + _STACK_BYTES // first.size)
                 if isinstance(sources, np.ndarray):
                     stop = max(stop, end)
                 elif type(first) is np.ndarray:
@@ -209,10 +210,10 @@ class ImageSet:
             pixels = np.asanyarray(self.sources[run.start : run.stop])
             return Stack(pixels.reshape(len(run), *stack.pixels.shape[1:]), indices=run)
         # A lone image is in memory for most of each pass anyway.
-        fits = stack.nbytes <= self._room or (len(self) == 1 and self._room > 0)
-        if fits and not isinstance(source, np.ndarray | Volume):
+        fits = (size := stack.nbytes) <= self._room or (self._room > 0 and len(self) == 1)
+        if fits and not isinstance(source, (np.ndarray, Volume)):
             # The allowance for the objects themselves matters when the files are tiny.
-            self._room -= stack.nbytes + 1000
+            self._room -= size + 1000
             self._decoded[run.start] = stack
         return stack
 

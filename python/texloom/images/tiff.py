@@ -1,5 +1,6 @@
 """TIFF, whose tags say what its samples mean. GDAL decodes a GIS's, and tifffile the rest."""
 
+import functools
 import io
 import math
 import operator
@@ -64,13 +65,13 @@ class Tiff:
         with tifffile.TiffFile(handle, offset=0, **alone) as file:
             yield cls(handle.name, file, _picture(file), stored)
 
-    @property
+    @functools.cached_property
     def page(self) -> tifffile.TiffPage:
         return self.series.keyframe
 
     @property
     def is_georeferenced(self) -> bool:
-        return any(code in self.page.tags for code in _GEO_TAGS)
+        return not self._codes.isdisjoint(_GEO_TAGS)
 
     @property
     def is_first_page(self) -> bool:
@@ -81,13 +82,14 @@ class Tiff:
     def needs_gdal(self) -> bool:
         """Whether it has coordinates, or nodata, a mask or blocks in one of GDAL's own forms."""
         page = self.page
-        return self.is_first_page and (
+        is_gdals = (
             self.is_georeferenced
-            or any(code in page.tags for code in _GDAL_TAGS)
+            or not self._codes.isdisjoint(_GDAL_TAGS)
             or page.compression == COMPRESSION.LERC
             or any(series.keyframe.is_mask for series in self.file.series)
             or has_sidecar(self.path)
         )
+        return is_gdals and self.is_first_page
 
     @property
     def can_stream(self) -> bool:
@@ -134,8 +136,14 @@ class Tiff:
                 pixels = noted(pixels, palette=palette)
             elif palette:
                 pixels = colored(leave_out(pixels, alpha=pixels.shape[2:] == (2,)), palette)
-        pixels = pixels[: tiff_metadata.scanned_rows(page)]
+        if not self._codes.isdisjoint(tiff_metadata.VENDOR_TAGS):
+            pixels = pixels[: tiff_metadata.scanned_rows(page)]
         return upright(pixels, page.tags.valueof("Orientation", 1), self.path)
+
+    @functools.cached_property
+    def _codes(self) -> frozenset[int]:
+        """Of the page's tags."""
+        return frozenset(self.page.tags.keys())
 
     @property
     def _bits(self) -> int:
@@ -170,7 +178,7 @@ class Tiff:
         if count > 1 and (count, is_color) != (3, True):
             pixels = tagged(pixels, FileInfo(color=is_color))
         # tifffile marks any three or four planes as RGB unless it is told otherwise.
-        if names := tiff_metadata.channel_names(self.file, count):
+        if count > 1 and (names := tiff_metadata.channel_names(self.file, count)):
             return tagged(pixels, FileInfo(names, color=False))
         return leave_out(pixels if alpha is None else _with_alpha(pixels, alpha, self.stored))
 
@@ -223,6 +231,12 @@ def _picture(tiff: tifffile.TiffFile) -> tifffile.TiffPageSeries:
     if len(tiff.pages) > MAX_PAGES:
         raise ImageError(f"it has {len(tiff.pages):,} pages, and the limit is {MAX_PAGES:,}")
     pictures = [series for series in tiff.series if not series.keyframe.is_mask]
+    picture = pictures[0] if len(pictures) == 1 else _largest(pictures)
+    _require_whole(tiff, picture)
+    return picture
+
+
+def _largest(pictures: list[tifffile.TiffPageSeries]) -> tifffile.TiffPageSeries:
     pictures = [series for series in pictures if not series.keyframe.is_reduced] or pictures
     if not pictures:
         raise ImageError("it holds no picture, and may be cut short")
@@ -231,14 +245,13 @@ def _picture(tiff: tifffile.TiffFile) -> tifffile.TiffPageSeries:
     is_tied = sum(series.size == largest.size for series in pictures) > 1
     if is_tied or any(4 * series.size > largest.size for series in before):
         raise ImageError(f"it holds {len(pictures)} images; save each as a file")
-    _require_whole(tiff, largest)
     return largest
 
 
 def _require_whole(tiff: tifffile.TiffFile, series: tifffile.TiffPageSeries) -> None:
     """tifffile reads what there is of a cut file, and fills the gaps with 0."""
-    promised = (tiff.imagej_metadata or {}).get("images", 1)
-    is_short = series.kind == "generic" and series.size < promised * series.keyframe.size
+    promised = (tiff.imagej_metadata or {}).get("images", 1) if series.kind == "generic" else 1
+    is_short = promised > 1 and series.size < promised * series.keyframe.size
     handle, pages = tiff.filehandle, list(series)
     handle.seek(tiff.pages.next_page_offset or 0)
     link = handle.read(tiff.tiff.offsetsize).ljust(tiff.tiff.offsetsize, b"\0")

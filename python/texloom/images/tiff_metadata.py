@@ -11,8 +11,11 @@ from texloom.images.pixel_size import PixelSize
 _SCREEN_RESOLUTIONS = (1, 72, 96)
 """In dots an inch. Programs write these when they know of none."""
 
-_VENDOR_TAGS = (34682, 34680, 34683, 50431)
+VENDOR_TAGS = (34682, 34680, 34683, 50431)
 """FEI's two, Phenom's and Tescan's."""
+
+_ZEISS_TAG = 34118
+"""It gives the pixel size, but not where the information bar is drawn."""
 
 
 def channel_names(tiff: tifffile.TiffFile, count: int) -> tuple[str, ...] | None:
@@ -44,6 +47,10 @@ def pixel_size(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> PixelSize | 
     if metres := _vendor_number(page, "PixelWidth|PixelSizeX"):
         size = PixelSize.of(metres, _vendor_number(page, "PixelHeight|PixelSizeY") or metres, "m")
         return size and size.to("nm")
+    if _ZEISS_TAG in page.tags:
+        match page.tags.valueof(_ZEISS_TAG):
+            case {"ap_image_pixel_size": (_, float() | int() as side, str() as length)}:
+                return PixelSize.of(side, side, length)
     if found := re.search(r"\|MPP = ([\d.]+)", page.description):
         return PixelSize.of(float(found[1]), float(found[1]), "µm")
     if "XResolution" not in page.tags or not all(resolution := page.resolution):
@@ -73,8 +80,6 @@ def slice_spacing(tiff: tifffile.TiffFile, unit: str) -> float | None:
 def scanned_rows(page: tifffile.TiffPage) -> int:
     """The height less the information bar, where an electron microscope's tags declare one."""
     height = page.imagelength
-    if not any(map(page.tags.__contains__, _VENDOR_TAGS)):
-        return height
     bar = _vendor_number(page, "DatabarHeight|ImageStripSize") or 0
     rows = _vendor_number(page, "ResolutionY") or height - bar
     # The tags outlive cropping and resizing, after which they describe another picture.
@@ -83,7 +88,7 @@ def scanned_rows(page: tifffile.TiffPage) -> int:
 
 
 def _vendor_number(page: tifffile.TiffPage, keys: str) -> float | None:
-    for code in _VENDOR_TAGS:
+    for code in VENDOR_TAGS:
         if (tag := page.tags.get(code)) is not None:
             page.parent.filehandle.seek(tag.valueoffset)
             text = page.parent.filehandle.read(tag.valuebytecount).decode("latin-1")

@@ -68,12 +68,11 @@ def aligned_file(volume: Volume, path: PathLike) -> Array:
 
 def read_source(path: PathLike) -> Array | Volume:
     """An image as `read_raw` gives it, or a volume."""
-    if not is_volume_file(os.fspath(path)):
-        try:
-            return read_raw(path)
-        except ImageError:
-            if not is_stack(path):
-                raise
+    try:
+        return read_raw(path)
+    except ImageError:
+        if not (is_volume_file(os.fspath(path)) or is_stack(path)):
+            raise
     return read_volume(path)
 
 
