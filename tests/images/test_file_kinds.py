@@ -2,8 +2,10 @@
 
 import gzip
 import os
+import socket
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import PIL.Image
@@ -273,3 +275,68 @@ def test_folders_have_a_greatest_depth(tmp_path):
     tmp_path.joinpath(*"a" * 102).mkdir(parents=True)
     with pytest.raises(texloom.TexloomError, match="over 100 deep"):
         texloom.find_images(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "jp2", "bmp"])
+@pytest.mark.parametrize("kind", ["nodata", "mask", "statistics"])
+def test_a_pictures_sidecar_gives_gdals_mask(tmp_path, suffix, kind):
+    path, gray = tmp_path / f"a.{suffix}", GRAY.copy()
+    gray[:16] = 0
+    PIL.Image.fromarray(gray).save(path)
+    alone = read_image(path)
+    if kind == "mask":
+        flags = '<GDALMetadata><Item name="INTERNAL_MASK_FLAGS_1">2</Item></GDALMetadata>'
+        mask = (gray > 0) * np.uint8(255)
+        tifffile.imwrite(f"{path}.msk", mask, extratags=[(42112, "s", 0, flags)])
+    else:
+        said = "<NoDataValue>0</NoDataValue>" if kind == "nodata" else "<Metadata/>"
+        (tmp_path / f"{path.name}.aux.xml").write_text(
+            f'<PAMDataset><PAMRasterBand band="1">{said}</PAMRasterBand></PAMDataset>'
+        )
+    found = read_image(path)
+    assert np.ma.getmaskarray(found)[:8].all() == (kind != "statistics")
+    with warnings.catch_warnings(action="ignore"), rasterio.open(path) as dataset:
+        assert_same(found, alone if kind == "statistics" else dataset.read(1, masked=True))
+    with open_raster(path) as raster:
+        assert_same(raster.read(raster.whole), found)
+
+
+def test_a_palette_keeps_its_colours_beside_a_sidecar(tmp_path):
+    picture = PIL.Image.fromarray(GRAY % 3)
+    picture.putpalette([9, 8, 7, 200, 0, 0, 0, 90, 0])
+    picture.save(tmp_path / "a.png", bits=8)
+    (tmp_path / "a.png.aux.xml").write_text(
+        '<PAMDataset><PAMRasterBand band="1"><NoDataValue>1</NoDataValue></PAMRasterBand>'
+        "</PAMDataset>"
+    )
+    expected = np.ma.array(picture.convert("RGB"), mask=np.dstack([GRAY % 3 == 1] * 3))
+    assert_same(read_image(tmp_path / "a.png"), expected)
+
+
+@pytest.mark.parametrize("prefix", ["", "/vsicurl/", "/vsizip//vsicurl/", "vrt://"])
+def test_a_vrt_fetches_nothing(tmp_path, prefix):
+    def write(name, piece):
+        (tmp_path / name).write_text(
+            '<VRTDataset rasterXSize="48" rasterYSize="40"><VRTRasterBand dataType="Byte">'
+            f'<SimpleSource><SourceFilename relativeToVRT="{int(":" not in piece)}">{piece}'
+            "</SourceFilename></SimpleSource></VRTRasterBand></VRTDataset>"
+        )
+
+    with socket.create_server(("127.0.0.1", 0)) as server, rasterio.Env(GDAL_HTTP_TIMEOUT=1):
+        for name in ("a.vrt", "a.img"):
+            write(name, f"{prefix}http://127.0.0.1:{server.getsockname()[1]}/a.tif")
+        write("outer.vrt", "a.vrt")
+        for name in ("a.vrt", "outer.vrt"):
+            with pytest.raises(ImageError, match="nothing is fetched from the network"):
+                read_image(tmp_path / name)
+        with pytest.raises(ImageError, match="nothing is fetched from the network"):
+            write_map(tmp_path / "a.img", tmp_path / "map.tif", "lbp")
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_a_zeiss_micrograph_has_its_pixel_size(tmp_path):
+    text = b"0\r\n0\r\nAP_IMAGE_PIXEL_SIZE\r\nImage Pixel Size = 26.37 nm\r\n"
+    tifffile.imwrite(tmp_path / "a.tif", GRAY, extratags=[(34118, "s", 0, text)])
+    assert texloom.pixel_size(tmp_path / "a.tif") == (26.37, 26.37, "nm")

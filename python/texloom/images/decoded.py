@@ -1,6 +1,7 @@
 """Steps that follow decoding, whatever the format."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ from texloom._utils.files import PathLike
 from texloom._utils.limits import MAX_BANDS_READ, MAX_PIXELS, MAX_SAMPLES
 from texloom.errors import ImageError
 from texloom.images.file_info import noted, without_alpha
+
+_VALUE_TAGS = re.compile(rb"<(NoDataValue|Scale|Offset)\b|NODATA_VALUES")
 
 
 def check_size(height: int, width: int, bands: int) -> None:
@@ -76,13 +79,23 @@ def has_world_file(file: PathLike) -> bool:
 
 
 def _is_placed(file: PathLike) -> bool:
-    sidecar = Path(f"{file}.aux.xml")
-    return has_world_file(file) or (sidecar.is_file() and b"<GeoTransform" in sidecar.read_bytes())
+    return has_world_file(file) or b"<GeoTransform" in _aux_xml(file)
 
 
 def has_sidecar(file: PathLike) -> bool:
     """Whether GDAL keeps nodata, a mask or a coordinate system beside it."""
-    return any(os.path.isfile(f"{file}{suffix}") for suffix in (".aux.xml", ".msk"))  # noqa: PTH113
+    # Every small file pays for this, and `access` is the cheapest way to ask.
+    return os.access(f"{file}.aux.xml", os.F_OK) or os.access(f"{file}.msk", os.F_OK)
+
+
+def sidecar_gives_values(file: PathLike) -> bool:
+    """Whether it has nodata, a mask or a scale, and not just a viewer's statistics or a place."""
+    return Path(f"{file}.msk").is_file() or bool(_VALUE_TAGS.search(_aux_xml(file)))
+
+
+def _aux_xml(file: PathLike) -> bytes:
+    sidecar = Path(f"{file}.aux.xml")
+    return sidecar.read_bytes() if sidecar.is_file() else b""
 
 
 def inverted(pixels: Array, white: int, alpha: int | None) -> Array:

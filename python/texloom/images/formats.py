@@ -14,6 +14,9 @@ TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 JPEG = (".jpg", ".jpeg", ".jpe", ".jfif")
 
+WITH_SIDECARS = frozenset({*JPEG, ".png", ".jp2", ".j2k", ".bmp", ".gif", ".webp"})
+"""Pictures beside which GDAL may keep nodata, a mask or a scale. TIFF has a reader of its own."""
+
 POLYGONS = (".geojson", ".json", ".gpkg", ".shp", ".fgb", ".kml", ".gml", ".zip")
 
 _CONVERT = "convert it to TIFF or PNG"
@@ -55,7 +58,7 @@ BY_PILLOW = ("BMP", "GIF", "WEBP", "PPM", "SUN", "PCX", "QOI", "DIB", "TGA")
 
 def suffix_of(name: str) -> str:
     """In lower case, and with both parts of one such as ``.nii.gz``."""
-    start = name.rfind(".")
-    if name[start:].lower() == ".gz":
-        start = name.rfind(".", 0, start)
-    return name[start:].lower() if start >= 0 else ""
+    if (start := name.rfind(".")) < 0:
+        return ""
+    suffix = name[start:].lower()
+    return suffix_of(name[:start]) + suffix if suffix == ".gz" else suffix

@@ -37,6 +37,7 @@ from texloom.images.file_info import (
 from texloom.images.names import listing
 from texloom.images.pixel_size import PixelSize
 from texloom.images.raster import Raster
+from texloom.images.virtual import require_local
 
 MAX_SIDE = 1_000_000
 
@@ -146,6 +147,7 @@ def read_whole(path: Path, stored: bool, driver: str | None = None) -> Array:
 
 
 def _open(path: Path, mode: str = "r", **options: str | None) -> Any:
+    require_local(path)
     # The filters are the process's, so two threads must not swap them at once.
     with _OPENING, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
         return rasterio.open(path.absolute(), mode, **options)

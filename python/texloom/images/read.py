@@ -19,7 +19,17 @@ from texloom._utils.arrays import Array
 from texloom._utils.files import PathLike
 from texloom._utils.limits import MAX_PIXELS
 from texloom.errors import ImageError
-from texloom.images.decoded import apply_palette, check_size, leave_out, masked, to_8_bits, upright
+from texloom.images.decoded import (
+    apply_palette,
+    check_size,
+    colored,
+    has_sidecar,
+    leave_out,
+    masked,
+    sidecar_gives_values,
+    to_8_bits,
+    upright,
+)
 from texloom.images.file_info import info_of, noted, plain, with_alpha
 from texloom.images.formats import (
     BY_PILLOW,
@@ -27,6 +37,7 @@ from texloom.images.formats import (
     PICTURES,
     SUFFIXES,
     TIFF_SIGNATURES,
+    WITH_SIDECARS,
     suffix_of,
 )
 from texloom.images.volume import Volume
@@ -76,10 +87,12 @@ def read_raw(path: PathLike, *, stored: bool = False) -> Array:
     `stored` asks for a label image's numbers, whatever the file says about displaying them.
     """
     try:
-        suffix = suffix_of(os.path.basename(path))  # noqa: PTH119
-        if refusal := NOT_READ.get(suffix):
-            raise ImageError(refusal)
-        if (pixels := _png(path, stored)) is not None:
+        suffix = suffix_of(name := os.fspath(path))
+        if suffix in NOT_READ:
+            raise ImageError(NOT_READ[suffix])
+        if suffix in WITH_SIDECARS and has_sidecar(name) and sidecar_gives_values(name):
+            return _with_sidecar(Path(name), stored)
+        if (pixels := _png(name, stored)) is not None:
             return pixels
         with open(path, "rb") as file:  # noqa: PTH123
             try:
@@ -103,6 +116,18 @@ def unreadable(path: PathLike, error: Exception) -> ImageError:
         return ImageError("not an image, or of a format that cannot be read", str(path))
     reason = getattr(error, "strerror", None) or f"it cannot be decoded ({error})"
     return ImageError(reason, str(path))
+
+
+def _with_sidecar(path: Path, stored: bool) -> Array:
+    """As GDAL reads it, but a palette still stands for its colours."""
+    from texloom.images import gdal
+
+    pixels = gdal.read_whole(path, stored)
+    if stored or pixels.ndim == 3:
+        return pixels
+    with gdal.stream(path, stored=True) as raster:
+        palette = info_of(np.empty(0, raster.dtype)).palette
+    return colored(pixels, palette) if palette else pixels
 
 
 def _decode(file: io.BufferedReader, stored: bool) -> Array:
