@@ -24,7 +24,8 @@ Nodata = Annotated[
     str | None,
     typer.Option(
         metavar="VALUE",
-        help="A fill value to leave out, or none.  [default: -9999 and the like, if far off]",
+        help="A pixel value that means no data, or none.  "
+        "[default: -9999 and the like, if far below the other values]",
     ),
 ]
 Jobs = Annotated[
@@ -57,4 +58,11 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Texture analysis of images."""
+    """Texture analysis: classify, inspect, segment, measure, map and search images.
+
+    \b
+    To try it:
+      texloom samples
+      texloom train photos -o textures.model
+      texloom predict textures.model new
+    """

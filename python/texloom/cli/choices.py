@@ -16,7 +16,8 @@ Descriptors = Annotated[
         "-d",
         "--descriptor",
         metavar="NAME",
-        help="Repeat it for several; -p NAME.KEY=VALUE is then for one of them.  "
+        help="The method that turns an image into features; `texloom plugins` lists them. "
+        "Repeat it for several, and give one of them a parameter with -p NAME.KEY=VALUE.  "
         f"[default: {DEFAULT_DESCRIPTOR}]",
     ),
 ]
@@ -29,13 +30,13 @@ Masks = Annotated[
 ]
 FalseAlarms = Annotated[
     float | None,
-    typer.Option(metavar="RATE", help="The share of good images that may be flagged, as 0.01."),
+    typer.Option(metavar="RATE", help="The share of good images that may be flagged, e.g. 0.01."),
 ]
 MinArea = Annotated[
-    int | None, typer.Option(metavar="PIXELS", help="A smaller region is not a defect.")
+    int | None, typer.Option(metavar="PIXELS", help="Ignore defects smaller than this.")
 ]
 Bank = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A filter bank, which -p then sets.")
+    str | None, typer.Option(metavar="NAME", help="The filter bank; -p sets its parameters.")
 ]
 
 

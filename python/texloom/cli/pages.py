@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")]
+Port = Annotated[
+    int, typer.Option(metavar="N", min=0, max=65535, help="The port; 0 takes any free one.")
+]
 
 
 def stop_as_on_ctrl_c() -> None:

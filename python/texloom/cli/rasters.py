@@ -16,4 +16,4 @@ Part = Annotated[
 Output = Annotated[
     Path, typer.Option("-o", "--output", metavar="FILE.tif", help="The GeoTIFF to write.")
 ]
-NeverCached = Annotated[bool, typer.Option("--no-cache", help="Changes nothing: never cached.")]
+NeverCached = Annotated[bool, typer.Option("--no-cache", help="No effect: this is never cached.")]

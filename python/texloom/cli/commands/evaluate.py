@@ -15,7 +15,9 @@ from texloom.errors import TexloomError
 
 @app.command()
 def evaluate(
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="What `train` wrote.")],
+    model_file: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A model from `train` or `paint`.")
+    ],
     folder: Annotated[Path, typer.Argument(help="Labelled images that the model has not seen.")],
     truth: Annotated[
         Path | None,
@@ -24,7 +26,7 @@ def evaluate(
     labels: Annotated[
         str | None,
         typer.Option(
-            metavar="PATTERN|CSV", help="For a classifier, if folders are not the labels."
+            metavar="PATTERN|CSV", help="A classifier's labels, if they are not the folders' names."
         ),
     ] = None,
     field: Field = None,

@@ -22,11 +22,12 @@ def extract(
     objects: Annotated[
         Path | None,
         typer.Option(
-            metavar="PATH", help="Label images or polygons, a folder or one: a row an object."
+            metavar="PATH",
+            help="A row for each object in these label images or polygons: a file or a folder.",
         ),
     ] = None,
     layer: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Of polygons in a file that has several.")
+        str | None, typer.Option(metavar="NAME", help="The polygons' layer, if there are several.")
     ] = None,
     calibration: Annotated[
         Path | None,
@@ -34,7 +35,7 @@ def extract(
     ] = None,
     save_calibration: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Save them, for later tables that compare with this."),
+        typer.Option(metavar="FILE", help="Save both, to make later tables comparable."),
     ] = None,
     nodata: Nodata = None,
     force: Force = False,
@@ -42,7 +43,7 @@ def extract(
     no_cache: NoCache = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Write a table of features, a row an image, a volume or an object."""
+    """Write a table of features of images, volumes or objects."""
     from texloom.tables.extraction import extract
 
     skips, parameters = Skips(), with_options(parameters, nodata=nodata)

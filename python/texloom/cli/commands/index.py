@@ -23,20 +23,23 @@ def index(
     nodata: Nodata = None,
     tiles: Annotated[
         int | None,
-        typer.Option(metavar="SIDE", help="Index squares, so that a match says where; 0 for none."),
+        typer.Option(
+            metavar="SIDE", help="Index tiles, to find places within images; 0 for whole images."
+        ),
     ] = None,
     refit: Annotated[
-        bool, typer.Option("--refit", help="Learn the calibration and metric afresh.")
+        bool, typer.Option("--refit", help="Describe every image again. Links are kept.")
     ] = False,
     forget: Annotated[
-        list[Path] | None, typer.Option(metavar="PATH", help="Take a folder or file out.")
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Remove a folder or file from the index."),
     ] = None,
     force: Force = False,
     jobs: Jobs = None,
     no_cache: NoCache = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Index images for search, or bring an index up to date. Its links are always kept."""
+    """Index images for search, or update an index."""
     from texloom.search.building import build_index
 
     parameters = with_options(parameters, nodata=nodata)

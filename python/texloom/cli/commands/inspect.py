@@ -15,16 +15,19 @@ from texloom.parallel.cluster import on_cluster
 @app.command()
 def inspect(
     model_file: Annotated[
-        Path, typer.Argument(metavar="MODEL", help="What `train --good-only` wrote.")
+        Path, typer.Argument(metavar="MODEL", help="A detector from `train --good-only`.")
     ],
     paths: Annotated[list[Path] | None, typer.Argument(help="Folders, patterns and files.")] = None,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="DIR", help="For the tables, heat maps and report."),
+        typer.Option(
+            "-o", "--output", metavar="DIR", help="The folder for tables, heat maps and the report."
+        ),
     ] = None,
     false_alarms: FalseAlarms = None,
     threshold: Annotated[
-        float | None, typer.Option(metavar="SCORE", help="In place of a rate of false alarms.")
+        float | None,
+        typer.Option(metavar="SCORE", help="Flag scores above this, in place of --false-alarms."),
     ] = None,
     min_area: MinArea = None,
     masks: Masks = None,

@@ -38,7 +38,7 @@ def add(
     image: Annotated[Path | None, typer.Option(help="Lead to this image.")] = None,
     title: Annotated[str, typer.Option(help="What lists call the link.")] = "",
 ) -> None:
-    """Author a link on a texture, and print its number."""
+    """Add a link to a texture, and print its number."""
     print(_links(index).add(source, box=box, text=text, url=url, image=image, title=title).id)
 
 
@@ -81,7 +81,9 @@ def list_links(index: IndexFile, as_json: AsJson = False) -> None:
 def picture(
     index: IndexFile,
     id: Annotated[int, typer.Argument(metavar="NUMBER", help="As `list` prints it.")],
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE.jpg", help="To write.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE.jpg", help="The file to write.")
+    ],
     force: Force = False,
 ) -> None:
     """Save the copy that a link keeps of the image that it leads to."""

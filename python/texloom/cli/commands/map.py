@@ -30,7 +30,7 @@ def map_(
             "-f",
             "--features",
             metavar="NAME,NAME",
-            help="Names, words of names, or patterns with *.  [default: all]",
+            help="The features to keep: names, words in names, or patterns with *.  [default: all]",
         ),
     ] = None,
     bands: Bands = None,
@@ -40,7 +40,7 @@ def map_(
     no_cache: NeverCached = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Map texture features with a sliding window, or a filter bank's."""
+    """Map texture features with a sliding window or a filter bank."""
     from texloom.maps.mapping import write_map
     from texloom.plugins.resolve import from_options
 

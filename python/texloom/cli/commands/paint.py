@@ -25,7 +25,12 @@ def paint(
     ] = None,
     parameters: Annotated[
         list[str] | None,
-        typer.Option("-p", "--param", metavar="KEY=VALUE", help="Of the filter bank: bands=0,3."),
+        typer.Option(
+            "-p",
+            "--param",
+            metavar="KEY=VALUE",
+            help="A filter bank's parameter, such as bands=0,3.",
+        ),
     ] = None,
     port: Port = 8766,
     force: Force = False,

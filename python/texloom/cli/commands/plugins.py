@@ -10,11 +10,11 @@ from texloom.errors import TexloomError, unknown_name
 @app.command()
 def plugins(
     name: Annotated[
-        str | None, typer.Argument(help="Print this one's method and parameters.")
+        str | None, typer.Argument(help="Print the method and parameters of this one.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """List the descriptors, reducers and classifiers."""
+    """List the descriptors, filter banks, reducers and classifiers."""
     from texloom.plugins.catalogue import catalogue
 
     listed = catalogue()

@@ -20,11 +20,11 @@ from texloom.errors import TexloomError
 
 @app.command()
 def predict(
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="What `train` wrote.")],
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A model from `train`.")],
     paths: Annotated[list[Path] | None, typer.Argument(help="Folders, patterns and files.")] = None,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="FILE", help="A .csv.  [default: standard output]"),
+        typer.Option("-o", "--output", metavar="FILE", help="The CSV file.  [default: print it]"),
     ] = None,
     min_confidence: Annotated[
         float, typer.Option(metavar="P", help="Leave the label blank below this confidence.")
@@ -38,7 +38,7 @@ def predict(
     jobs: Jobs = None,
     no_cache: NoCache = False,
 ) -> None:
-    """Label images with a confidence, and flag those unlike the training ones."""
+    """Label images, with a confidence, and flag unfamiliar ones."""
     check_stream(stream, paths, output)
     if output and output.suffix.lower() != ".csv":
         raise TexloomError(f"{output}: the name should end in .csv")

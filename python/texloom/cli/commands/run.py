@@ -21,7 +21,10 @@ _MOST_ROWS = 20
 def run(
     spec: Annotated[Path, typer.Argument(metavar="SPEC", help="The experiment's YAML file.")],
     output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="DIR", help="For the results and report.")
+        Path,
+        typer.Option(
+            "-o", "--output", metavar="DIR", help="The folder for results and the report."
+        ),
     ],
     data: Annotated[
         Path | None,

@@ -30,7 +30,7 @@ def search(
     ] = False,
     method: Annotated[
         Literal["auto", "exact", "two-stage"],
-        typer.Option(help="auto takes two stages where that is faster and nearly exact."),
+        typer.Option(help="two-stage is approximate, and faster on a large index."),
     ] = "auto",
     as_json: AsJson = False,
 ) -> None:

@@ -63,13 +63,14 @@ def segment(
             "-w",
             "--window",
             metavar="N",
-            help="Judge windows of this side.  [default: a classifier of images' own, or 32]",
+            help="Classify windows of this side.  [default: the training images', or 32]",
         ),
     ] = None,
     step: Annotated[
-        int | None, typer.Option(metavar="N", help="Between windows.  [default: a quarter of one]")
+        int | None,
+        typer.Option(metavar="N", help="Pixels between windows.  [default: a quarter of the side]"),
     ] = None,
-    sharpen: Annotated[bool, typer.Option(help="Redraw windows' borders with small ones.")] = True,
+    sharpen: Annotated[bool, typer.Option(help="Refine borders with smaller windows.")] = True,
     part: Part = None,
     force: Force = False,
     jobs: Jobs = None,

@@ -23,20 +23,28 @@ def _option(*names: str, metavar: str, help: str) -> Any:
 @app.command()
 def train(
     context: typer.Context,
-    output: Annotated[Path, _option("-o", "--output", metavar="MODEL", help="The file to write.")],
+    output: Annotated[Path, _option("-o", "--output", metavar="MODEL", help="The model to write.")],
     folder: Annotated[
         Path | None, typer.Argument(help="Images, by default in a subfolder for each class.")
     ] = None,
     labels: Annotated[
-        str | None, _option(metavar="PATTERN|CSV", help="A pattern on the file name, or a table.")
+        str | None,
+        _option(
+            metavar="PATTERN|CSV",
+            help="Take the classes from a regular expression on the file name, or a CSV file.",
+        ),
     ] = None,
     groups: Annotated[
         str | None,
-        _option(metavar="PATTERN|CSV", help="Images of one source, which are held out together."),
+        _option(
+            metavar="PATTERN|CSV",
+            help="Each image's specimen or patient, in the same forms. A group is held out whole, "
+            "which prevents data leakage.",
+        ),
     ] = None,
     folders: Annotated[
         Literal["class/group", "group/class"] | None,
-        typer.Option(help="What two levels of subfolders are.", show_default=False),
+        typer.Option(help="With two levels of subfolders: which is the class.", show_default=False),
     ] = None,
     descriptors: Annotated[
         list[str] | None,
@@ -44,13 +52,19 @@ def train(
             "-d",
             "--descriptor",
             metavar="NAME",
-            help="Repeat it to join several. auto tries the installed ones, and blends of them.  "
+            help="The method that turns an image into features; `texloom plugins` lists them. "
+            "Repeat it to join several. auto takes the best installed one, or a blend.  "
             f"[default: {DEFAULT_TRAINING_DESCRIPTOR}]",
         ),
     ] = None,
     reducer: Annotated[
         str | None,
-        _option("-r", "--reducer", metavar="NAME", help="Set with -p reducer.KEY=VALUE."),
+        _option(
+            "-r",
+            "--reducer",
+            metavar="NAME",
+            help="Reduce dimensions, as with pca. Its parameters are -p reducer.KEY=VALUE.",
+        ),
     ] = None,
     classifier: Annotated[
         str | None,
@@ -58,7 +72,7 @@ def train(
             "-c",
             "--classifier",
             metavar="NAME",
-            help=f"Set with -p classifier.KEY=VALUE.  [default: {DEFAULT_CLASSIFIER}]",
+            help=f"Its parameters are -p classifier.KEY=VALUE.  [default: {DEFAULT_CLASSIFIER}]",
         ),
     ] = None,
     parameters: Parameters = None,
@@ -66,26 +80,29 @@ def train(
         str | None,
         _option(
             metavar="KINDS",
-            help="The altered copies to learn from: none, some of focus, resampling, scale, turn, "
-            "framing, exposure, colour, noise and jpeg, or all but some, as in no-scale,no-turn.  "
+            help="Data augmentation: the altered copies to learn from. Give none; some of focus, "
+            "resampling, scale, turn, framing, exposure, colour, noise and jpeg; or all but some, "
+            "as in no-scale,no-turn.  "
             "[default: all that suit the images]",
         ),
     ] = None,
     results: Annotated[
         Path | None,
-        _option("--from", metavar="RESULTS", help="Train the winner of this experiment."),
+        _option("--from", metavar="RESULTS", help="Train this experiment's best method."),
     ] = None,
     result: Annotated[
-        int | None, _option(metavar="N", help="With --from: this result, not the winner.")
+        int | None, _option(metavar="N", help="With --from: this result, not the best.")
     ] = None,
     masks: Annotated[
         Path | None, _option(metavar="DIR", help="A mask for each image. Black is left out.")
     ] = None,
     resize: Annotated[
-        int | None, _option(metavar="N", help="The shorter side, here and in `predict`.")
+        int | None, _option(metavar="N", help="Resize to this shorter side, here and in `predict`.")
     ] = None,
     tiles: Annotated[int | None, _option(metavar="N", help="Train on tiles of N × N.")] = None,
-    folds: Annotated[int, typer.Option(metavar="N", help="Of the cross-validation.")] = 10,
+    folds: Annotated[
+        int, typer.Option(metavar="N", help="The number of cross-validation folds.")
+    ] = 10,
     report: Report = None,
     nodata: Nodata = None,
     good_only: GoodOnly = False,
@@ -101,7 +118,13 @@ def train(
     jobs: Jobs = None,
     no_cache: NoCache = False,
 ) -> None:
-    """Train a classifier of images or pixels, or a defect detector."""
+    """Train a classifier of images or pixels, or a defect detector.
+
+    \b
+    texloom train photos -o MODEL                     for `predict`
+    texloom train good --good-only -o MODEL           for `inspect`
+    texloom train images --strokes strokes -o MODEL   for `segment`
+    """
     train_if_good_only(context)
     train_if_strokes(context)
     from texloom.models import best_result, training
