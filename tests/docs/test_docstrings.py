@@ -28,8 +28,6 @@ UNDOCUMENTED = {
     "texloom.ImageSet",
     "texloom.find_images",
     "texloom.train",
-    "texloom.maps.cluster",
-    "texloom.maps.train_on_raster",
 }
 
 

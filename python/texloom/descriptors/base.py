@@ -83,11 +83,33 @@ class Descriptor(TransformerMixin, Component):
     # What a subclass implements.
 
     def measure(self, image: Image) -> ArrayLike:
-        """One image's features, or NaN if its mask leaves nothing to measure."""
+        """Compute one image's features. A subclass implements this; users call `describe`.
+
+        Parameters
+        ----------
+        image : Image
+            Prepared: its ``pixels`` are 8-bit, height × width × layers.
+
+        Returns
+        -------
+        array_like
+            A value for each of `feature_names`, or NaN if the mask leaves nothing to measure.
+        """
         raise NotImplementedError(f"{type(self).__name__} must implement measure(image)")
 
     def feature_names(self, layers: Sequence[str]) -> list[str]:
-        """A distinct name for each feature of an image with these layers."""
+        """Name the features. A subclass implements this; users call `get_feature_names_out`.
+
+        Parameters
+        ----------
+        layers : list of str
+            The names of the layers that `measure` gets.
+
+        Returns
+        -------
+        list of str
+            A distinct name for each feature.
+        """
         raise NotImplementedError(f"{type(self).__name__} must implement feature_names(layers)")
 
     def calibrate(self, batches: Iterable[list[Stack]]) -> None:
@@ -185,7 +207,20 @@ class Descriptor(TransformerMixin, Component):
         return Extractor.of(self).table(images).rows
 
     def fit_transform(self, images: Images, y: object = None) -> Floats:
-        """`fit` on the images, then `transform` them."""
+        """`fit` on the images, then `transform` them.
+
+        Parameters
+        ----------
+        images : list of paths or arrays
+            The training images, of any sizes.
+        y : ignored, optional
+            Accepted for scikit-learn's pipelines.
+
+        Returns
+        -------
+        ndarray of shape (images, features)
+            A row for each image.
+        """
         images = ImageSet.of(images)
         return self.fit(images).transform(images)
 

@@ -65,7 +65,17 @@ class FilterBank(Component):
     def filter(self, image: Image) -> list[FeatureMaps]:
         """The features, in the order of their names. They are finite, even under the mask.
 
-        Masked pixels must have no say: `texloom.filters.fill` replaces them.
+        Masked pixels must not affect them: `texloom.filters.fill` replaces them.
+
+        Parameters
+        ----------
+        image : Image
+            Prepared: 8-bit, height × width × layers.
+
+        Returns
+        -------
+        list of FeatureMaps
+            Each holds the planes of one resolution.
         """
         raise NotImplementedError(f"{type(self).__name__} must implement filter(image)")
 
@@ -86,14 +96,38 @@ class FilterBank(Component):
     # What users call.
 
     def fit(self, images: Images, y: object = None) -> Self:
-        """Learn the bands and the range of values of a set of images."""
+        """Learn the bands and the range of values of a set of images.
+
+        Parameters
+        ----------
+        images : list of paths or arrays
+            The training images.
+        y : ignored, optional
+            Accepted for scikit-learn's pipelines.
+
+        Returns
+        -------
+        FilterBank
+            This bank, fitted.
+        """
         ready = self.validated()
         unfitted = Calibration(ready.bands, value_range=ready.value_range, nodata=ready.nodata)
         self.calibration_ = unfitted.fit(ImageSet.of(images), 1)
         return self
 
     def transform(self, image: Source) -> Planes:
-        """One image's features: height × width × features, NaN where a pixel is masked."""
+        """Give the features at every pixel of one image.
+
+        Parameters
+        ----------
+        image : path or array
+            One that is not 8-bit needs a fitted bank.
+
+        Returns
+        -------
+        ndarray of shape (height, width, features)
+            NaN where a pixel is masked.
+        """
         ready = self.validated()
         prepared = ready.prepare(ImageSet([image], memory=0).load(0))
         return np.moveaxis(ready.at_every_pixel(prepared), 0, 2)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from texloom import persistence
+from texloom._utils import notebook
 from texloom._utils.arrays import Array, Floats, Levels
 from texloom._utils.files import PathLike
 from texloom._utils.progress import Progress, silent
@@ -96,6 +97,16 @@ class Inspection:
         for tile in tiles((height, width)) if self.score > self.threshold else ():
             finder.add(tile, self.heat[tile.slices])
         return finder.defects(self.min_area, self.pixel_size)
+
+    def _repr_html_(self) -> str:
+        from texloom.inspection.pictures import heat_thumbnail
+
+        verdict = "defective" if self.defective else "good"
+        caption = f"{verdict}: score {self.score:.2f}, threshold {self.threshold:.2f}"
+        html = notebook.gallery([(heat_thumbnail(self.heat, self.threshold), caption)])
+        rows = [(*one.box, one.area, one.unit, one.peak) for one in self.regions]
+        header = "x", "y", "width", "height", "area", "unit", "peak"
+        return html + (notebook.table(header, rows) if rows else "")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -224,7 +235,15 @@ class Detector:
         return evaluate(self, folder, truth, on_error, progress)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write a file for `texloom.load_model`. Unless `force`, it replaces only a detector."""
+        """Write the detector to a file.
+
+        Parameters
+        ----------
+        path : path
+            The file to write, for `texloom.load_model`.
+        force : bool, default False
+            Replace the file even if it is not an earlier detector.
+        """
         content = {
             "bank": persistence.pack(self.bank),
             "features": self.bank.get_feature_names_out().tolist(),

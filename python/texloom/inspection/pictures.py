@@ -1,8 +1,11 @@
 """Heat maps for the eye, on one colour scale for all images."""
 
+from __future__ import annotations
+
 import io
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import PIL.Image
@@ -12,10 +15,13 @@ from PIL.PngImagePlugin import PngInfo
 from texloom._utils import kinds
 from texloom._utils.arrays import Array, Levels
 from texloom.images.boxes import Box
+from texloom.images.thumbnail import preview
 from texloom.inspection.defects import Defect
-from texloom.inspection.detector import Piece
 from texloom.inspection.evidence import cells
 from texloom.inspection.windows import SIDE
+
+if TYPE_CHECKING:
+    from texloom.inspection.detector import Piece
 
 HEAT_MAP = kinds.marked("heat map")
 
@@ -51,6 +57,12 @@ def overlay(pixels: Levels, ratio: Array, boxes: Sequence[Box] = ()) -> PIL.Imag
     return picture
 
 
+def heat_thumbnail(heat: Array, threshold: float) -> bytes:
+    """A small JPEG of a heat map alone, on grey."""
+    ratio = _peaks(heat, math.ceil(max(heat.shape) / _CLOSE_UP)) / threshold
+    return preview(np.asarray(overlay(np.full((*ratio.shape, 1), 96, np.uint8), ratio)))
+
+
 class Canvas:
     """Gathers an image's tiles, in bounded memory. A large one is reduced, but keeps its peaks."""
 
@@ -67,10 +79,8 @@ class Canvas:
         step, heat = self._step, piece.heat
         if (peak := float(heat.max())) > self._peak or self._worst is None:
             self._worst, self._peak = piece, peak
-        for axis in (0, 1) if step > 1 else ():
-            heat = np.maximum.reduceat(heat, np.arange(0, heat.shape[axis], step), axis)
         reduced = self._reduced(piece.tile).slices
-        self._heat[reduced] = heat
+        self._heat[reduced] = _peaks(heat, step)
         self._pixels[reduced][..., 0] = np.asarray(_picture(piece.pixels).convert("L").reduce(step))
         return piece
 
@@ -100,6 +110,13 @@ class Canvas:
     def _reduced(self, box: Box) -> Box:
         height, width = cells(box.shape, self._step)
         return Box(box.x // self._step, box.y // self._step, width, height)
+
+
+def _peaks(heat: Array, step: int) -> Array:
+    """The greatest value in each `step` × `step` pixels."""
+    for axis in (0, 1) if step > 1 else ():
+        heat = np.maximum.reduceat(heat, np.arange(0, heat.shape[axis], step), axis)
+    return heat
 
 
 def _picture(pixels: Levels) -> PIL.Image.Image:

@@ -55,10 +55,19 @@ class Prediction(_Answer):
     unlike: list[str]
     shares: dict[Any, float]
 
+    def _repr_html_(self) -> str:
+        caption = f"{self.label}, with a confidence of {self.confidence:.2f}"
+        if self.unlike:
+            caption += f". Unlike the training images: {', '.join(self.unlike)}"
+        ranked = sorted(self.probabilities.items(), key=lambda pair: -pair[1])
+        return notebook.table(["class", "probability"], ranked, caption)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictions:
-    """An entry for each image, in each array. An index gives a `Prediction`; a slice, fewer.
+    """What a model says of several images, as arrays with an entry for each.
+
+    An index gives one `Prediction`, and a slice or a mask gives `Predictions`.
 
     Examples
     --------
@@ -94,10 +103,12 @@ class Predictions:
 
     @property
     def runners_up(self) -> Array:
+        """Each image's second most likely class."""
         return self.classes[self.runner_up_codes]
 
     @property
     def novel(self) -> Mask:
+        """Whether each image is unlike the training ones: its `novelty` is above 1."""
         return self.novelty > 1
 
     @property
@@ -111,7 +122,18 @@ class Predictions:
         return notes_on(Counter(self.reasons.tolist()))
 
     def abstaining(self, min_confidence: float) -> Self:
-        """With no label for an image whose confidence is lower."""
+        """Leave the doubtful images without a label.
+
+        Parameters
+        ----------
+        min_confidence : float
+            The least confidence that gets a label, from 0 to 1.
+
+        Returns
+        -------
+        Predictions
+            A copy, whose label is `None` below that.
+        """
         check_min_confidence(min_confidence)
         return replace(self, abstained=self.confidence < min_confidence)
 
@@ -130,7 +152,7 @@ class Predictions:
         return dict(zip(names, (*values, *self.probabilities.T), strict=False))
 
     def to_pandas(self) -> pd.DataFrame:
-        """A row for each image, with the `novelty` and a column ``p_CLASS`` for each class."""
+        """A DataFrame: a row for each image, with `novelty` and a ``p_CLASS`` for each class."""
         import pandas as pd
 
         columns = list(self.columns().items())

@@ -90,9 +90,23 @@ class Links:
         image: Source | None = None,
         title: str = "",
     ) -> Link:
-        """Link the texture of `source`, or of a rectangle of it, to a `text`, `url` or `image`.
+        """Link a texture to a text, a web address or an image.
 
-        `source` need not be in the index. Of an `image`, the path and a preview are kept.
+        Parameters
+        ----------
+        source : path or array
+            The texture. It need not be in the index.
+        box : (int, int, int, int), optional
+            Only this rectangle of it: x, y, width, height.
+        text, url, image : optional
+            What the link leads to; give exactly one. Of an image, the path and a preview are kept.
+        title : str, optional
+            What lists call the link.
+
+        Returns
+        -------
+        Link
+            The new link, with its ``id``.
         """
         if sum(target is not None for target in (text, url, image)) != 1:
             raise TexloomError("a link leads to one thing: give a text, a URL or an image")
@@ -123,7 +137,22 @@ class Links:
     def follow(
         self, image: Source, *, box: str | Sequence[int] | None = None, k: int | None = None
     ) -> list[LinkMatch]:
-        """The links, or the first `k`, by how like an image or rectangle their patches are."""
+        """Find the links whose textures are most like an image's.
+
+        Parameters
+        ----------
+        image : path or array
+            The query.
+        box : (int, int, int, int), optional
+            Only this rectangle of it: x, y, width, height.
+        k : int, optional
+            How many links to give; by default all.
+
+        Returns
+        -------
+        list of LinkMatch
+            The nearest first.
+        """
         if k is not None and k < 1:
             raise TexloomError(f"k={k}: ask for 1 link or more")
         patch = Patch.read(image, box)
@@ -140,19 +169,47 @@ class Links:
         return sorted(found, key=lambda match: match.distance)[:k]
 
     def remove(self, *ids: int) -> None:
-        """Remove all these links or, if one does not exist, none."""
+        """Remove all these links or, if one does not exist, none.
+
+        Parameters
+        ----------
+        *ids : int
+            The links' numbers.
+        """
         with transaction(self._file, write=True) as database:
             for id in dict.fromkeys(ids):
                 link_table.column(database, id, "id")
                 database.execute("DELETE FROM links WHERE id = ?", [id])
 
     def patch(self, id: int) -> Array:
-        """The pixels on which a link was authored: height × width × bands, at their own depth."""
+        """Give the pixels on which a link was made.
+
+        Parameters
+        ----------
+        id : int
+            The link's number.
+
+        Returns
+        -------
+        ndarray of shape (height, width, bands)
+            At their own bit depth.
+        """
         with transaction(self._file) as database:
             return link_table.read_patch(database, id)
 
     def picture(self, id: int) -> bytes:
-        """A JPEG of the image that a link leads to, as it was when the link was made."""
+        """Give the image that a link leads to, as it was when the link was made.
+
+        Parameters
+        ----------
+        id : int
+            The link's number.
+
+        Returns
+        -------
+        bytes
+            A JPEG.
+        """
         with transaction(self._file) as database:
             if (picture := link_table.column(database, id, "picture")) is None:
                 raise TexloomError(f"link {id} holds no picture")

@@ -12,14 +12,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeGuard, T
 
 import numpy as np
 
+from texloom._utils import notebook
 from texloom._utils.limits import MAX_PIXELS
 from texloom._utils.progress import Progress, silent
 from texloom.errors import TexloomError
 from texloom.features.windows import Part, part_of
 from texloom.images.boxes import Box, tiles_of
+from texloom.images.thumbnail import preview
 from texloom.parallel.blas import one_blas_thread
 from texloom.parallel.ordered import in_order, thread_count
 from texloom.segmentation.brightness import UNCHANGED, Exposure
+from texloom.segmentation.legend import Legend
 from texloom.segmentation.pixel_segmenter import PixelSegmenter
 from texloom.segmentation.tiles import NO_CLASS, TilePrediction, TileSegmenter
 
@@ -31,6 +34,8 @@ if TYPE_CHECKING:
     from texloom.segmentation.pixel_model import PixelModel
 
 T = TypeVar("T")
+
+_SHOWN_SIDE = 384
 
 AnyModel: TypeAlias = "PixelModel | Model"
 
@@ -47,7 +52,7 @@ class Segmentation:
     """
 
     classes: Array
-    """The model's."""
+    """The model's classes."""
     codes: Array
     """Each pixel's index in `classes`, or −1 where the image has no data."""
     confidence: Array
@@ -70,6 +75,21 @@ class Segmentation:
         counts = class_counts(self.codes, len(self.classes))
         shares = counts / max(1, counts.sum())
         return dict(zip(self.classes.tolist(), shares.tolist(), strict=True))
+
+    def _repr_html_(self) -> str:
+        step = math.ceil(max(self.codes.shape) / _SHOWN_SIDE)
+        codes, colors = self.codes[::step, ::step, None], Legend.of(self.classes).colors
+        levels = np.nan_to_num(255 * self.confidence[::step, ::step, None]).astype(np.uint8)
+        panels = {"Classes": colors[codes[..., 0]], "Confidence (light is sure)": levels}
+        pictures = (
+            (preview(np.where(codes == NO_CLASS, np.uint8(255), pixels)), title)
+            for title, pixels in panels.items()
+        )
+        legend = (
+            (preview(np.tile(color, (16, 48, 1))), f"{name}: {share:.1%}")
+            for color, (name, share) in zip(colors, self.fractions.items(), strict=True)
+        )
+        return notebook.gallery(pictures) + notebook.gallery(legend)
 
 
 class Windows(NamedTuple):

@@ -66,7 +66,22 @@ class PixelModel:
         on_error: OnError = None,
         progress: Progress = silent,
     ) -> PixelScores:
-        """Score against masks, a reference raster or points, as `segmentation.evaluate` does."""
+        """Segment images, and compare the result with a reference.
+
+        Parameters
+        ----------
+        images : path, array or list
+            A folder, one image, or several.
+        truth : path, array or list
+            For each image, a mask, a reference raster, or a file of points or polygons.
+        field, layer, on_error, progress : optional
+            As in `texloom.segmentation.evaluate`.
+
+        Returns
+        -------
+        PixelScores
+            The overlap (IoU) and accuracy of each class.
+        """
         from texloom.segmentation.assessment import evaluate
 
         return evaluate(
@@ -74,7 +89,15 @@ class PixelModel:
         )
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write the model atomically, as JSON and arrays."""
+        """Write the model atomically, as JSON and arrays.
+
+        Parameters
+        ----------
+        path : path
+            The file to write, for `texloom.load_model`.
+        force : bool, default False
+            Replace the file even if it is not an earlier model.
+        """
         scores, familiarity = self.evaluation, self.familiarity
         content = {
             "bank": persistence.pack(self.bank),

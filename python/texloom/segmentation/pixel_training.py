@@ -165,7 +165,24 @@ class Trainer:
         on_error: OnError = None,
         progress: Progress = silent,
     ) -> PixelModel:
-        """As `train_segmenter`. `strokes` are by the images' indices; colours are ``#rrggbb``."""
+        """Train on the present strokes, reusing the features that earlier calls computed.
+
+        Parameters
+        ----------
+        strokes : dict
+            The label image of each marked image, by the image's index.
+        names, colors : dict, optional
+            By class. A colour is ``#rrggbb``.
+        notes : list of str, optional
+            Sentences to keep with the score.
+        background, field, layer, score, on_error, progress : optional
+            As in `texloom.train_segmenter`.
+
+        Returns
+        -------
+        PixelModel
+            A new model.
+        """
         workspace, read = self._workspace, []
         for done, image in enumerate(sorted(strokes)):
             progress("reading the labels", done, len(strokes))
@@ -230,7 +247,22 @@ class Trainer:
         part: Part | None = None,
         probabilities: bool = False,
     ) -> Segmentation:
-        """What `texloom.segment` gives for the image at this index, from the kept features."""
+        """Segment one of the images, reusing its features.
+
+        Parameters
+        ----------
+        model : PixelModel
+            From `fit`.
+        image : int
+            The image's index.
+        part, probabilities : optional
+            As in `texloom.segment`.
+
+        Returns
+        -------
+        Segmentation
+            What `texloom.segment` gives.
+        """
         workspace = self._workspace
         segmenter = PixelSegmenter.of(
             model, workspace.raster(image), workspace.blocks(image, model.bank)

@@ -1,5 +1,7 @@
 """Models that learn from a raster: from what is marked on it, or with no labels."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -46,18 +48,41 @@ def train_on_raster(
     n_jobs: int | None = None,
     progress: Progress = silent,
 ) -> Model:
-    """Train a model on the windows of a raster that have been given a class.
+    """Train a classifier on the windows of a raster that have been given a class.
 
-    The score holds out whole polygons or painted regions, and with each one all those of its
-    class whose windows could overlap its own.
+    The score holds out whole polygons or painted regions, together with any of their class whose
+    windows could overlap theirs. For a classifier of pixels, use `texloom.train_segmenter`.
 
     Parameters
     ----------
-    labels
-        A label image of the raster's size, as a file or an array, in which 0 is no label; or a
-        GeoPackage, Shapefile or GeoJSON of polygons, lines or points, in any coordinate system.
-    field, layer
+    image : path or array
+        The raster.
+    labels : path or array
+        A label image of the raster's size, in which 0 is no label; or a GeoPackage, Shapefile or
+        GeoJSON of polygons, lines or points, in any coordinate system.
+    descriptor : str, Descriptor or list, optional
+        What describes a window; by default ``ring_cn``.
+    window : int, default 32
+        The side of a window, in pixels.
+    reducer, classifier : str or estimator
+        Names, or scikit-learn estimators.
+    field, layer : str, optional
         The attribute that holds a shape's class, and the layer, where the file leaves a doubt.
+    n_jobs : int, optional
+        Cores to use; by default all.
+    progress : callable, optional
+        Called with each stage, and how much of it is done.
+
+    Returns
+    -------
+    Model
+        For `texloom.segment`. Its ``evaluation`` holds the score.
+
+    Examples
+    --------
+    >>> image, labels = texloom.synthetic.mosaic(["bark", "sand"], side=128)
+    >>> texloom.maps.train_on_raster(image, labels, descriptor="lbp", window=16).classes.tolist()
+    [1, 2]
     """
     check_length("window", window, MAX_WINDOW)
     chosen = choose_descriptor(descriptor, n_jobs, masked=False)
@@ -109,11 +134,36 @@ def cluster(
     n_jobs: int | None = None,
     progress: Progress = silent,
 ) -> Model:
-    """A model whose classes are the raster's own textures, numbered from 1, the commonest first.
+    """Find a raster's textures without labels (unsupervised segmentation).
 
     Windows from all over the raster are clustered by k-means, in the directions in which they
-    differ more over the raster than from their neighbours. The `window` is 32 pixels, or
-    a quarter of a raster that is too small for that.
+    differ more over the raster than from their neighbours.
+
+    Parameters
+    ----------
+    image : path or array
+        The raster.
+    clusters : int
+        How many textures to find, from 2 to 255.
+    descriptor : str, Descriptor or list, optional
+        By default ``ring_cn``; above 16 bands, ``lbp`` of their mean and ``color_stats`` of each.
+    window : int, optional
+        The side of a window. By default 32 pixels, or a quarter of a raster too small for that.
+    n_jobs : int, optional
+        Cores to use; by default all.
+    progress : callable, optional
+        Called with each stage, and how much of it is done.
+
+    Returns
+    -------
+    Model
+        For `texloom.segment`. Its classes are numbered from 1, the commonest first.
+
+    Examples
+    --------
+    >>> image, _ = texloom.synthetic.mosaic(["bark", "sand"], side=128)
+    >>> texloom.maps.cluster(image, 2, descriptor="lbp").classes.tolist()
+    [1, 2]
     """
     check_length("window", WINDOW if window is None else window, MAX_WINDOW)
     if not 2 <= clusters <= MAX_CLASSES:

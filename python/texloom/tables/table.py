@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
+from texloom._utils import notebook
 from texloom._utils.arrays import Floats
 from texloom._utils.files import PathLike
 from texloom.descriptors.base import Descriptor
@@ -13,6 +14,8 @@ from texloom.tables.rows import Rows
 
 if TYPE_CHECKING:
     import pandas
+
+_SHOWN_FEATURES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,3 +69,14 @@ class Table:
         frame = leading.join(pandas.DataFrame(self.rows.features, columns=self.names))
         frame.attrs["texloom"] = self.settings
         return frame
+
+    def _repr_html_(self) -> str | None:
+        if self.rows is None:
+            return None
+        names = self.names[:_SHOWN_FEATURES]
+        features = dict(zip(names, self.rows.features.T, strict=False))
+        columns = self.rows.leading(self.names) | features
+        caption = f"{self.count:,} rows × {len(self.names):,} features"
+        if names != self.names:
+            caption += f", of which the first {len(names)} are shown"
+        return notebook.table(list(columns), zip(*columns.values(), strict=True), caption)
