@@ -168,9 +168,21 @@ def save_contours(name):
     return name
 
 
-def test_contours_beside_the_slices_are_no_slice():
-    save_contours(f"{save_series('case')}/contours.dcm")
+def test_contours_are_neither_a_slice_nor_a_mask():
+    contours = save_contours(f"{save_series('case')}/contours.dcm")
     assert texloom.read_volume("case").shape == VALUES.shape
+    with pytest.raises(ImageError, match="RTSTRUCT; convert it"):
+        texloom.read_volume("case", contours)
+
+
+def test_a_refusal_gives_the_true_reason(cli, lesions):
+    done = cli("train", "scans", "-d", "radiomics", "--tiles", 8, "-o", "m")
+    assert "tiles and resize are for 2-D images" in done.stderr
+    tifffile.imwrite("film.tif", MASK, imagej=True, metadata={"axes": "TYX"})
+    with pytest.raises(ImageError, match="in time"):
+        texloom.extract("film.tif", "radiomics")
+    with pytest.raises(ImageError, match="re-segmentation"):
+        texloom.descriptor("radiomics", resegment=(2000, 3000)).describe(Volume(VALUES))
 
 
 def test_a_dicom_without_a_pixel_size_has_none():

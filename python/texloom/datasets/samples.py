@@ -67,6 +67,8 @@ class _Reader:
         if isinstance(image, Volume):
             if not (self._resize or self._tiles):
                 return image
+            if image.shape[0] > 1:
+                raise ImageError("it is a volume, and tiles and resize are for 2-D images")
             image = Stack.of(image).pixels[0]
         if self._resize is None:
             return image

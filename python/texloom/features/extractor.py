@@ -241,7 +241,7 @@ class Extractor(Generic[D]):
                     yield from self._describe_cut(images, run, regions, opened)
                 else:
                     batches = self.measure((stack for _, stack in run), opened)
-                    yield from (_finite(batch, images) for batch in batches)
+                    yield from (_finite(batch, images, self.descriptor) for batch in batches)
 
     def _describe_cut(
         self,
@@ -290,6 +290,7 @@ class Extractor(Generic[D]):
             yield Batch([index] * len(some), own, batch.rows[kept], batch.seconds, numbers, columns)
         if objects:
             reason = "nothing to measure: it is too small or too thin for the descriptor"
+            reason += _left_out_by(self.descriptor)
             for number in itertools.compress(objects, ~is_measured):
                 images.report(ImageError(reason, f"{images.name(index)}, object {number}"))
         elif not is_measured.any():
@@ -371,12 +372,19 @@ def _whole_boxes(stack: Stack) -> list[Box]:
     return [Box.whole(stack.pixels.shape[-3:])] * len(stack)
 
 
-def _finite(batch: Batch, images: ImageSet) -> Batch:
+def _left_out_by(descriptor: Descriptor) -> str:
+    """The end of a reason, where a region that is large enough can lose all its values."""
+    is_raw = isinstance(descriptor.calibration_, RawValues)
+    return ", after any NaN, nodata, resampling and re-segmentation" if is_raw else ""
+
+
+def _finite(batch: Batch, images: ImageSet, descriptor: Descriptor) -> Batch:
     """Reject the images whose rows are not finite, and return the others."""
     finite = np.asarray(np.isfinite(batch.rows).all(axis=1))
     if finite.all():
         return batch
     reason = "nothing to measure: too few of its pixels are left by its mask or size"
+    reason += _left_out_by(descriptor)
     images.reject(itertools.compress(batch.indices, ~finite), ImageError(reason))
     indices, boxes = (list(itertools.compress(part, finite)) for part in batch[:2])
     return Batch(indices, boxes, batch.rows[finite], batch.seconds)  # type: ignore[arg-type]

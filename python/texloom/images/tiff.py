@@ -203,7 +203,9 @@ class Tiff:
             return None
         axis, count = axes[others[0]], shape[others[0]]
         slices = "save each as a file, or measure a volume with `texloom extract -d radiomics`"
-        if len(others) > 1 or axis in "ZT":
+        if "T" in axes:
+            raise ImageError(f"it holds a stack of images in time ({axes}); save each as a file")
+        if len(others) > 1 or axis == "Z":
             raise ImageError(f"it holds a stack of images ({axes} {shape}); {slices}")
         # tifffile stores height × width × a few bands as a narrow page for each row.
         if axes == "QYX" and shape[2] <= MAX_PAGES_AS_BANDS and shape[2] < count:

@@ -11,7 +11,7 @@ from texloom.errors import ImageError
 from texloom.images.formats import TIFF, suffix_of
 from texloom.images.read import read_raw
 from texloom.images.volume import Volume
-from texloom.images.volume_dicom import read_series
+from texloom.images.volume_dicom import read_dicom_file, read_series
 from texloom.images.volume_formats import ITK_DECODERS, is_dicom, is_volume_file
 from texloom.images.volume_itk import read_with_itk, reader_library, volume_shape
 
@@ -92,8 +92,10 @@ def _read(path: Path) -> Volume:
         return read_series(path)
     if suffix in (".nii", ".nii.gz"):
         return _nifti(path)
-    if suffix in ITK_DECODERS or is_dicom(os.fspath(path)):
-        return read_with_itk(path, ITK_DECODERS.get(suffix, "GDCMImageIO"))
+    if suffix in ITK_DECODERS:
+        return read_with_itk(path, ITK_DECODERS[suffix])
+    if is_dicom(os.fspath(path)):
+        return read_dicom_file(path)
     if suffix not in TIFF:
         raise ImageError("it is not a volume: give NIfTI, NRRD, MetaImage, DICOM or a TIFF stack")
     from texloom.images.volume_tiff import read_stack
