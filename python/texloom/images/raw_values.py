@@ -119,7 +119,7 @@ class RawValues(Calibration):
         # The first voxel nearly always settles it.
         if prepared.layers == 1 or not np.isnan(images[:, 0, 0, 0]).any():
             return
-        for is_empty in np.isnan(images).all(axis=(1, 2, 3)):
+        for is_empty in np.asarray(np.isnan(images).all(axis=(1, 2, 3))):
             if is_empty.any() and not is_empty.all():
                 name = (self.layers or prepared.channel_names())[is_empty.argmax()]
                 raise ImageError(f"its channel {name} has no data; choose the others with `bands`")
