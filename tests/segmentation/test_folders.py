@@ -185,3 +185,25 @@ def test_polygons_keep_their_numbers_and_points_score_the_map(cli, tmp_path, mon
         (tmp_path / "points.csv").write_text("\n".join([header, *lines]))
         done = cli("evaluate", "model", "in.tif", "--truth", "points.csv", "--json")
         assert json.loads(done.stdout or done.stderr)["confusion"] == [[2, 1], [0, 1]]
+
+
+def test_an_image_with_no_pixels_is_skipped_by_name(model, tmp_path):
+    (tmp_path / "in").mkdir()
+    tifffile.imwrite(tmp_path / "in" / "a.tif", np.full((32, 32), np.nan, "f4"))
+    tifffile.imwrite(tmp_path / "in" / "b.tif", grains(1)[0][:32, :32])
+    skipped = []
+    segment_files(model, tmp_path / "in", tmp_path / "out", on_error=skipped.append)
+    assert list(map(str, skipped)) == [f"{tmp_path / 'in' / 'a.tif'}: every pixel is masked"]
+    assert (tmp_path / "out" / "b.tif").is_file()
+
+
+def test_a_range_that_leaves_one_level_is_named():
+    image, truth = (part[:64, :64] for part in grains(0))
+    bank = texloom.filter_bank("gaussian", value_range=(0, 1e7))
+    with pytest.warns(texloom.RangeWarning, match="image 0: the value range leaves"):
+        bank.fit([image])
+    bank = texloom.filter_bank("gaussian", value_range=(0, 1e7))
+    strokes = np.zeros_like(truth)
+    strokes[5, 5:40], strokes[50, 5:40] = 1, 2
+    with pytest.warns(texloom.RangeWarning, match="image 0: the value range leaves"):
+        texloom.train_segmenter(image, strokes, bank=bank, score=False)

@@ -16,8 +16,9 @@ from texloom._utils.progress import Progress
 from texloom.errors import ImageError
 from texloom.features.extractor import Extractor
 from texloom.images.boxes import Box, tiles_of
-from texloom.images.calibration import Calibration
+from texloom.images.calibration import AllMasked, Calibration
 from texloom.images.image_set import ImageSet
+from texloom.images.names import listing
 from texloom.images.raster import Raster
 from texloom.images.stack import Stack
 from texloom.images.values import Depth, depth_of
@@ -78,7 +79,23 @@ def calibration_of(
 
     loaders = [functools.partial(load, index) for index in range(len(pieces))]
     names = [raster.name for raster, _ in pieces]
-    return unfitted.fit(ImageSet(loaders, names=names, memory=0), threads)
+    try:
+        return unfitted.fit(ImageSet(loaders, names=names, memory=0), threads)
+    except AllMasked:
+        raise ImageError("every pixel is masked", listing([one.name for one in rasters])) from None
+
+
+def middles(rasters: Sequence[Raster]) -> ImageSet:
+    """A piece from the middle of each raster, under its name."""
+
+    def load(raster: Raster) -> Array:
+        height, width = raster.shape
+        return raster.read(
+            Box(width // 2, height // 2, 1, 1).grown(_side(raster) // 2, raster.shape)
+        )
+
+    loaders = [functools.partial(load, raster) for raster in rasters]
+    return ImageSet(loaders, names=[raster.name for raster in rasters], memory=0)
 
 
 def _to_learn_from(unfitted: Calibration, raster: Raster) -> list[Box]:

@@ -112,7 +112,9 @@ class FilterBank(Component):
         """
         ready = self.validated()
         unfitted = Calibration(ready.bands, value_range=ready.value_range, nodata=ready.nodata)
-        self.calibration_ = unfitted.fit(ImageSet.of(images), 1)
+        self.calibration_ = unfitted.fit(images := ImageSet.of(images), 1)
+        if ready.value_range is not None:
+            self.calibration_.warn_of_flat(images, 1)
         return self
 
     def transform(self, image: Source) -> Planes:

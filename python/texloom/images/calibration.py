@@ -1,6 +1,7 @@
 """The one place that decides an image's value range and layers."""
 
 import itertools
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Self
@@ -11,7 +12,7 @@ from pydantic import BeforeValidator, Field
 from texloom import _core
 from texloom._utils.arrays import Array, Levels, Mask
 from texloom._utils.limits import MAX_BANDS
-from texloom.errors import ImageError, ParameterError, TexloomError
+from texloom.errors import ImageError, ParameterError, RangeWarning, TexloomError
 from texloom.images import calibration_fit, fills, quantisation, values
 from texloom.images.bands import AllMasked as AllMasked
 from texloom.images.bands import Bands
@@ -158,6 +159,12 @@ class Calibration(Bands):
         prepared.pixels = _frozen(pixels if valid is None else values.blanked(pixels, valid))
         return prepared
 
+    def warn_of_flat(self, images: ImageSet, threads: int) -> None:
+        """Name the images in which the range leaves a band with one level."""
+        for indices in images.map(lambda stack: self.prepare(stack).flattened, threads):
+            for index in indices:
+                warnings.warn(f"{images.name(index)}: {FLATTENED}", RangeWarning, stacklevel=2)
+
     def require_grid(self, stack: Stack) -> None:
         """Raise if the training images of this depth were 8-bit pictures, and this one is not."""
         if self.value_range is not None or values.depth_of(stack.pixels) == "8-bit":
@@ -179,7 +186,7 @@ class Calibration(Bands):
         """The value ranges in words; `None` for 8-bit pictures."""
         if self.value_range is None:
             return None
-        pairs = [f"{low:.6g} to {high:.6g}" for low, high in np.reshape(self.value_range, (-1, 2))]
+        pairs = [_in_words(low, high) for low, high in np.reshape(self.value_range, (-1, 2))]
         names = self.band_names() or ()
         if len(pairs) == 1:
             return pairs[0]
@@ -255,6 +262,13 @@ class Calibration(Bands):
         if (levels != levels[..., :1]).any():
             raise Mismatch("it is in colour, and the other images are grey")
         return levels[..., :1]
+
+
+def _in_words(low: float, high: float) -> str:
+    """With more digits if the range is narrow for its distance from 0."""
+    ratio = max(abs(low), abs(high)) / (high - low)
+    digits = 3 + int(np.log10(max(1e3, min(ratio, 1e14))))
+    return f"{low:.{digits}g} to {high:.{digits}g}"
 
 
 def _frozen(levels: Levels) -> Levels:

@@ -10,7 +10,7 @@ import numpy as np
 
 from texloom._utils.arrays import Floats, Integers
 from texloom._utils.progress import Progress
-from texloom.features.raster_fit import calibration_of
+from texloom.features.raster_fit import calibration_of, middles
 from texloom.filters.base import FilterBank
 from texloom.images.boxes import Box
 from texloom.images.calibration import Calibration
@@ -56,6 +56,8 @@ class Workspace:
                 unfitted = Calibration(bank.bands, value_range=bank.value_range, nodata=bank.nodata)
                 rasters = list(map(self.raster, images))
                 bank.calibration_ = calibration_of(unfitted, rasters, 1, progress)
+                if bank.value_range is not None:
+                    bank.calibration_.warn_of_flat(middles(rasters), 1)
             self._banks[key] = bank
         return self._banks[key]
 
