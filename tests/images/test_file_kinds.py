@@ -18,6 +18,7 @@ import texloom
 from pictures import texture
 from scenes import TRANSFORM, write_geotiff
 from texloom import ImageError, read_image
+from texloom.images.calibration import Calibration
 from texloom.images.file_info import plain
 from texloom.images.raster_files import open_raster
 from texloom.maps import write_map
@@ -340,3 +341,66 @@ def test_a_zeiss_micrograph_has_its_pixel_size(tmp_path):
     text = b"0\r\n0\r\nAP_IMAGE_PIXEL_SIZE\r\nImage Pixel Size = 26.37 nm\r\n"
     tifffile.imwrite(tmp_path / "a.tif", GRAY, extratags=[(34118, "s", 0, text)])
     assert texloom.pixel_size(tmp_path / "a.tif") == (26.37, 26.37, "nm")
+
+
+def write_bare(path, driver="ENVI"):
+    with rasterio.open(path, "w", driver, 48, 40, 1, "EPSG:32633", TRANSFORM, "uint16") as dataset:
+        dataset.write(GRAY, 1)
+
+
+@pytest.mark.parametrize(("name", "driver"), [("a.img", "ENVI"), ("a.bil", "EHdr")])
+def test_bare_samples_that_are_cut_short_are_refused(tmp_path, name, driver):
+    write_bare(path := tmp_path / name, driver)
+    assert_array_equal(read_image(path), GRAY)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(ImageError, match="cut short"):
+        read_image(path)
+
+
+def test_envi_data_is_found_by_its_header(tmp_path):
+    for name in ("a.dat", "b"):
+        write_bare(tmp_path / name)
+    (tmp_path / "c.dat").write_text("notes")
+    found = texloom.find_images(tmp_path)
+    assert [path.name for path in found] == ["a.dat", "b"]
+    for path in found:
+        assert_array_equal(read_image(path), GRAY)
+
+
+def test_three_of_many_bands_are_measured_in_objects(tmp_path):
+    cube = np.dstack([GRAY.astype(np.uint16) * (band + 1) for band in range(260)])
+    write_geotiff(tmp_path / "cube.tif", cube)
+    write_geotiff(tmp_path / "three.tif", cube[..., [1, 9, 259]])
+    PIL.Image.fromarray(np.ones_like(GRAY)).save(tmp_path / "labels.png")
+    tables = [
+        texloom.extract(
+            tmp_path / name,
+            texloom.descriptor("glcm", bands=bands, color_space="none"),
+            objects=tmp_path / "labels.png",
+            cache=False,
+        )
+        for name, bands in (("cube.tif", [1, 9, 259]), ("three.tif", None))
+    ]
+    assert_array_equal(*(table.features for table in tables))
+
+
+def test_a_narrow_range_far_from_zero_is_printed_with_enough_digits():
+    assert Calibration(value_range=(3e9, 3e9 + 2000)).ranges() == "3e+09 to 3.000002e+09"
+
+
+def test_a_viewers_statistics_beside_a_tiff_change_nothing(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", GRAY, imagej=True, photometric="miniswhite")
+    alone = read_image(tmp_path / "a.tif")
+    (tmp_path / "a.tif.aux.xml").write_text(
+        '<PAMDataset><PAMRasterBand band="1"><Metadata><MDI key="STATISTICS_MEAN">7</MDI>'
+        "</Metadata></PAMRasterBand></PAMDataset>"
+    )
+    assert_array_equal(read_image(tmp_path / "a.tif"), alone, strict=True)
+
+
+@pytest.mark.parametrize("driver", ["ENVI", "HFA"])
+def test_bands_that_a_format_only_numbers_have_no_names(tmp_path, driver):
+    pixels = np.dstack([GRAY, GRAY[::-1]])
+    path = write_geotiff(tmp_path / "a.img", pixels, driver=driver)
+    rows = [texloom.descriptor("glcm").fit_transform([image]) for image in (path, pixels)]
+    assert_array_equal(*rows)

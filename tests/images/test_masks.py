@@ -134,3 +134,10 @@ def test_a_mask_of_a_turned_photograph_is_upright_and_says_so(tmp_path):
         found = texloom.extract(image, "lbp", masks=mask, cache=False).features[0]
     upright = np.ma.MaskedArray(GRAY[::-1, ::-1], LABELS == 0)
     assert_array_equal(found, texloom.descriptor("lbp").describe(upright))
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [("i2", -9999), ("i2", -32768), ("f4", -3.4028235e38)])
+def test_a_fill_that_no_tag_declares_is_background(tmp_path, dtype, fill):
+    write_geotiff(tmp_path / "a.tif", np.where(LABELS, LABELS.astype(dtype), fill).astype(dtype))
+    assert_array_equal(read_mask(tmp_path / "a.tif"), LABELS > 0)
+    assert_array_equal(read_labels(tmp_path / "a.tif"), LABELS)

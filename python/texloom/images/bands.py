@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from texloom._utils.arrays import Array, Mask
-from texloom._utils.limits import MAX_BANDS
+from texloom._utils.limits import MAX_BANDS, MAX_BANDS_READ
 from texloom.errors import ImageError, TexloomError
 from texloom.images import fills, values
 from texloom.images.file_info import PLAIN, FileInfo, info_of, scaled, tagged, without_alpha
@@ -71,14 +71,14 @@ class Bands:
     """The bands that held no value, and are not used."""
     applies_scale: bool = True
 
-    def choose(self, stack: Stack) -> Chosen:
+    def choose(self, stack: Stack, most: int = MAX_BANDS) -> Chosen:
         """The bands in use, in the training images' order, and the values that are left out."""
         pixels, info = self._without_transparency(stack.pixels)
         count, order = pixels.shape[3], self._order(info, pixels.shape[3])
         pixels = pixels if order is None else pixels[..., order]
-        if pixels.shape[3] > MAX_BANDS:
+        if pixels.shape[3] > most:
             raise ImageError(
-                f"it has {count} bands, and the limit is {MAX_BANDS}: choose some with `bands`. "
+                f"it has {count} bands, and the limit is {most}: choose some with `bands`. "
                 "In an array, bands go last: height × width × bands"
             )
         is_whole = type(pixels) is np.ndarray and stack.valid is None and not info.scaling
@@ -119,9 +119,11 @@ class Bands:
             has_alpha=self.has_alpha,
             applies_scale=self.applies_scale,
         )
-        chosen = every.choose(stack)
+        most = MAX_BANDS if self.bands is None else MAX_BANDS_READ
+        chosen = every.choose(stack, most)
         if chosen.fills and self.fills is None:
-            chosen = replace(every, fills=list(fills.in_image(stack.pixels[0]))).choose(stack)
+            every = replace(every, fills=list(fills.in_image(stack.pixels[0])))
+            chosen = every.choose(stack, most)
         fills.warn(chosen.fills)
         pixels = chosen.pixels
         pixels = pixels if chosen.missing is None else np.ma.MaskedArray(pixels, chosen.missing)

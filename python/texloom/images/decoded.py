@@ -90,6 +90,8 @@ def has_sidecar(file: PathLike) -> bool:
 
 def sidecar_gives_values(file: PathLike) -> bool:
     """Whether it has nodata, a mask or a scale, and not just a viewer's statistics or a place."""
+    if not has_sidecar(file):
+        return False
     return Path(f"{file}.msk").is_file() or bool(_VALUE_TAGS.search(_aux_xml(file)))
 
 

@@ -87,6 +87,7 @@ def _walk(path: str, is_folder: bool, above: tuple[Path, ...] = ()) -> Iterator[
             shown = [e for e in entries if not e.name.startswith(".") and e.name not in _CLUTTER]
         pictures = {entry.name for entry in shown if suffix_of(entry.name) in PICTURES}
         slices = {e.name for e in shown if e.name not in pictures and is_dicom(e.path)}
+        headers = {entry.name[:-4] for entry in shown if entry.name[-4:] in (".hdr", ".HDR")}
         if len(slices) > 1 and _is_series(path, len(slices)):
             yield path
             shown = [entry for entry in shown if entry.name not in slices]
@@ -94,10 +95,17 @@ def _walk(path: str, is_folder: bool, above: tuple[Path, ...] = ()) -> Iterator[
             child = entry.name if path == os.curdir else entry.path
             # A link that leads nowhere, or to itself, is no folder.
             is_folder = os.path.isdir(child) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
-            if entry.name in pictures and not is_folder:
+            if not is_folder and (entry.name in pictures or _has_header(entry.name, headers)):
                 yield child
             else:
                 yield from _walk(child, is_folder, (*above, real))
+
+
+def _has_header(name: str, headers: set[str]) -> bool:
+    """ENVI's data has a suffix that any file might have, or none, and a ``.hdr`` beside it."""
+    if suffix_of(name) in (".dat", ".raw"):
+        return name[:-4] in headers or name in headers
+    return name in headers
 
 
 def _is_series(folder: str, files: int) -> bool:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 import threading
 import warnings
 from collections.abc import Iterator
@@ -46,6 +47,9 @@ _CACHE_BYTES = 200 << 20
 
 _MOST_NAMED_BANDS = 16
 """More are a spectrum or a time series, whose descriptions are not channels' names."""
+
+_NUMBERED = re.compile(r"Band \d+|Layer_\d+")
+"""What ENVI and Erdas files call a band that has no name."""
 
 _OPENING = threading.Lock()
 
@@ -169,11 +173,10 @@ def _raster(dataset: Any, name: str, stored: bool) -> Raster:
     _check(dataset, name)
     bands, info = _bands(dataset, stored)
     types = [dataset.dtypes[band - 1] for band in bands]
-    structure = dataset.tags(ns="IMAGE_STRUCTURE") | dataset.tags(1, ns="IMAGE_STRUCTURE")
-    bits = int(structure.get("NBITS", 8 * np.dtype(types[0]).itemsize))
+    bits = _bits(dataset, types[0])
     # A few bits are numbers to find a range for, where 8 would be taken for a dark picture.
     dtype = np.result_type(*types, *["u2"] * (bits < 8 and not stored and not _palette(dataset)))
-    is_inverted = structure.get("MINISWHITE") == "YES" and not stored
+    is_inverted = _structure(dataset).get("MINISWHITE") == "YES" and not stored
     flags = [set(dataset.mask_flag_enums[band - 1]) for band in bands]
     has_mask = any(own.isdisjoint({MaskFlags.all_valid, MaskFlags.alpha}) for own in flags)
     # Where nodata is 0 or 255, a colour may well have it in one band.
@@ -225,6 +228,25 @@ def _check(dataset: Any, name: str) -> None:
         raise ImageError(f"a side of it is longer than the limit, {MAX_SIDE:,} pixels", name)
     if any("complex" in kind for kind in dataset.dtypes):
         raise ImageError("its values are complex; map their amplitude", name)
+    if dataset.driver in ("ENVI", "EHdr") and _is_cut_short(dataset):
+        raise ImageError("it is cut short, and lacks pixels that its header lists", name)
+
+
+def _is_cut_short(dataset: Any) -> bool:
+    """Of bare samples beside a header. GDAL would read the missing ones as 0."""
+    header = dataset.tags(ns="ENVI")
+    if header.get("file_compression", "0") != "0":
+        return False
+    bits = math.prod(dataset.shape) * dataset.count * _bits(dataset, dataset.dtypes[0])
+    return Path(dataset.name).stat().st_size < int(header.get("header_offset", 0)) + bits // 8
+
+
+def _structure(dataset: Any) -> dict[str, str]:
+    return dict(dataset.tags(ns="IMAGE_STRUCTURE") | dataset.tags(1, ns="IMAGE_STRUCTURE"))
+
+
+def _bits(dataset: Any, dtype: str) -> int:
+    return int(_structure(dataset).get("NBITS", 8 * np.dtype(dtype).itemsize))
 
 
 def _bands(dataset: Any, stored: bool) -> tuple[list[int], FileInfo]:
@@ -241,7 +263,8 @@ def _bands(dataset: Any, stored: bool) -> tuple[list[int], FileInfo]:
         return bands, FileInfo(alpha=alpha, palette=_palette(dataset))
     color = tuple(kinds[:3]) == (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
     has_names = not color and alpha != "mask" and len(bands) <= _MOST_NAMED_BANDS
-    names = usable_names(dataset.descriptions, len(bands)) if has_names else None
+    given = [None if _NUMBERED.fullmatch(text or "") else text for text in dataset.descriptions]
+    names = usable_names(given, len(bands)) if has_names else None
     scaling = tuple((dataset.scales[band - 1], dataset.offsets[band - 1]) for band in bands)
     is_scaled = set(scaling) != {(1, 0)}
     return bands, FileInfo(
@@ -250,7 +273,7 @@ def _bands(dataset: Any, stored: bool) -> tuple[list[int], FileInfo]:
 
 
 def _palette(dataset: Any) -> bytes | None:
-    is_made_up = dataset.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
+    is_made_up = _structure(dataset).get("MINISWHITE") == "YES"
     if dataset.colorinterp[0] != ColorInterp.palette or is_made_up:
         return None
     return bytes(part for color in dataset.colormap(1).values() for part in color[:3])

@@ -19,7 +19,7 @@ import numpy as np
 from texloom._utils.arrays import Array, Mask
 from texloom._utils.files import PathLike
 from texloom.errors import DataWarning, ImageError, TexloomError
-from texloom.images import values
+from texloom.images import fills, values
 from texloom.images.boxes import Box
 from texloom.images.decoded import colored, masked
 from texloom.images.file_info import info_of, plain
@@ -158,11 +158,13 @@ def _read_whole(file: PathLike, image: PathLike | None) -> Array:
 
 
 def _shown(stored: Array, palette: Palette) -> Array:
-    """Height × width × bands, with 0 for what is transparent, nodata or NaN."""
+    """Height × width × bands, with 0 for what is transparent, nodata, NaN or a fill."""
     colors, pixels = info_of(stored).palette, plain(stored)
     if colors and palette == "colors":
         pixels = colored(pixels.reshape(pixels.shape[:2]), colors)
     pixels = np.atleast_3d(np.ma.filled(pixels, 0))
+    for is_fill in fills.found(pixels, fills.CANDIDATES).values():
+        pixels = np.where(is_fill, 0, pixels)
     return np.nan_to_num(pixels, posinf=0, neginf=0) if pixels.dtype.kind == "f" else pixels
 
 

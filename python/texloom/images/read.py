@@ -23,7 +23,6 @@ from texloom.images.decoded import (
     apply_palette,
     check_size,
     colored,
-    has_sidecar,
     leave_out,
     masked,
     sidecar_gives_values,
@@ -90,7 +89,7 @@ def read_raw(path: PathLike, *, stored: bool = False) -> Array:
         suffix = suffix_of(name := os.fspath(path))
         if suffix in NOT_READ:
             raise ImageError(NOT_READ[suffix])
-        if suffix in WITH_SIDECARS and has_sidecar(name) and sidecar_gives_values(name):
+        if suffix in WITH_SIDECARS and sidecar_gives_values(name):
             return _with_sidecar(Path(name), stored)
         if (pixels := _png(name, stored)) is not None:
             return pixels

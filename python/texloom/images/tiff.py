@@ -22,9 +22,9 @@ from texloom.images import tiff_metadata
 from texloom.images.decoded import (
     check_size,
     colored,
-    has_sidecar,
     inverted,
     leave_out,
+    sidecar_gives_values,
     to_8_bits,
     upright,
 )
@@ -87,7 +87,7 @@ class Tiff:
             or not self._codes.isdisjoint(_GDAL_TAGS)
             or page.compression == COMPRESSION.LERC
             or any(series.keyframe.is_mask for series in self.file.series)
-            or has_sidecar(self.path)
+            or sidecar_gives_values(self.path)
         )
         return is_gdals and self.is_first_page
 
