@@ -114,6 +114,12 @@ def test_extract_gives_the_rows_of_python_and_shares_its_cache(folder):
     assert len(store.entries()) == 1
 
 
+def test_a_classifier_that_extends_cloning_trains_on_them(folder):
+    labelled(folder / "photos", seeds=range(3))
+    imported_by("train photos -d lbp -c knn --augment none --folds 2 -o model", folder)
+    assert type(texloom.load_model(folder / "model").pipeline.classifier).__name__ == "KNN"
+
+
 def test_python_gets_the_real_base_classes():
     assert isinstance(texloom.descriptor(), sklearn.base.BaseEstimator)
     assert isinstance(texloom.descriptor(), sklearn.base.TransformerMixin)

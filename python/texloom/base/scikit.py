@@ -62,6 +62,9 @@ class SmallEstimator:
         changed = (f"{k}={text}" for k, text in shown.items() if text != repr(declared[k].default))
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    def __sklearn_clone__(self) -> Self:
+        return _rebuilt(self)
+
     def __sklearn_tags__(self) -> Any:
         """For a plugin that uses a reducer or classifier, or calls `check_is_fitted(self)`."""
         from sklearn.utils import Tags, TargetTags
@@ -102,6 +105,10 @@ def small_clone(value: Any) -> Any:
         return copy.deepcopy(value)
     if hasattr(type(value), "__sklearn_clone__"):
         return value.__sklearn_clone__()
+    return _rebuilt(value)
+
+
+def _rebuilt(value: Any) -> Any:
     return type(value)(**{name: small_clone(v) for name, v in value.get_params(deep=False).items()})
 
 
