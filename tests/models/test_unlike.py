@@ -11,6 +11,8 @@ import texloom
 from folders import save
 from texloom import synthetic
 from texloom.models import judging
+from texloom.models.image_statistics import STATISTICS
+from texloom.models.profile import Profile
 
 NAMES = ["bark", "moss", "sand"]
 
@@ -69,6 +71,15 @@ def test_a_batch_is_noticed_where_no_image_of_it_would_be(model):
     assert not any("brightness (darker)" in one.unlike for one in alone)
     assert "brightness (darker) in 30" in batch.notes[0]
     assert batch.confidence.max() < 0.9
+
+
+def test_a_batch_is_not_novel_for_its_usual_spread_when_the_classes_are_far_apart():
+    codes = np.arange(60) % 3
+    statistics = np.random.default_rng(0).normal(size=(60, len(STATISTICS)))
+    profile = Profile.fit(statistics, codes, held_out_novelty=np.full(60, 0.01))
+    deviations = profile.deviations(statistics, codes)
+    assert not profile.of_batch(deviations, novelty=profile.of_images(deviations)[0])
+    assert profile.of_batch(deviations, novelty=np.full(60, 0.9))
 
 
 def test_a_batch_of_one_class_is_not_unlike(model):

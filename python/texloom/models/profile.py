@@ -61,10 +61,13 @@ class Profile:
         pooled = totals.sum(axis=0) / freedom
         variances = (totals + _POOLED_WEIGHT * pooled) / (sizes - 1 + _POOLED_WEIGHT)
         spreads = np.maximum(np.sqrt(variances * (1 + 1 / sizes)), _LEAST / _DEVIATIONS)
-        seen = np.quantile(np.abs(residuals) / spreads[codes], 1 - _FALSE_ALARMS, axis=0)
+        deviations = np.abs(residuals) / spreads[codes]
+        seen = np.quantile(deviations, 1 - _FALSE_ALARMS, axis=0)
         # Spreads from few images are uncertain, which Student's t allows for in much this way.
         limits = np.maximum(1.1 * seen, _DEVIATIONS) * (1 + 4 / freedom)
-        usual = float(np.quantile(held_out_novelty, 0.9)) if len(held_out_novelty) else 1.0
+        # An image's novelty is that of its features or of its statistics, whichever is more.
+        measures = held_out_novelty, (deviations / limits).max(axis=1)
+        usual = max(float(np.quantile(one, 0.9)) if len(one) else 1.0 for one in measures)
         size = statistics[:, 0].max()
         return cls(means, spreads, limits, usual, round(np.exp(size)) if size else 0)
 
