@@ -69,6 +69,12 @@ def test_the_report_shows_the_mistake_and_its_neighbours_as_text(root, tmp_path,
     assert "--force" in cli(*line).stderr
 
 
+def test_the_report_keeps_the_lines_of_autos_table(root, tmp_path):
+    options = {"descriptor": "auto", "augment": "none", "folds": 2}
+    texloom.train(root / "new", report=tmp_path / "r.html", **options)
+    assert re.search(r"<pre>auto chose .*\n +held out", (tmp_path / "r.html").read_text("utf-8"))
+
+
 def test_train_writes_its_report_with_the_model_or_not_at_all(root, tmp_path, cli):
     line = ["train", root / "new", "-d", "lbp", "--folds", 2, "--report", tmp_path / "r.html"]
     assert "cannot hold both" in cli(*line, "-o", tmp_path / "r.html").stderr
