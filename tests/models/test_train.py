@@ -142,6 +142,20 @@ def test_masks_apply_in_training_and_predicting(images, tmp_path, cli, monkeypat
     assert answer["confidence"] == pytest.approx(expected[3], abs=1e-5)
 
 
+@pytest.mark.parametrize(("augment", "kinds"), [("focus", ["focus"]), ("none", [])])
+def test_the_winner_is_augmented_as_its_spec_says(images, tmp_path, augment, kinds):
+    spec = {"dataset": str(images), "descriptors": "lbp", "augment": augment}
+    summary = texloom.experiment.summary(texloom.run(spec, n_jobs=1))
+    (tmp_path / "results.json").write_text(json.dumps(summary))
+    model = texloom.train(**texloom.models.winner(tmp_path), folds=2)
+    assert list(model.evaluation.alterations) == kinds
+
+
+def test_auto_is_not_joined_with_other_descriptors(images, tmp_path, cli):
+    done = cli("train", images, "-d", "auto", "-d", "lbp", "-o", tmp_path / "m")
+    assert (done.returncode, "-d auto chooses" in done.stderr) == (2, True)
+
+
 def test_the_winner_of_an_experiment(images, tmp_path, cli):
     spec = {
         "dataset": {"path": str(images), "labels": "^(.)", "resize": 24},

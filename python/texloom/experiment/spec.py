@@ -153,7 +153,7 @@ def _spec(document: Document, data: PathLike | None, components: Registry) -> Sp
     if plugins:
         resolved["plugins"] = [file.path for file in plugins]
     augmentation, strength = _augmentation(top, datasets, choices, document), top.augment_strength
-    if augmentation.kinds:
+    if "augment" in top.model_fields_set:
         resolved |= {"augment": top.augment, "augment_strength": strength}
     return Spec(
         title, top.seed, datasets, choices, resolved, inputs, plugins, augmentation, strength

@@ -78,6 +78,8 @@ def _arguments(tree: dict[str, Any], images: PathLike | None, number: int | None
         if len(tree["results"]) > 1 or "tuned" in best:
             notes.append("They were chosen on these same images, so this score is optimistic.")
     arguments = {key: dataset[key] for key in keys if key in dataset}
+    if "augment" in tree["spec"]:
+        arguments["augment"] = tree["spec"]["augment"]
     if isinstance(arguments.get("resize"), list):
         arguments["resize"] = tuple(arguments["resize"])
     # What most folds chose.

@@ -95,7 +95,7 @@ def _notes(codes: Integers, width: int, tests: list[Integers], unit: str) -> lis
     if not tests:
         return [
             f"There is no score: no class has two separate {unit} or groups, so none can be held "
-            "out. Every confidence is 0.5 or less, and nothing is flagged as novel."
+            "out. Every confidence is 0.5 or less, and unknown classes go unnoticed."
         ]
     others = np.delete(codes, tests[0])
     if (size := len(sample(others, width))) == len(others):

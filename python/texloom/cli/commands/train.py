@@ -135,6 +135,8 @@ def train(
         raise TexloomError("--result needs --from" if folder else "name the folder of images")
     if results and (descriptors or reducer or classifier or parameters):
         raise TexloomError("--from takes the place of -d, -r, -c and -p; give one or the other")
+    if descriptors and "auto" in descriptors and len(descriptors) > 1:
+        raise TexloomError("-d auto chooses among the descriptors; give it or their names")
     if results:
         arguments = best_result.winner(results, folder, result)
     else:
