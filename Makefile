@@ -10,6 +10,8 @@ SOURCES := Cargo.toml Cargo.lock pyproject.toml \
 
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 export UV_SYSTEM_CERTS ?= true
+# Without cached bytecode, every process that a test starts compiles its libraries afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint docs bench test-deep test-install test-newest test-oldest test-arm clean
 

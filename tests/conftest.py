@@ -1,3 +1,4 @@
+import locale
 import os
 import subprocess
 import sys
@@ -15,6 +16,14 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TEXLOOM_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(autouse=True)
+def _same_locale():
+    """Writing DICOM with SimpleITK leaves the process in the C locale."""
+    before = locale.setlocale(locale.LC_CTYPE)
+    yield
+    locale.setlocale(locale.LC_CTYPE, before)
 
 
 @pytest.fixture(scope="session")

@@ -13,8 +13,9 @@ def image(tmp_path):
     return tmp_path / "in.png"
 
 
-@pytest.mark.parametrize("name", builtin.texloom_descriptors())
+@pytest.mark.parametrize("name", sorted(builtin.texloom_descriptors().keys() - {"radiomics"}))
 def test_every_built_in_has_a_picture_of_its_own(name):
+    """`radiomics` has none: `show` draws its features."""
     pixels = np.ma.MaskedArray(texture(64, 70), False)
     descriptor = texloom.descriptor(name)
     pixels[:3, :3] = np.ma.masked if descriptor.supports_masks else 0

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:the graph of nearest neighbours 
 KINDS = dict.fromkeys(builtin.texloom_reducers(), texloom.reducer)
 KINDS |= dict.fromkeys(builtin.texloom_classifiers(), texloom.classifier)
 QUICK = {"mlp": {"max_iter": 20, "learning_rate_init": 0.03, "hidden_layer_sizes": 20}}
+QUICK["random_forest"] = {"n_estimators": 5}
 
 
 @pytest.fixture(params=KINDS)

@@ -28,9 +28,9 @@ def counts(index):
 @pytest.fixture
 def decoded(monkeypatch):
     """The names of the files that indexing decodes from here on."""
-    names, read = [], describing.read_image
+    names, read = [], describing.read_raw
     monkeypatch.setattr(
-        describing, "read_image", lambda path: names.append(Path(path).name) or read(path)
+        describing, "read_raw", lambda path: names.append(Path(path).name) or read(path)
     )
     return names
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from texloom._utils.arrays import Floats
 from texloom.descriptors.base import GrayDescriptor
+from texloom.descriptors.capabilities import Panel
 from texloom.filters.base import FilterBank
 from texloom.filters.gabor import Directions, Gabor, Wavelengths
 from texloom.filters.laws import Laws
@@ -30,6 +31,14 @@ class _Energies(GrayDescriptor):
         planes = (plane for maps in self.bank().filter(image) for plane in maps.planes)
         kept = (plane if image.valid is None else plane[image.valid] for plane in planes)
         return np.ravel([(one.mean(dtype=np.float64), one.std(dtype=np.float64)) for one in kept])
+
+    def panels(self, image: Image) -> dict[str, Panel]:
+        """Seven of the responses, from all over the bank."""
+        bank, valid = self.bank(), True if image.valid is None else image.valid
+        planes = [plane for maps in bank.filter(image) for plane in maps.planes]
+        names = [name.removeprefix("gray_") for name in bank.feature_names(["gray"])]
+        shown = np.linspace(0, len(planes) - 1, 7).round().astype(int)
+        return {names[index]: np.where(valid, planes[index], np.nan) for index in shown}
 
 
 class GaborEnergy(_Energies):

@@ -9,6 +9,7 @@ import numpy as np
 from texloom import _core
 from texloom._utils.arrays import Floats, Integers
 from texloom.descriptors.base import Descriptor
+from texloom.descriptors.capabilities import Panel
 from texloom.descriptors.ring_cn import RingCN
 from texloom.images.stack import Image, Stack
 
@@ -77,6 +78,16 @@ class RingJet(Descriptor):
         layers = stacks[0].layers
         rings = _RING.kernel(layers).describe(stacks, self.threads)
         return np.hstack([rings[:, _kept(layers)], _jets(layers).describe(stacks, self.threads)])
+
+    def panels(self, image: Image) -> dict[str, Panel]:
+        """The ring networks, and the mean of each of the jets' shapes at the three levels."""
+        row = _jets(image.pixels.shape[2]).describe([image.stack()], self.threads)[0]
+        value = dict(zip(_JET_FEATURES, row, strict=True))
+        curves = {
+            shape: np.array([(level, value[f"level{level}_{shape}_mean"]) for level in _LEVELS])
+            for shape in _SHAPES
+        }
+        return {**_RING.panels(image), "mean shape, by level of the pyramid": curves}
 
 
 def _is_kept(name: str) -> bool:
