@@ -48,7 +48,8 @@ def load_model(path: PathLike, *, n_jobs: int | None = None, command: str | None
 
     Returns
     -------
-    The model, of the class that saved it.
+    Model, Detector or PixelModel
+        Whichever was saved.
 
     Examples
     --------
@@ -60,6 +61,8 @@ def load_model(path: PathLike, *, n_jobs: int | None = None, command: str | None
     >>> texloom.load_model("textures.model").classes.tolist()
     ['bark', 'moss']
     """
+    if Path(path).is_dir():
+        raise TexloomError(f"{path} is a folder, not a model's file")
     # Reading any other file as a classifier gives the message that says what is wrong with it.
     found = next((name for name in KINDS if stored(name).matches(Path(path))), None)
     name = found or "model"
