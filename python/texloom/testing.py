@@ -1,4 +1,4 @@
-"""The descriptor contract as a check that anyone's test suite can call."""
+"""Checks of a descriptor or a filter bank, for a plugin's own tests."""
 
 from __future__ import annotations
 
@@ -24,9 +24,11 @@ from texloom.features.capabilities import (
     Mergeable,
     Slides,
 )
-from texloom.filters.testing import check_filter_bank as check_filter_bank
+from texloom.filters.testing import check_filter_bank
 from texloom.images.raw_values import RawValues
 from texloom.images.stack import Image, Stack
+
+__all__ = ["check_descriptor", "check_filter_bank"]
 
 
 def check_descriptor(descriptor: Descriptor) -> None:

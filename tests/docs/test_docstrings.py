@@ -25,9 +25,7 @@ PUBLIC = {
 }
 # These still lack part of their docstring. Add no name here.
 UNDOCUMENTED = {
-    "texloom.ImageSet",
     "texloom.find_images",
-    "texloom.train",
 }
 
 
@@ -62,6 +60,7 @@ def test_a_bare_docstring_is_noticed():
     assert list(faults(double)) == ["no example", "number is missing", "no Returns"]
 
 
+@pytest.mark.usefixtures("_quick_samples")
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_the_examples_run(name, tmp_path_factory, monkeypatch):
     module = importlib.import_module(name.removesuffix(".__init__"))

@@ -1,12 +1,12 @@
 """The Markdown pages: their links, and the names that they show, lead somewhere."""
 
-import os
+import inspect
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+
+import texloom
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("plugins/*/*.md")]
@@ -43,29 +43,26 @@ def test_a_missing_file_or_heading_is_noticed(tmp_path):
     assert list(broken_links(page)) == ["gone.md", "page.md#comment"]
 
 
-RESOLVE = """
-import functools, gc, os, sys
-# Other libraries are imported once, here, so that each child is quick.
-import jinja2, matplotlib.figure, PIL.Image, pydantic.fields, sklearn.model_selection, tifffile
-import texloom
-
-gc.disable()
-for name in sys.argv[1:]:
-    if os.fork() == 0:
-        try:
-            functools.reduce(getattr, name.split(".")[1:], texloom)
-        except Exception:
-            print(name, flush=True)
-        os._exit(0)
-    os.wait()
-"""
+def resolves(name):
+    """Whatever has been imported before: a submodule counts only if its package exports it."""
+    parent = texloom
+    for part in name.split(".")[1:]:
+        value = getattr(parent, part, None)
+        if value is None or (inspect.ismodule(value) and part not in parent.__all__):
+            return False
+        parent = value
+    return True
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_every_dotted_name_resolves_in_a_fresh_process():
+def test_every_dotted_name_resolves():
     text = "\n".join(p.read_text(encoding="utf-8") for p in PAGES if p.name != "CHANGELOG.md")
     names = set(re.findall(r"(?<![\w./=-])texloom(?:\.\w+)+", text)) - {"texloom.schema.json"}
     assert "texloom.train" in names
-    command = [sys.executable, "-c", RESOLVE, *sorted(names), "texloom.maps.missing"]
-    unresolved = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert unresolved.split() == ["texloom.maps.missing"]
+    assert [name for name in sorted(names) if not resolves(name)] == []
+
+
+def test_a_missing_name_or_a_module_that_needs_its_own_import_is_noticed():
+    assert resolves("texloom.maps.write_map")
+    assert texloom.maps.mapping
+    assert not resolves("texloom.maps.mapping")
+    assert not resolves("texloom.maps.missing")

@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,8 @@ from texloom.segmentation import Segmentation
 
 
 @pytest.fixture
-def _samples(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    texloom.synthetic.write_samples()
+def _samples(drawn_samples, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(drawn_samples, tmp_path / "samples"))
 
 
 def test_a_table_is_cut_short_and_keeps_text_as_text():

@@ -1,3 +1,4 @@
+from . import capabilities as capabilities
 from .base import FeatureMaps as FeatureMaps
 from .base import FilterBank as FilterBank
 from .planes import enlarge as enlarge

@@ -5,7 +5,13 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 
 class Comparison(NamedTuple):
-    """How a defect detector compares one of a bank's `FeatureMaps` with good images."""
+    """How a defect detector compares one of a bank's `FeatureMaps` with good images.
+
+    Examples
+    --------
+    >>> texloom.filters.capabilities.Comparison(relative=True).cue
+    'texture'
+    """
 
     cue: str = "texture"
     """The maps of one cue are pooled, and any cue can raise an alarm. The first is the main one,
@@ -25,7 +31,13 @@ class Comparison(NamedTuple):
 
 @runtime_checkable
 class GuidesDetection(Protocol):
-    """A bank that says how to compare its features. The maps of others get `Comparison()`."""
+    """A bank that says how to compare its features. The maps of others get `Comparison()`.
+
+    Examples
+    --------
+    >>> isinstance(texloom.filter_bank("surface"), texloom.filters.capabilities.GuidesDetection)
+    True
+    """
 
     def comparisons(self, layers: Sequence[str]) -> list[Comparison]:
         """One for each of the `FeatureMaps` of an image with these layers."""

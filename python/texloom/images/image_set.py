@@ -1,5 +1,7 @@
 """A user's images, as paths or arrays, read ahead on other threads in bounded memory."""
 
+from __future__ import annotations
+
 import copy
 import functools
 import itertools
@@ -31,17 +33,37 @@ _MOST_FILES_A_TASK = 32
 
 
 class ImageSet:
-    """Images that can be gone through several times, each with a name for messages.
+    """A list of images that can skip bad files, and be read several times.
 
-    Descriptors take one wherever they take a list. With `on_error`, an image that cannot be read
-    or described is passed to that function and left out, where it would otherwise raise;
-    `kept` then says which images the rows belong to. Decoded files are remembered between passes,
-    up to `memory` bytes. `loaders` read the same images from their files, for a cluster's workers.
+    Descriptors take one wherever they take a list.
+
+    Parameters
+    ----------
+    images : list of paths or arrays
+        Of any sizes.
+    names : list of str, optional
+        What messages call them; by default their paths or positions.
+    on_error : callable, optional
+        Called with the `ImageError` of each image that cannot be read or described, which is then
+        left out. `kept` says which images the rows belong to. By default the error is raised.
+    memory : int, default 256 MiB
+        The bytes of decoded files to keep between passes.
+    loaders : list, optional
+        What reads the same images from their files, for a cluster's workers.
+
+    Examples
+    --------
+    >>> images = texloom.ImageSet([texloom.synthetic.texture("bark"), "gone.png"], on_error=print)
+    >>> texloom.descriptor("lbp").transform(images).shape
+    gone.png: ...
+    (1, 10)
+    >>> images.kept.tolist()
+    [0]
     """
 
     def __init__(
         self,
-        images: "Images",
+        images: Images,
         *,
         names: Sequence[str] | None = None,
         on_error: Callable[[ImageError], object] | None = None,
@@ -59,7 +81,7 @@ class ImageSet:
         self._decoded: dict[int, Stack] = {}
 
     @classmethod
-    def of(cls, images: "Images") -> Self:
+    def of(cls, images: Images) -> Self:
         return images if isinstance(images, cls) else cls(images)
 
     @classmethod
@@ -72,6 +94,7 @@ class ImageSet:
 
     @property
     def kept(self) -> Integers:
+        """The indices of the images that have not been left out."""
         return np.delete(np.arange(len(self)), list(self.skipped))
 
     def name(self, index: int) -> str:

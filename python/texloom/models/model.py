@@ -54,7 +54,7 @@ class Model:
     Examples
     --------
     >>> texloom.synthetic.write_samples()
-    >>> model = texloom.train("photos", descriptor="lbp")
+    >>> model = texloom.train("photos", descriptor="lbp", augment="none")
     >>> model.predict([texloom.synthetic.texture("sand", 99)]).labels.tolist()
     ['sand']
     """
@@ -65,6 +65,7 @@ class Model:
     descriptor: Descriptor
     """Fitted: it holds the bands, colour space and value range."""
     evaluation: Evaluation
+    """The scores from training."""
     window: tuple[int, int] | None = None
     """The height and width of a typical training image."""
     resize: int | tuple[int, int] | None = None
@@ -98,16 +99,31 @@ class Model:
 
         Parameters
         ----------
+        descriptor
+            The fitted descriptor that made the rows.
+        rows, labels
+            Each image's features, and its class.
         groups
             Rows of one group are held out together. By default, equal rows are.
         reducer, classifier
             Names or scikit-learn estimators, which are left unchanged.
+        window, resize
+            Kept as the attributes of those names.
+        folds
+            The number of cross-validation folds.
         unit
             What the score calls the rows.
         cautious
             Whether to hold out clusters of similar rows too. By default, if there are no `groups`.
         copies, statistics
             The rows of altered copies, and of `image_statistics.statistics`, as `train` has them.
+        progress
+            Called with each stage, and how much of it is done.
+
+        Returns
+        -------
+        Model
+            Trained on all the rows.
         """
         from threadpoolctl import threadpool_limits
 
@@ -159,18 +175,26 @@ class Model:
 
     @property
     def classes(self) -> Array:
+        """The labels that it can give."""
         return self.evaluation.classes
 
     def predict(self, images: Images, *, min_confidence: float = 0.0) -> Predictions:
-        """A prediction for each of a list of paths or arrays.
+        """Label several images.
 
         An image or a batch that is unlike the training images gets a lower confidence, and the
-        reason. A frame of over twice their area is judged in tiles.
+        reason. An image of over twice their area is classified in tiles.
 
         Parameters
         ----------
-        min_confidence
+        images : list of paths or arrays
+            For a folder, give `texloom.find_images` of it.
+        min_confidence : float, default 0
             Below this confidence the model abstains: the label is `None`.
+
+        Returns
+        -------
+        Predictions
+            The ``labels``, ``confidence`` and ``novel`` flags, in the images' order.
         """
         check_min_confidence(min_confidence)
         parts = [part for _, part in self.predict_batches(images)]
@@ -180,13 +204,43 @@ class Model:
         return found.abstaining(min_confidence) if min_confidence else found
 
     def predict_one(self, image: Source, *, min_confidence: float = 0.0) -> Prediction:
-        """`predict` for one path or array."""
+        """Label one image.
+
+        Parameters
+        ----------
+        image : path or array
+            Height × width, or height × width × bands.
+        min_confidence : float, default 0
+            Below this confidence the model abstains: the label is `None`.
+
+        Returns
+        -------
+        Prediction
+            It unpacks as ``label, confidence, novel, novelty``.
+        """
         return self.predict(ImageSet.alone(image), min_confidence=min_confidence)[0]
 
     def predict_batches(
         self, images: Images, *, cache: bool = False, progress: Progress = silent
     ) -> Iterator[tuple[list[int], Predictions]]:
-        """`predict` in bounded memory: yields the indices of some images, and their predictions."""
+        """Label any number of images, in bounded memory.
+
+        Parameters
+        ----------
+        images : list of paths or arrays
+            As in `predict`.
+        cache : bool, default False
+            Whether to read and write the cache of features.
+        progress : callable, optional
+            Called with each stage, and how much of it is done.
+
+        Yields
+        ------
+        indices : list of int
+            The positions in `images` of one batch.
+        predictions : Predictions
+            Those of that batch.
+        """
         images, extractor, tiles = self.resized(images), self._extractor, None
         # A descriptor of raw values measures one region of interest, whatever its size.
         is_tiled = not isinstance(extractor.calibration, RawValues)
@@ -199,7 +253,18 @@ class Model:
         return judge_images(self, batches, len(images))
 
     def predict_rows(self, rows: ArrayLike) -> Predictions:
-        """A prediction for each row of the descriptor's features."""
+        """Label images from their features.
+
+        Parameters
+        ----------
+        rows : array_like of shape (images, features)
+            From the model's `descriptor`.
+
+        Returns
+        -------
+        Predictions
+            One for each row.
+        """
         table = checked_rows(rows, self._width)
         return (
             judge_rows(self, table)
@@ -245,11 +310,18 @@ class Model:
             The folder that the model learned from, for the report to show the nearest images in.
         on_error
             Called with the `ImageError` of each image that is left out. By default it is raised.
+        progress
+            Called with each stage, and how much of it is done.
+
+        Returns
+        -------
+        Evaluation
+            The accuracy, each class's recall, and the confusion matrix.
 
         Examples
         --------
         >>> texloom.synthetic.write_samples()
-        >>> model = texloom.train("photos", descriptor="lbp")
+        >>> model = texloom.train("photos", descriptor="lbp", augment="none")
         >>> model.evaluate("photos").accuracy
         1.0
         """
@@ -273,7 +345,15 @@ class Model:
         return evaluation
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write the model atomically, as JSON and arrays. `force` replaces any other file."""
+        """Write the model to a file, as JSON and arrays.
+
+        Parameters
+        ----------
+        path : path
+            The file to write, for `texloom.load_model`.
+        force : bool, default False
+            Replace the file even if it is not an earlier model.
+        """
         content = {
             **persistence.pack_descriptor(self.descriptor),
             **self.pipeline.pack(),

@@ -44,7 +44,7 @@ class Prediction(_Answer):
     Examples
     --------
     >>> texloom.synthetic.write_samples()
-    >>> model = texloom.train("photos", descriptor="lbp")
+    >>> model = texloom.train("photos", descriptor="lbp", augment="none")
     >>> answer = model.predict_one(texloom.synthetic.texture("sand", 99, side=64))
     >>> answer.label, answer.unlike
     ('sand', [])
@@ -72,7 +72,7 @@ class Predictions:
     Examples
     --------
     >>> texloom.synthetic.write_samples()
-    >>> model = texloom.train("photos", descriptor="lbp")
+    >>> model = texloom.train("photos", descriptor="lbp", augment="none")
     >>> found = model.predict(texloom.find_images("new"))
     >>> len(found[found.novel]) < len(found)
     True

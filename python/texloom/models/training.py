@@ -1,5 +1,7 @@
 """From labelled images to a model."""
 
+from __future__ import annotations
+
 import ctypes
 import inspect
 import os
@@ -62,38 +64,71 @@ def train(
     cache: bool = True,
     progress: Progress = silent,
 ) -> Model:
-    """Train a model on all the images, and score it by cross-validation.
+    """Train a classifier of images, and score it by cross-validation.
 
-    A folder with ``train`` beside ``val`` or ``test`` is learned from the first, and scored on the
-    others.
+    The model learns from all the images. If the folder has ``train`` beside ``val`` or ``test``,
+    it learns from ``train`` and is scored on the others.
 
     Parameters
     ----------
-    images
-        A folder, or a list of paths or arrays.
-    labels, groups
-        For a folder: a pattern on the file's name, or a CSV file; by default a label is the name
-        of the image's subfolder. For a list: a value for each image. Images of one group are
-        held out together, and so are copies of one image.
-    folders
-        For two levels of folders: ``"class/group"`` or ``"group/class"``.
-    descriptor
-        A name, a descriptor, or a list to join; by default ``ring_jet``. One that is fitted is
-        used as it is. ``"auto"`` tries the installed general-purpose ones, and blends of them.
-    reducer, classifier
-        Names, or scikit-learn estimators.
-    augment
+    images : path, or list of paths or arrays
+        A folder, by default with a subfolder for each class, or the images themselves.
+    labels : str, path or list, optional
+        For a folder: a regular expression on the file's name, or a CSV file; by default the name
+        of the image's subfolder. For a list: a value for each image.
+    groups : str, path or list, optional
+        In the same forms: each image's specimen or patient. A group is held out whole, which
+        prevents data leakage. Copies of one image are always held out together.
+    folders : {"class/group", "group/class"}, optional
+        What two levels of subfolders mean.
+    descriptor : str, Descriptor or list, optional
+        By default ``ring_jet``. A list is joined, and one that is fitted is used as it is.
+        ``"auto"`` tries the installed general-purpose ones, and blends of them.
+    reducer, classifier : str or estimator
+        Names, or scikit-learn estimators; by default ``"none"`` and ``"lda"``.
+    augment : str or list of str, default "auto"
         The altered copies to learn from: ``"auto"`` for every kind that suits the images and the
         descriptor, ``"none"``, some kinds (``"focus,noise"``) or all but some (``"no-scale"``).
         The kinds are focus, resampling, scale, turn, framing, exposure, colour, noise and jpeg.
-    classes, masks, resize, tiles
-        For a folder, as in an experiment's data set. The model resizes what it predicts, too.
-    notes
+    classes : list of str, optional
+        For a folder: use only these classes.
+    masks : path, optional
+        For a folder: a folder with a mask for each image. Black is left out.
+    resize : int or (int, int), optional
+        For a folder: the shorter side, or the width and height. The model resizes what it
+        predicts, too.
+    tiles : int, optional
+        For a folder: cut each image into squares of this side, and learn from those.
+    folds : int, default 10
+        The number of cross-validation folds.
+    notes : list of str, optional
         Sentences to keep with the score.
-    report
-        An HTML file in which to write the report. `force` lets it replace any other file.
-    on_error
+    report : path, optional
+        An HTML file in which to write the report.
+    force : bool, default False
+        Replace that file even if it is not an earlier report.
+    on_error : callable, optional
         Called with the `ImageError` of each image that is left out. By default the first is raised.
+    cache : bool, default True
+        Whether to read and write the cache of features.
+    n_jobs : int, optional
+        Cores to use; by default all.
+    progress : callable, optional
+        Called with each stage, and how much of it is done.
+
+    Returns
+    -------
+    Model
+        Ready to `~Model.predict` or `~Model.save`. Its ``evaluation`` holds the scores.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> model = texloom.train("photos", descriptor="lbp", augment="none")
+    >>> model.evaluation.accuracy > 0.9
+    True
+    >>> model.predict_one("new/sand.png").label
+    'sand'
     """
     check_folds(folds)
     check_outputs([(report, kinds.REPORT)], [labels, groups], force=force)
