@@ -8,7 +8,7 @@ from pathlib import Path
 from sphinx.application import Sphinx
 
 FIRST = {
-    "guides": ["classify", "inspect", "segment", "measure", "extract", "map", "search", "compare"],
+    "guides": ["classify", "defects", "segment", "measure", "extract", "map", "search", "compare"],
     "reference": ["api", "commands", "images"],
 }
 
