@@ -105,12 +105,13 @@ def test_every_such_command_gives_the_same_on_them(folder, cli, monkeypatch, tmp
 
 
 def test_extract_gives_the_rows_of_python_and_shares_its_cache(folder):
-    modules = imported_by(f"extract images -d {','.join(NAMES[:-1])} -o table.npz", folder)
+    names = [name for name in NAMES if name not in ("concat", "radiomics")]
+    modules = imported_by(f"extract images -d {','.join(names)} -o table.npz", folder)
     assert not {"sklearn", "scipy"} & modules
-    expected = texloom.extract(folder / "images", NAMES[:-1], cache=False).features
+    expected = texloom.extract(folder / "images", names, cache=False).features
     with np.load(folder / "table.npz") as table:
         np.testing.assert_array_equal(table["features"], expected)
-    texloom.extract(folder / "images", NAMES[:-1])
+    texloom.extract(folder / "images", names)
     assert len(store.entries()) == 1
 
 
