@@ -1,6 +1,7 @@
 """A few plain statistics of an image, by which a model can say how it differs from its own."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -47,10 +48,8 @@ def statistics(stacks: Sequence[Stack]) -> Floats:
         starts = (max(0, (n - _SIDE) // 2) for n in (height, width))
         centre = _sample(alike, *(slice(start, start + _SIDE) for start in starts))
         size = np.full(grid.shape[1], np.log(height * width))
-        parts.append(
-            np.column_stack([size, _level_step(grid[0]), *_tones(grid), _sharpness(centre)])
-        )
-    return np.vstack(parts)
+        parts.append(np.array([size, _level_step(grid[0]), *_tones(grid), _sharpness(centre)]).T)
+    return np.ascontiguousarray(np.concatenate(parts))
 
 
 def _sample(stacks: Sequence[Stack], rows: slice, columns: slice) -> Array:
@@ -79,29 +78,34 @@ def _level_step(planes: Array) -> Floats:
 
 def _tones(planes: Array) -> list[Floats]:
     """Brightness, contrast, two axes of hue, and vividness."""
-    gray = planes.mean(axis=0)
+    gray = _gray(planes)
     mean = _mean(gray)
     contrast = np.log(_mean(np.square(gray - mean[:, None, None].astype(np.float32))) + 4) / 2
     if len(planes) == 1:
         return [np.log(mean + 16), contrast, *np.zeros((3, len(mean)))]
-    first, middle, last = (np.log(_mean(plane) + 16) for plane in planes)
+    first, middle, last = np.log(_mean(planes) + 16)
     vividness = np.log(_mean(np.abs(planes[0] - planes[1]) + np.abs(planes[0] - planes[2])) + 1)
     return [np.log(mean + 16), contrast, first - last, middle - (first + last) / 2, vividness]
 
 
 def _sharpness(planes: Array) -> Floats:
     """The energy of the finest detail, relative to that of detail three times as coarse."""
-    gray, fine, coarse = planes.mean(axis=0), np.ones(1), np.ones(1)
+    gray, fine, coarse = _gray(planes), np.ones(1), np.ones(1)
     for lines in gray, gray.mT:
-        fine = fine + _mean(np.square(np.diff(lines, 2)))
+        steps = lines[..., 1:] - lines[..., :-1]
+        fine = fine + _mean(np.square(steps[..., 1:] - steps[..., :-1]))
         coarse = coarse + _mean(np.square(lines[..., 3:] - lines[..., :-3]))
     return np.log(fine / coarse)
 
 
+def _gray(planes: Array) -> Array:
+    return planes[0] if len(planes) == 1 else (planes[0] + planes[1] + planes[2]) / 3
+
+
 def _mean(planes: Array) -> Floats:
     """Of each plane's values that are not NaN; 0 if it has none."""
-    totals = planes.sum(axis=(1, 2)).astype(float)
-    if not np.isnan(totals).any():
-        return totals / max(1, planes[0].size)
-    counts = np.isfinite(planes).sum(axis=(1, 2))
-    return np.nansum(planes, axis=(1, 2)).astype(float) / np.maximum(counts, 1)
+    totals = np.add.reduce(planes, (-2, -1)).astype(float)
+    if not math.isnan(totals.sum()):
+        return totals / max(1, planes.shape[-2] * planes.shape[-1])
+    counts = np.isfinite(planes).sum(axis=(-2, -1))
+    return np.nansum(planes, axis=(-2, -1)).astype(float) / np.maximum(counts, 1)

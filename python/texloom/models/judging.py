@@ -100,6 +100,8 @@ def _images(model: Model, profile: Profile, batches: Iterable[Batch], size: int)
 
 
 def _joined(parts: Iterable[_Part]) -> _Part:
+    if len(parts := list(parts)) == 1:
+        return parts[0]
     indices, found, deviations = zip(*parts, strict=True)
     return list(itertools.chain(*indices)), Predictions.joined(found), np.vstack(deviations)
 
@@ -111,7 +113,8 @@ def _of_frame(tiles: Predictions) -> Predictions:
     ranked = np.lexsort((-mean[0], -votes))
     own, names = tiles.codes == ranked[0], tiles.classes.tolist()
     shares = {names[code]: float(votes[code] / len(tiles)) for code in ranked if votes[code]}
-    common = sum(bit for bit in BIT.values() if np.mean(tiles.reasons & bit > 0) >= 0.5)
+    bits = np.array(list(BIT.values()))
+    common = bits[(tiles.reasons[:, None] & bits > 0).mean(axis=0) >= 0.5].sum()
     return Predictions(
         classes=tiles.classes,
         codes=ranked[:1],
