@@ -158,14 +158,7 @@ def describe_copies(
         count = min(count, max(len(order) // 2, _FEW_ROWS - len(order)))
     if not count:
         return None
-    # Kinds go round the images, and each image starts at another.
-    turns, positions = np.divmod(np.arange(count), len(order))
-    by_source = np.argsort(order[positions], kind="stable")
-    sources, altered = (
-        order[positions][by_source],
-        np.array(kinds)[(positions + turns) % len(kinds)],
-    )
-    altered = altered[by_source]
+    sources, altered = _dealt(kinds, order, count)
 
     def copies_of(numbers: Integers) -> list[Stack]:
         try:
@@ -188,6 +181,17 @@ def describe_copies(
         rows = described(stack for stacks in made for stack in stacks)
     kept = np.isfinite(rows).all(axis=1)
     return Copies(rows[kept], sources[kept], altered[kept]) if kept.any() else None
+
+
+def _dealt(kinds: Sequence[str], order: Integers, count: int) -> tuple[Integers, Array]:
+    """Each copy's source and kind, sorted by source.
+
+    Kinds go round the images in `order`, and each image starts at another.
+    """
+    turns, positions = np.divmod(np.arange(count), len(order))
+    sources, altered = order[positions], np.array(kinds)[(positions + turns) % len(kinds)]
+    by_source = np.argsort(sources, kind="stable")
+    return sources[by_source], altered[by_source]
 
 
 def _sees_direction(extractor: "Extractor[Descriptor]", probes: Sequence[Image]) -> bool:

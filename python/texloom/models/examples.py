@@ -115,26 +115,10 @@ def describe(
     progress("calibrating", 0, len(images))
     fitted, rows, about, seconds = images.with_fitted(descriptor, table)
     measured, shapes = np.hsplit(about, [-2])
-    kept, notes = images.kept, list(given.notes)
-    groups = given.groups[kept]
-    copies = {
-        # These betray a turned or mirrored copy. Blank tiles are alike by chance.
-        "with equal features": [] if given.are_tiles else equal_rows(rows),
-    }
-    if images.sketches is not None:
-        labels = given.labels[kept].tolist()
-        copies["that look like copies"] = near_duplicates(images.sketches[kept], labels)
-        names = list(map(images.name, kept.tolist()))
-        copies["that are named as crops of one image"] = crops_of_one_image(names, labels, groups)[
-            0
-        ]
-    for how, sets in copies.items():
-        if spanning := [same for same in sets if np.ptp(groups[same])]:
-            named = [" = ".join(map(images.name, kept[same[:4]].tolist())) for same in spanning]
-            notes.append(on_held_together(how, named))
-            groups = join(len(kept), alike(groups.tolist()) + spanning)
+    kept = images.kept
+    groups, notes = _with_duplicates_joined(given, rows)
     height, width = np.quantile(shapes.astype(int), 0.5, axis=0, method="lower").tolist()
-    altered = describe_copies(
+    copies = describe_copies(
         Extractor(fitted),
         images,
         kept,
@@ -144,7 +128,35 @@ def describe(
         cache=cache,
         progress=progress,
     )
-    window, each = (height, width), seconds / len(rows)
     return Examples(
-        fitted, rows, given.labels[kept], groups, window, notes, measured, kept, altered, each
+        descriptor=fitted,
+        rows=rows,
+        labels=given.labels[kept],
+        groups=groups,
+        window=(height, width),
+        notes=[*given.notes, *notes],
+        statistics=measured,
+        kept=kept,
+        copies=copies,
+        seconds=seconds / len(rows),
     )
+
+
+def _with_duplicates_joined(given: Labelled, rows: Floats) -> tuple[Integers, list[str]]:
+    """The groups of the images that were kept, and a note on each way in which some were joined."""
+    images, kept = given.images, given.images.kept
+    groups, notes = given.groups[kept], []
+    # Equal features betray a turned or mirrored copy. Blank tiles are alike by chance.
+    duplicates = {"with equal features": [] if given.are_tiles else equal_rows(rows)}
+    if images.sketches is not None:
+        labels, names = given.labels[kept].tolist(), list(map(images.name, kept.tolist()))
+        duplicates |= {
+            "that look like copies": near_duplicates(images.sketches[kept], labels),
+            "that are named as crops of one image": crops_of_one_image(names, labels, groups)[0],
+        }
+    for how, sets in duplicates.items():
+        if spanning := [same for same in sets if np.ptp(groups[same])]:
+            named = [" = ".join(map(images.name, kept[same[:4]].tolist())) for same in spanning]
+            notes.append(on_held_together(how, named))
+            groups = join(len(kept), alike(groups.tolist()) + spanning)
+    return groups, notes
