@@ -79,5 +79,5 @@ def test_patterns_and_folders():
     assert assign("folder", FINDER, "label").values == {0: "a", 1: "a", 2: "b"}
     assert assign(r"^\d", FINDER, "label").values == {0: "1", 1: "2"}
     assert assign(r"(\w)/(\d)", FINDER, "group").values == {0: "a_1", 1: "a_2"}
-    with pytest.raises(TexloomError, match=r"Take a/1\.png: its name does not match 'c'"):
+    with pytest.raises(TexloomError, match=r"For example, a/1\.png: its name does not match 'c'"):
         assign("c", FINDER, "label")

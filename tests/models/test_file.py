@@ -150,3 +150,8 @@ def test_a_pickle_in_the_file_is_not_run(tmp_path):
     with pytest.raises(TexloomError, match="damaged"):
         texloom.load_model(tmp_path / "m")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_folder_is_not_a_model(tmp_path):
+    with pytest.raises(TexloomError, match="is a folder, not a model"):
+        texloom.load_model(tmp_path)

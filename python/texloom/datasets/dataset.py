@@ -249,7 +249,7 @@ def load_dataset(
     sample_labels = [label_of[sample.file] for sample in samples]
     if len(found := sorted(set(sample_labels))) < 2:
         has = f"only the class {found[0]!r}" if found else "no image that can be used"
-        why = "".join(f". Take {name}: {skipped[name]}" for name in list(skipped)[:1])
+        why = "".join(f". For example, {name}: {skipped[name]}" for name in list(skipped)[:1])
         raise TexloomError(f"{root} has {has}; two classes are needed{why}")
 
     sides = [layout.sides[sample.file] for sample in samples] if layout.sides else []

@@ -80,8 +80,10 @@ def required(found: Assignment, finder: Finder, what: What) -> Assignment:
     """Raises if no file has a value."""
     if not found.values:
         in_folders = found.lack == NO_FOLDER
-        hint = f"; give {what}s as a pattern on the name, or a CSV file" if in_folders else ""
-        raise TexloomError(f"no image has a {what}. Take {finder.names[0]}: {found.lack}{hint}")
+        advice = f"Make a subfolder for each {what}, or give a pattern on the name or a CSV file"
+        hint = f". {advice}" if in_folders else ""
+        example = f"For example, {finder.names[0]}: {found.lack}"
+        raise TexloomError(f"no image has a {what}. {example}{hint}")
     return found
 
 
