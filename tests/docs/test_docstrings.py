@@ -23,10 +23,6 @@ PUBLIC = {
     for module, members in public_names().items()
     for name, value in members.items()
 }
-# These still lack part of their docstring. Add no name here.
-UNDOCUMENTED = {
-    "texloom.find_images",
-}
 
 
 def faults(value):
@@ -48,7 +44,7 @@ def faults(value):
             yield "no Returns"
 
 
-@pytest.mark.parametrize("name", sorted(PUBLIC.keys() - UNDOCUMENTED))
+@pytest.mark.parametrize("name", sorted(PUBLIC))
 def test_a_public_name_is_documented(name):
     assert not list(faults(PUBLIC[name]))
 

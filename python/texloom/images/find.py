@@ -1,5 +1,7 @@
 """Finding the images in folders and patterns."""
 
+from __future__ import annotations
+
 import functools
 import glob
 import os
@@ -18,11 +20,26 @@ _CLUTTER = ("__MACOSX", "@eaDir")
 
 
 def find_images(*places: PathLike) -> list[Path]:
-    """The image files in folders (at any depth), patterns such as ``scans/*.tif``, and files.
+    """List image files.
 
-    A folder's files come in natural order, 2 before 10. Hidden files and folders, and files
-    without an image's suffix, are passed over unless they are named outright. A folder of DICOM
-    slices is one volume, and is given in place of its files.
+    Hidden files and folders, and files without an image's suffix, are left out unless they are
+    named outright. A folder of DICOM slices is one volume, and is given in place of its files.
+
+    Parameters
+    ----------
+    *places : path
+        Folders, which are searched at any depth, patterns such as ``scans/*.tif``, and files.
+
+    Returns
+    -------
+    list of Path
+        Each folder's files in natural order, 2 before 10.
+
+    Examples
+    --------
+    >>> texloom.synthetic.write_samples()
+    >>> [path.name for path in texloom.find_images("new")]
+    ['bark.png', 'marble.png', 'sand.png']
     """
     return list(map(Path, find_image_names(*places)))
 

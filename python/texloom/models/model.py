@@ -257,7 +257,7 @@ class Model:
 
         Parameters
         ----------
-        rows : array_like of shape (images, features)
+        rows : array_like of shape (n_images, n_features)
             From the model's `descriptor`.
 
         Returns

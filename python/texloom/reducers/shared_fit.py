@@ -28,11 +28,11 @@ def reduce_together(
     ----------
     reducers : list of reducers
         They are left unfitted.
-    train : ndarray of shape (rows, features)
+    train : ndarray of shape (n_train, n_features)
         The rows to fit on.
     labels : ndarray of shape (rows,)
         Their classes.
-    test : ndarray of shape (other rows, features)
+    test : ndarray of shape (n_test, n_features)
         The rows that are only transformed.
 
     Returns
