@@ -149,8 +149,10 @@ def test_strokes_survive_two_tabs_and_a_killed_server(tab):
         process.wait()
     assert strokes()[40, [10, 70, 120]].tolist() == [1, 2, 0]
 
-    paint_stroke(other, (120, 10), (120, 80))
+    # This stroke starts under the message.
     other.wait_for_selector("#trouble:has-text('wait in this browser')")
+    paint_stroke(other, (120, 10), (120, 80))
+    other.wait_for_selector("#status:has-text('1 change not saved')")
     other.close()
     with started(re.search(r":(\d+)/", address)[1]) as (process, address):
         settled(tab(address))

@@ -66,12 +66,18 @@ export function showClasses() {
   });
 }
 
+// A card shows its file's name, and its folder too if another image has that name.
+const fileName = (name) => name.split("/").pop();
+const uses = new Map();
+for (const name of session.images.map(fileName)) uses.set(name, (uses.get(name) ?? 0) + 1);
+const onerror = ({ target }) => target.classList.add("unreadable");
+
 const cards = session.images.map((name, image) =>
   element(
     "button",
     { title: name, onclick: () => sidebar.openImage(image) },
-    element("img", { loading: "lazy", alt: "", draggable: false, src: `/api/images/${image}/thumbnail` }),
-    element("span", {}, name.split("/").pop()),
+    element("img", { loading: "lazy", alt: "", draggable: false, src: `/api/images/${image}/thumbnail`, onerror }),
+    element("span", {}, uses.get(fileName(name)) > 1 ? name.split("/").slice(-2).join("/") : fileName(name)),
     element("div", { className: "dots" }),
   ),
 );
