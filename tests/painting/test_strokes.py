@@ -1,6 +1,7 @@
 """The paint page's server: its strokes, classes and files."""
 
 import itertools
+import os
 import zlib
 from pathlib import Path
 
@@ -168,3 +169,30 @@ def test_a_thin_stroke_shows_from_afar():
     session.draw(1, (5, 5))
     shown = zlib.decompress(session("GET", "images/0/strokes?box=0,0,144,96&step=10").data)
     assert (len(shown), shown[0]) == (15 * 10, 1)
+
+
+@pytest.mark.parametrize("image", [0, 1])
+def test_strokes_belong_to_the_image_in_their_own_subfolder(image):
+    Path("images/more/b.png").rename("images/more/a.png")
+    save(Path("model.strokes/stray.png"), np.ones((9, 9), np.uint8))
+    session = Session()
+    session.draw(1, (9, 9), (9, 80), image=image)
+    session.draw(2, (70, 9), (70, 80), image=image)
+    assert list(Session()("GET", "state").json["sheets"]) == [str(image)]
+    summary = texloom.train_segmenter("images", "model.strokes", score=False).evaluation.summary()
+    assert "they have no strokes: a.png" in summary
+    assert "no image has their names: stray.png" in summary
+
+
+def test_a_model_that_lacks_the_last_strokes_is_not_called_saved(cli):
+    session = Session()
+    session.draw(1, (9, 9), (9, 80))
+    session.draw(2, (70, 9), (70, 80))
+    session("POST", "model")
+    assert not Session()("GET", "state").json["unsaved"]
+    os.utime("model", (0, Path("model.strokes/a.png").stat().st_mtime - 5))
+    assert Session()("GET", "state").json["unsaved"]
+
+    # Strokes and earlier results among the images are not segmented.
+    for output in ("first", "second"):
+        assert "of 2 images" in cli("segment", "model", ".", "-o", output).stderr

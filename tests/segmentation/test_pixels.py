@@ -12,6 +12,7 @@ from sklearn import metrics
 
 import texloom
 from painted_scenes import brushed, grains, patches, textures
+from scenes import write_geotiff
 from texloom import TexloomError
 from texloom.images.annotations import open_annotations
 from texloom.images.raster_files import open_raster
@@ -133,7 +134,7 @@ def test_the_score_is_not_flattered_by_the_pixels_of_one_stroke():
     assert evaluate(trained, image, labels).accuracy > trained.evaluation.balanced_accuracy + 0.15
 
 
-def test_a_mask_of_objects_teaches_its_background_too():
+def test_a_mask_of_objects_teaches_its_background_too(tmp_path):
     image, truth = grains(0)
     with pytest.raises(TexloomError, match=r"only 255.*--background"):
         quickly(image, 255 * (truth == 2))
@@ -143,6 +144,20 @@ def test_a_mask_of_objects_teaches_its_background_too():
     scores = trained.evaluate(image, 255 * (truth == 2))
     assert (scores.classes, scores.confusion.sum()) == (["0", "255"], truth.size)
     assert scores.mean_iou > 0.95
+    assert_array_equal(trained.evaluate(image, truth == 2).confusion, scores.confusion)
+
+    # Nodata in the reference is no background, unless it is stored as 0.
+    mask = np.uint8(truth == 2)
+    mask[:50] = 9
+    for nodata, pixels in [(9, truth[50:].size), (0, truth.size)]:
+        file = write_geotiff(tmp_path / f"{nodata}.tif", mask, nodata=nodata)
+        assert trained.evaluate(image, file).confusion.sum() == pixels
+
+
+def test_a_truth_of_one_class_is_said_to_miss_false_finds(model):
+    image, truth = grains(0)
+    assert "false finds do not count" in model.evaluate(image, truth == 1).summary()
+    assert "false finds" not in model.evaluate(image, truth).summary()
 
 
 def test_the_sample_of_a_large_mask_stands_for_all_of_it():

@@ -41,7 +41,8 @@ BOXES = {  # left, top, right, bottom
 @pytest.fixture(scope="module")
 def model():
     tiles = [texture(name, seed, 48) for name in NAMES for seed in range(12)]
-    return texloom.train(tiles, np.repeat(NAMES, 12), cache=False, folds=3)
+    quickly = {"descriptor": "ring_cn", "augment": "none", "cache": False, "folds": 3}
+    return texloom.train(tiles, np.repeat(NAMES, 12), **quickly)
 
 
 def strokes(values):
@@ -203,6 +204,10 @@ def test_polygons_train_a_model_for_a_deep_raster(tmp_path):
     assert (trained.evaluation.groups, trained.classes.tolist()) == (6, NAMES)
     assert "can be measured: far" in trained.evaluation.summary()
     assert (segment(trained, source).codes == TRUTH).mean() > 0.9
+    trained.save(tmp_path / "model")
+    notes = texloom.load_model(tmp_path / "model").evaluation.summary()
+    assert "off the raster: 1" in notes
+    assert "a.gpkg" not in notes
 
 
 def test_windows_that_overlap_are_never_in_different_groups_of_a_class():

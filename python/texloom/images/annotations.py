@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import ndimage
 
-from texloom._utils.arrays import Array, Integers
+from texloom._utils.arrays import Array, Integers, Mask
 from texloom._utils.files import PathLike
 from texloom.errors import ImageError, TexloomError
 from texloom.images.boxes import Box
@@ -26,12 +26,15 @@ from texloom.images.labels import (
 from texloom.images.raster import Raster
 
 MAX_CLASSES = 255
+_MAX_NUMBER = 9999
 
 
 @dataclass(frozen=True)
 class Annotations:
     read: Callable[[Box], Integers]
     """Each pixel's mark, or 0. A mark is a polygon, or all that was painted with one value."""
+    blank: Callable[[Box], Mask]
+    """The pixels that nothing was put on. Other unmarked ones are in doubt, or have no data."""
     label: Callable[[int], object]
     """A mark's class."""
     whole: bool
@@ -39,10 +42,11 @@ class Annotations:
     expected: frozenset[object] = frozenset()
     """Classes that should turn up in the raster."""
     notes: list[str] = field(default_factory=list)
+    """They name no file, so a model may keep them."""
     check: Callable[[], None] = lambda: None
     """Refuses what shows only when all has been read."""
     numbers: Mapping[object, int] = field(default_factory=dict)
-    """Each class's number, if the polygons have a field that numbers them from 1 to 255."""
+    """Each class's number, if the polygons have a field that numbers them from 1 to 9,999."""
 
 
 def open_annotations(
@@ -93,6 +97,11 @@ def painted(source: Source, raster: Raster, *, exact: bool = False) -> Iterator[
                 )
             return annotations
 
+        def blank(tile: Box) -> Mask:
+            stored = labels.read(tile)
+            unknown = np.ma.getmaskarray(stored) | (np.ma.getdata(stored) < 0)
+            return np.asarray((_marks(stored, name) == 0) & ~unknown.any(axis=2))
+
         def check() -> None:
             if 2 * pixels["fringe"] > pixels["all"]:
                 raise ImageError(
@@ -108,7 +117,7 @@ def painted(source: Source, raster: Raster, *, exact: bool = False) -> Iterator[
                 )
 
         label = "#{:06x}".format if labels.bands == 3 else int
-        yield Annotations(read, label, whole=False, check=check)
+        yield Annotations(read, blank, label, whole=False, check=check)
 
 
 def _without_fringes(annotations: Integers) -> Integers:
@@ -121,7 +130,7 @@ def _without_fringes(annotations: Integers) -> Integers:
 
 def _marks(pixels: Array, name: str) -> Integers:
     try:
-        marks = numbers(pixels).astype(np.intp).clip(0, None)
+        marks = numbers(np.ma.getdata(pixels)).astype(np.intp).clip(0, None)
     except ImageError as error:
         raise ImageError(error.reason, name) from None
     return np.where(marks == WHITE, 0, marks) if pixels.shape[2] == 3 else marks
@@ -130,7 +139,7 @@ def _marks(pixels: Array, name: str) -> Integers:
 def _class_numbers(fields: Mapping[str, list[object]], classes: list[object]) -> dict[object, int]:
     for column in (classes, *fields.values()):
         pairs = {(name, n) for name, n in zip(classes, column, strict=True) if isinstance(n, int)}
-        fits = all(isinstance(n, int) and 1 <= n <= MAX_CLASSES for n in column)
+        fits = all(isinstance(n, int) and 1 <= n <= _MAX_NUMBER for n in column)
         if fits and len(pairs) == len(set(classes)) == len(set(column)):
             return dict(pairs)
     return {}
@@ -146,9 +155,9 @@ def drawn(path: PathLike, raster: Raster, field: str | None, layer: str | None) 
         raise TexloomError(f"{path} has over {MAX_CLASSES} classes; is that the right field?")
     notes = []
     if unusable := len(values) - len(usable):
-        notes.append(f"Left out, for want of a class or a shape: {unusable} in {path}.")
+        notes.append(f"Left out, for want of a class or a shape: {unusable}.")
     if outside := len(np.setdiff1d(usable, shapes.touching(raster.whole))):
-        notes.append(f"Left out, as they lie off the raster: {outside} in {path}.")
+        notes.append(f"Left out, as they lie off the raster: {outside}.")
     numbered = _class_numbers(shapes.only(usable).fields, [values[k] for k in usable])
     # In order of class, so that drawing forwards and backwards shows where two classes overlap.
     order = np.argsort(codes, kind="stable")
@@ -158,7 +167,11 @@ def drawn(path: PathLike, raster: Raster, field: str | None, layer: str | None) 
         last, first = ordered.burn(tile), ordered.burn(tile, backwards=True)
         return np.where(code_of[last] == code_of[first], last, 0)
 
+    def blank(tile: Box) -> Mask:
+        return np.asarray(ordered.burn(tile) == 0)
+
     def label(mark: int) -> object:
         return classes[code_of[mark]].item()
 
-    return Annotations(read, label, True, frozenset(classes.tolist()), notes, numbers=numbered)
+    expected = frozenset(classes.tolist())
+    return Annotations(read, blank, label, True, expected, notes, numbers=numbered)

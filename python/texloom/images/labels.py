@@ -91,7 +91,10 @@ def with_objects(
 
 @contextmanager
 def open_labels(source: Source, raster: Raster, palette: Palette) -> Iterator[Raster]:
-    """A label image on a raster, to be read in rectangles. Nodata and transparency are 0."""
+    """A label image on a raster, to be read in rectangles. Nodata and transparency are 0.
+
+    Nodata that was stored as another number than 0 is masked too, since it is no background.
+    """
     with open_raster(source, stored=True) as labels:
         name = labels.name if isinstance(source, str | os.PathLike) else "the label image"
         try:
@@ -109,7 +112,13 @@ def open_labels(source: Source, raster: Raster, palette: Palette) -> Iterator[Ra
         whole = _shown(labels.read(labels.whole), palette) if has_palette else None
 
         def read(box: Box) -> Array:
-            return _shown(labels.read(box), palette) if whole is None else whole[box.slices]
+            if whole is not None:
+                return whole[box.slices]
+            stored = labels.read(box)
+            shown = _shown(stored, palette)
+            if labels.bands > 1 or not np.ma.is_masked(stored):
+                return shown
+            return masked(shown, (np.ma.getmask(stored) & (np.ma.getdata(stored) != 0))[..., 0])
 
         first = read(Box(0, 0, 1, 1))
         yield replace(labels, name=name, bands=first.shape[2], dtype=first.dtype, read=read)

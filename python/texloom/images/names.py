@@ -93,23 +93,35 @@ def find_masks(
         if not drawn:
             raise
         masks = Finder(drawn)
-    found: dict[int, Path] = {}
-    owners: dict[int, str] = {}
+    claims: dict[int | None, list[int]] = defaultdict(list)
     for index in indices:
         name = images.names[index]
         forms = (name, *(stem_of(name) + ending for ending in MASK_ENDINGS))
         fits = (masks.find(form, f"the mask in {folder}") for form in forms)
-        mask = next((fit for fit in fits if fit is not None), None)
+        claims[next((fit for fit in fits if fit is not None), None)].append(index)
+
+    depth = len(os.path.commonprefix([_parts(name)[:-1] for name in images.names]))  # noqa: RUF071 (of parts)
+    found: dict[int, Path] = {}
+    for mask, claimants in claims.items():
         if mask is None:
-            skip(ImageError(f"it has no mask in {folder}", name))
-        elif owners.setdefault(mask, name) != name:
+            continue
+        owners, name = claimants, masks.names[mask]
+        if len(claimants) > 1:
+            # Of images with one name, it is that of the one in the same subfolder.
+            owners = [
+                k for k in claimants if _parts(images.names[k])[depth:-1] == _parts(name)[:-1]
+            ]
+        if len(owners) != 1:
+            first, second = (images.names[k] for k in (owners or claimants)[:2])
             raise TexloomError(
-                f"the mask {masks.names[mask]} could be that of {owners[mask]} or of {name}; "
+                f"the mask {name} could be that of {first} or of {second}; "
                 f"give {folder} the same subfolders as the images"
             )
-        else:
-            found[index] = folder / masks.names[mask]
-    return found
+        found[owners[0]] = folder / name
+    for index in indices:
+        if index not in found:
+            skip(ImageError(f"it has no mask in {folder}", images.names[index]))
+    return {index: found[index] for index in indices if index in found}
 
 
 def is_image_name(text: str) -> bool:

@@ -15,14 +15,15 @@ def output_names(places: Sequence[PathLike], folder: Path) -> dict[str, Path]:
     """For each image in some folders, patterns and files, its path in `folder`, without a suffix.
 
     Images keep their subfolders, below what all the places have in common. Two that differ only in
-    their suffixes keep those. Earlier outputs in `folder` are not taken for images.
+    their suffixes keep those. texloom's own outputs, such as strokes and maps, count as images
+    only if they are named or there is nothing else, and never if they lie in `folder`.
     """
-    real = folder.resolve()
-    images = [
-        image
-        for image in find_image_names(*places)
-        if not (Path(image).resolve().is_relative_to(real) and is_own_image(image))
-    ]
+    real, named = folder.resolve(), set(map(Path, places))
+    found = find_image_names(*places)
+    own = set(filter(is_own_image, found))
+    asked_for = own if own.issuperset(found) else {image for image in own if Path(image) in named}
+    meant = {image for image in asked_for if not Path(image).resolve().is_relative_to(real)}
+    images = [image for image in found if image not in own or image in meant]
     if not images:
         raise TexloomError(f"{folder} holds only texloom's own outputs; name the images")
     paths = [Path(os.path.abspath(image)) for image in images]  # noqa: PTH100 (links keep their names)

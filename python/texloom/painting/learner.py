@@ -23,8 +23,9 @@ class Learner:
         self._trainer = Trainer(strokes.album.paths, bank=bank, n_jobs=n_jobs)
         self._training = threading.Lock()
         self._latest: tuple[int, PixelModel] | None = None
-        # A model that is there already is left alone until something is painted.
-        self._saved_state = self._state() if output.exists() else None
+        # A model that is there already is left alone, unless something has been painted since.
+        is_current = output.exists() and not strokes.changed_after(output)
+        self._saved_state = self._state() if is_current else None
 
     @property
     def is_unsaved(self) -> bool:

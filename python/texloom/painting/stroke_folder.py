@@ -77,6 +77,12 @@ class StrokeFolder:
     def can_train(self) -> bool:
         return len(self.pixels) > 1
 
+    def changed_after(self, file: Path) -> bool:
+        """Whether any strokes, or the classes' names, were written later than a file."""
+        own = [self._table.path, *(sheet.path for sheet in self.sheets if sheet.stamp)]
+        written = file.stat().st_mtime_ns
+        return any(path.stat().st_mtime_ns > written for path in own if path.exists())
+
     def classes(self) -> list[PaintClass]:
         with self.lock:
             return self._table.listed(self.pixels)
@@ -209,8 +215,10 @@ def _label_files(folder: Path, album: Album) -> list[Path]:
         for stem, name in zip(stems, album.names, strict=True)
     ]
     if any(is_image_name(path.name) for path in set(folder.rglob("[!.]*")).difference(files)):
-        lacking = [image for image, path in enumerate(files) if not path.exists()]
-        for image, path in find_masks(folder, Finder(album.names), lacking, lambda _: None).items():
+        images = Finder(list(map(str, album.paths)))
+        for image, path in find_masks(folder, images, range(len(files)), lambda _: None).items():
+            if files[image].exists():
+                continue
             if path.suffix.lower() != ".png":
                 raise TexloomError(
                     f"{path}: only PNG labels can be painted on; `texloom train --strokes` reads it"

@@ -16,6 +16,7 @@ from texloom.images.boxes import Box, tiles_of
 from texloom.images.names import listing
 from texloom.images.raster_files import open_raster
 from texloom.segmentation.jobs import AnyModel, Job, Windows, opened
+from texloom.segmentation.legend import Legend
 from texloom.segmentation.pairing import paired, with_background
 from texloom.segmentation.scores import PixelScores
 from texloom.segmentation.tiles import NO_CLASS, TilePrediction
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from texloom.features.inputs import OnError
 
 _BACKGROUNDS = (0, "#000000", "background")
+_MASK_VALUES = ({0, 1}, {0, 255})
 
 
 def evaluate(
@@ -86,34 +88,54 @@ def evaluate(
             ):
                 job = Job.of(ready, raster, Windows(), None, n_jobs)
                 classes, legend = job.segmenter.classes.tolist(), job.segmenter.legend
-                is_whole = not reference.whole and any(own in _BACKGROUNDS for own in classes)
-                counts += _compare(job, with_background(reference) if is_whole else reference)
+                is_mask = not reference.whole and any(own in _BACKGROUNDS for own in classes)
+                counts += _compare(job, with_background(reference) if is_mask else reference)
         except ImageError as error:
             (on_error or raise_error)(error)
         else:
-            notes, scored = notes + reference.notes, scored + 1
+            notes += [f"{labels}: {note}" for note in reference.notes]
             numbers |= reference.numbers
+            scored += 1
     if not counts:
         raise TexloomError("no pixel has both data and a label in the truth")
 
-    values, names = legend.values.tolist(), list(legend.names)
-    code_of = {str(own): code for keys in (values, names, classes) for code, own in enumerate(keys)}
-    rows = {own: code_of.get(str(own), code_of.get(str(numbers.get(own)))) for own, _ in counts}
-    unknown = sorted((own for own, code in rows.items() if code is None), key=str)
-    if len(unknown) == len(rows):
+    names, found = list(legend.names), {label for label, _ in counts}
+    rows = _matched(found, numbers, classes, legend)
+    unknown = sorted(found - rows.keys(), key=str)
+    if not rows:
         raise TexloomError(
             f"the truth's classes ({listing(list(map(str, unknown)))}) are none of the model's "
             f"({listing(names)}); give them the same names or numbers"
         )
     if unknown:
         notes.append(f"Not among the model's classes: {listing(list(map(str, unknown)))}.")
-    rows |= {own: len(names) + index for index, own in enumerate(unknown)}
+    if len(found) == 1 and found.isdisjoint(_BACKGROUNDS):
+        notes.append(
+            "The truth has one class, and what is blank in it was not scored, so false finds do "
+            "not count. If that is background, give it the number of the model's class for it."
+        )
+    rows |= {label: len(names) + index for index, label in enumerate(unknown)}
     names += map(str, unknown)
     matrix = np.zeros((len(names), len(names)), np.int64)
-    for (own, code), count in counts.items():
-        matrix[rows[own], code] += count
+    for (label, code), count in counts.items():
+        matrix[rows[label], code] += count
     heading = f"{matrix.sum():,} labelled pixels in {scored:,} image{'s' * (scored > 1)}"
-    return PixelScores(names, matrix, heading, list(dict.fromkeys(notes)))
+    return PixelScores(names, matrix, heading, notes)
+
+
+def _matched(
+    labels: set[object], numbers: dict[object, int], classes: list[object], legend: Legend
+) -> dict[object, int]:
+    """The index in the model's classes of each of the truth's labels that it has."""
+    # Programs store a mask's objects as 1 or as 255.
+    if set(classes) in _MASK_VALUES and labels in _MASK_VALUES:
+        return {label: int(label != 0) for label in labels}
+    spellings = legend.values.tolist(), legend.names, classes
+    code_of = {str(key): code for keys in spellings for code, key in enumerate(keys)}
+    codes = {
+        label: code_of.get(str(label), code_of.get(str(numbers.get(label)))) for label in labels
+    }
+    return {label: code for label, code in codes.items() if code is not None}
 
 
 def _compare(job: Job, reference: Annotations) -> Counter[tuple[object, int]]:

@@ -14,7 +14,8 @@ from texloom.images.annotations import Annotations
 from texloom.images.boxes import Box
 from texloom.images.find import find_image_names
 from texloom.images.image_set import Source
-from texloom.images.names import listing
+from texloom.images.labels import is_polygons
+from texloom.images.names import is_image_name, listing
 
 
 class Pairs(NamedTuple):
@@ -32,6 +33,9 @@ def paired(images: Any, labels: Any, what: str) -> Pairs:
         inputs = Inputs.find(images, labels, bare.append)
         names = listing([Path(str(error.image)).name for error in bare], 3)
         notes = [f"Passed over, as they have no {what}: {names}."] if bare else []
+        others = sorted(set(Path(labels).rglob("[!.]*")).difference(inputs.companions))
+        if stray := [path.name for path in others if is_image_name(path.name) or is_polygons(path)]:
+            notes.append(f"Not used, as no image has their names: {listing(stray, 3)}.")
         return Pairs(list(inputs.files), list(inputs.companions), notes)
     if _is_path(labels):
         Path(labels).stat()
@@ -55,10 +59,11 @@ def paired(images: Any, labels: Any, what: str) -> Pairs:
 
 
 def with_background(annotations: Annotations) -> Annotations:
-    """The same, with all that is not marked as a further class."""
+    """The same, with all that was left blank as a further class."""
 
     def read(tile: Box) -> Integers:
-        return annotations.read(tile) + 1
+        marks = annotations.read(tile)
+        return np.where(marks > 0, marks + 1, annotations.blank(tile))
 
     def label(mark: int) -> object:
         if mark > 1:

@@ -191,17 +191,11 @@ class Trainer:
             except ImageError as error:
                 (on_error or raise_error)(error)
         if not (parts := [own.marked for own in read if own.marked]):
-            raise TexloomError(
-                "no pixel of the raster has a label"
-                if len(strokes) == 1
-                else "no pixel has a label"
-            )
+            raise TexloomError(f"no pixel{' of the raster' * (len(strokes) == 1)} has a label")
         if len({part.labels.dtype.kind == "U" for part in parts}) > 1:
             raise TexloomError("some classes are numbers, and some colours or names; use one kind")
-        marked, notes = (
-            Marked.merged(parts),
-            list(dict.fromkeys([*notes, *(n for own in read for n in own.notes)])),
-        )
+        marked = Marked.merged(parts)
+        notes = [*notes, *(note for own in read for note in own.notes)]
         expected = {*marked.labels.tolist(), *(one for own in read for one in own.expected)}
         _require_classes(np.unique(marked.labels), notes)
 
@@ -280,7 +274,8 @@ class Trainer:
         with open_annotations(labels, raster, field, layer, exact=True) as given:
             annotations = with_background(given) if background else given
             marked = Marked.read(annotations, raster.shape, image)
-        read = _Read(marked, annotations.notes, annotations.expected, annotations.numbers)
+        notes = [f"{labels}: {note}" for note in annotations.notes]
+        read = _Read(marked, notes, annotations.expected, annotations.numbers)
         self._labels[image] = asked, read
         return read
 

@@ -130,7 +130,7 @@ class PixelScores:
             self.classes, *shares, self.true_fractions, self.fractions, strict=True
         ):
             cells = "  ".join(map(_percent, [*own, true, found], (6, 10, 6, 10, 6)))
-            lines.append(f"{cells}  {found - true:+6.1%}  {name}")
+            lines.append(f"{cells}  {found - true:+z6.1%}  {name}")
         if len(self.classes) <= _MOST_IN_MATRIX:
             width = max(
                 len(f"{self.confusion.max():,}"), *(len(name[:12]) for name in self.classes)
