@@ -115,3 +115,9 @@ def test_a_fold_learns_from_no_copy_of_a_row_that_it_holds_out(classifier):
 
     assert np.array_equal(probabilities([]), probabilities(test))
     assert not np.array_equal(probabilities([]), probabilities(np.delete(groups, test)))
+
+
+def test_no_copy_is_cropped_where_rare_spots_may_make_the_class():
+    images = [noise(64, 64, seed=n, dtype=np.uint16) * 9 for n in range(3)]
+    images[0][3:6, 3:6] = 30000
+    assert set(copies_of(images).kinds) == set(EVERY) - {"colour", "jpeg", "framing", "scale"}

@@ -83,6 +83,9 @@ class Augmentation:
             return kinds
         # Nobody keeps measurements as JPEG.
         unwanted = set() if calibration.value_range is None else {"jpeg"}
+        # A crop may lose the few spots that make an image's class.
+        if any(curve.has_structures for curve in calibration.curves or ()):
+            unwanted |= {"framing", "scale"}
         if "turn" in kinds and _sees_direction(extractor, list(probes)):
             unwanted.add("turn")
         return [kind for kind in kinds if kind not in unwanted]

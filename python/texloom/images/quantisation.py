@@ -52,6 +52,11 @@ class Curve(NamedTuple):
     below: Tail
     above: Tail
 
+    @property
+    def has_structures(self) -> bool:
+        """Whether the training images had spots, lines or cells far outside the body."""
+        return max(self.below.covers, self.above.covers) > _NEAR
+
     def pack(self) -> dict[str, Any]:
         """As JSON values. The keys are part of stored files."""
         tails = {
