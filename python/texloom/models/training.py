@@ -233,7 +233,7 @@ def _with_strength(
             progress=progress,
         )
         copies = replace(copies, strengths=STRENGTHS[strength])
-        note += f", at the strength that validation chose: {strength}"
+        note += f" (strength: {strength})"
     return replace(examples, copies=copies, notes=[f"{note}.", *examples.notes])
 
 
