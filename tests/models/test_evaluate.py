@@ -69,6 +69,17 @@ def test_the_report_shows_the_mistake_and_its_neighbours_as_text(root, tmp_path,
     assert "--force" in cli(*line).stderr
 
 
+def test_copies_of_training_images_are_named(root, tmp_path, cli):
+    options = ["--report", tmp_path / "r.html", "--training", root / "train"]
+    folder = shutil.copytree(root / "new", tmp_path / "new")
+    assert "copies" not in cli("evaluate", root / "m", folder, *options).stdout
+    shutil.copy(root / "train/sand/sand3.png", folder / "sand/again.png")
+    (folder / "bark/empty.png").touch()
+    done = cli("evaluate", root / "m", folder, *options)
+    assert "1 of the 13 look like copies of training images: sand/again.png." in done.stdout
+    assert done.stderr.count("empty.png") == 1
+
+
 def test_the_report_keeps_the_lines_of_autos_table(root, tmp_path):
     options = {"descriptor": "auto", "augment": "none", "folds": 2}
     texloom.train(root / "new", report=tmp_path / "r.html", **options)

@@ -337,6 +337,8 @@ class Model:
         if training is not None:
             known = scoring.read_training(training, self.classes, truth)
         evaluation, counted = scoring.score(self, given, progress=progress)
+        if known is not None:
+            evaluation.notes.extend(scoring.on_seen(counted, known, self.descriptor.threads))
         if report is not None:
             from texloom.models.report import write_report
 

@@ -16,6 +16,8 @@ from texloom._utils.progress import Progress, silent
 from texloom.datasets.clutter import without_clutter
 from texloom.datasets.folders import Folders
 from texloom.datasets.labels import Rule, assign, table_of
+from texloom.datasets.near_duplicates import SKETCH_SIZE, near_duplicates, sketches
+from texloom.datasets.notes import naming
 from texloom.errors import ImageError, TexloomError
 from texloom.evaluation.scores import Evaluation, Outcomes
 from texloom.features.inputs import Inputs, OnError, raise_error
@@ -132,6 +134,33 @@ def scored_on(
     return replace(
         evaluation, alterations=own.alterations, notes=[note, *evaluation.notes]
     ), counted
+
+
+def on_seen(tested: LabelledImages, training: LabelledImages, threads: int) -> Sequence[str]:
+    """A note, if some tested images look like copies of training ones."""
+    sketched = np.vstack([_sketched(each, threads) for each in (tested, training)])
+    count = len(tested.indices)
+    seen = sorted(
+        number
+        for same in near_duplicates(sketched, [*tested.labels.tolist(), *training.labels.tolist()])
+        for number in same
+        if number < count <= max(same)
+    )
+    if not seen:
+        return ()
+    sentence = (
+        f"These scores are too high for new images, since {len(seen):,} of the {count:,} look "
+        "like copies of training images"
+    )
+    return [naming(sentence, [tested.images.name(tested.indices[number]) for number in seen], 4)]
+
+
+def _sketched(given: LabelledImages, threads: int) -> Array:
+    """A row for each image; zero if it cannot be read."""
+    rows = np.zeros((len(given.images), SKETCH_SIZE), np.float32)
+    for own, found in given.images.map(lambda one: (one.indices, sketches(one.preview)), threads):
+        rows[list(own)] = found
+    return rows[given.indices]
 
 
 def _on_new_classes(labels: Array, found: Predictions) -> Sequence[str]:
