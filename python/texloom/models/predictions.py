@@ -60,7 +60,9 @@ class Prediction(_Answer):
         if self.unlike:
             caption += f". Unlike the training images: {', '.join(self.unlike)}"
         ranked = sorted(self.probabilities.items(), key=lambda pair: -pair[1])
-        return notebook.table(["class", "probability"], ranked, caption)
+        return notebook.gallery([(None, caption)]) + notebook.table(
+            ["class", "probability"], ranked
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
