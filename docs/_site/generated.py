@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import typer.main
+from sphinx.addnodes import document, pending_xref
 from sphinx.application import Sphinx
 
 from public_names import public_names
@@ -33,7 +34,9 @@ def command_sections(command: Any, parent: Any = None, name: str = "texloom") ->
     context = command.context_class(command, info_name=name, parent=parent)
     if parent:
         yield f"{'##' if parent.parent is None else '###'} {context.command_path}\n"
-        yield plain(inspect.cleandoc(command.help).replace("\b", "")) + "\n"
+        for part in inspect.cleandoc(command.help).split("\n\n"):
+            # Click keeps the lines of a paragraph that starts with \b.
+            yield f"```text{part[1:]}\n```\n" if part.startswith("\b") else plain(part) + "\n"
         usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
         yield f"```text\n{usage}\n```\n"
         records = list(filter(None, (one.get_help_record(context) for one in command.params)))
@@ -71,8 +74,16 @@ def skip_borrowed(app: Sphinx, what: str, name: str, value: object, *_: object) 
     return getattr(value, "__module__", "").startswith("sklearn.") or None
 
 
+def link_only_classes(app: Sphinx, page: document) -> None:
+    """Keeps a plain word of a type, as in "list of paths", from linking to some attribute."""
+    for link in page.findall(pending_xref):
+        if link["reftarget"].islower():
+            link.attributes.pop("refspecific", None)
+
+
 def setup(app: Sphinx) -> None:
     app.connect("autodoc-skip-member", skip_borrowed)
     app.connect("builder-inited", write_api)
+    app.connect("doctree-read", link_only_classes)
     app.connect("source-read", add_commands)
     app.connect("source-read", link_names)
