@@ -116,6 +116,34 @@ def test_a_mask_confines_it_to_the_part(good, detector):
         assert one.inspect(on_clutter(spotted(weave(), 64, 106)), mask=part).defective
 
 
+@pytest.mark.parametrize(("name", "radius"), [("steel", 52), ("weave", 32)])
+def test_a_mask_that_training_lacked_raises_no_alarms(name, radius):
+    images = [surface(name, seed, 128)[0] for seed in range(30)]
+    detector = texloom.train_detector(images[:20], 0.05, n_jobs=1)
+    part = np.hypot(*np.mgrid[-64:64, -64:64]) < radius
+    assert sum(detector.inspect(image, part).defective for image in images[20:]) <= 1
+    assert detector.inspect(spotted(images[20], 64, 64), part).defective
+
+
+def test_a_fault_that_fills_a_narrow_part_is_found(detector):
+    part = np.zeros((128, 128), bool)
+    part[40:88] = True
+    assert not detector.inspect(weave(), part).defective
+    assert detector.inspect(weave()[..., ::-1], part).defective
+    assert detector.inspect(np.full((128, 128, 3), (92, 116, 150), np.uint8), part).defective
+
+
+def test_a_mask_that_leaves_only_a_sliver_gets_no_verdict(detector):
+    with pytest.raises(ImageError, match="too near a masked one"):
+        detector.inspect(weave(), np.eye(128, dtype=bool))
+
+
+@pytest.mark.parametrize("defect", ["stain", "wear"])
+def test_the_area_of_a_patch_is_near_its_own(detector, defect):
+    image, truth = surface("weave", 100, 128, defect=defect)
+    assert 0.5 < detector.inspect(image).regions[0].area / truth.sum() < 2
+
+
 def test_flat_surfaces_can_be_learned():
     flat = np.full((40, 50), 90, np.uint8)
     detector = texloom.train_detector([flat] * 4)
@@ -170,7 +198,7 @@ def test_a_strip_has_no_seams_and_threads_change_nothing(good):
 @pytest.mark.parametrize("side", [1, 7, 16, 100])
 def test_regions_found_by_tile_are_scipys(side):
     heat = 1 + ndimage.gaussian_filter(np.random.default_rng(side).normal(size=(24, 40)), 0.8) - 0.3
-    finder = DefectFinder(40, 1)
+    finder = DefectFinder(40, 1, core=0)
     for tile in tiles_of(heat.shape, side):
         finder.add(tile, heat[tile.slices])
     labels, _ = ndimage.label(heat > OUTLINE, np.ones((3, 3)))

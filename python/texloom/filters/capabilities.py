@@ -27,6 +27,9 @@ class Comparison(NamedTuple):
     """Among its cue's maps."""
     tolerance: float = 0.001
     """A change in a feature that is too small to mean anything."""
+    clearance: float = 1.5
+    """Under a mask, a place counts from about this many steps inside the border, and in full from
+    twice as many."""
 
 
 @runtime_checkable

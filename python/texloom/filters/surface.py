@@ -111,19 +111,20 @@ class Surface(FilterBank):
             comparison = Comparison(relative=True, neighbours=2, smoothing=1, weight=1 / min(k, 2))
             yield [f"detail_{2**k}"], comparison
         for k in self._line_levels:
-            comparison = Comparison(relative=True, smoothing=0.6, weight=3 if k == 1 else 1.5)
+            weight = 3 if k == 1 else 1.5
+            comparison = Comparison(relative=True, smoothing=0.6, weight=weight, clearance=3)
             yield [f"{name}_{2**k}" for name in _LINES], comparison
         for k in 0, *range(2, self._levels):
             comparison = Comparison(relative=True, weight=1.5 if k else 0.75)
             yield [f"{name}_{2**k}" for name in _ENERGIES], comparison
         grain = [f"overall_{name}_{2**k}" for k in range(2) for name in _GRAIN]
-        yield grain, Comparison("overall grain", smoothing=1.5, tolerance=0.05)
+        # A cell of the overall maps is wide, and a narrow part must still have some that count.
+        overall = Comparison(smoothing=1.5, clearance=0.3)
+        yield grain, overall._replace(cue="overall grain", tolerance=0.05)
         if tints := [f"{layer}_tint" for layer in layers[1:]]:
             yield tints, Comparison("tint", relative=True, smoothing=1, tolerance=0.003)
-            yield (
-                [f"overall_{name}" for name in tints],
-                Comparison("overall tint", smoothing=1.5, tolerance=0.027),
-            )
+            names = [f"overall_{name}" for name in tints]
+            yield names, overall._replace(cue="overall tint", tolerance=0.027)
 
     @property
     def _levels(self) -> int:

@@ -10,6 +10,11 @@ from texloom.images.pixel_size import PixelSize
 
 OUTLINE = 0.9
 """A region whose peak passes the threshold extends as far as this share of it."""
+CORE = 0.75
+"""Heat spreads beyond a defect, the further the stronger it is. So a region's area is that of its
+pixels with at least this share of the greatest heat near them."""
+_NEAR = 41
+"""The side of the square that is near a pixel."""
 
 
 class Defect(NamedTuple):
@@ -23,7 +28,9 @@ class Defect(NamedTuple):
     """
 
     box: Box
+    """Round all of its heat."""
     pixels: int
+    """An estimate of the size of the defect itself."""
     peak: float
     """Its greatest heat."""
     peak_x: int
@@ -37,8 +44,8 @@ class Defect(NamedTuple):
 class DefectFinder:
     """Takes a heat map's tiles in reading order. It keeps one row of pixels between them."""
 
-    def __init__(self, width: int, threshold: float) -> None:
-        self._threshold = threshold
+    def __init__(self, width: int, threshold: float, core: float) -> None:
+        self._threshold, self._core = threshold, core
         self._parts: list[Array] = []
         """Left, top, right, bottom, pixels, peak, and the peak's x and y, of regions of tiles."""
         self._touching: list[Integers] = []
@@ -58,7 +65,7 @@ class DefectFinder:
         from scipy import ndimage
 
         labels, count = ndimage.label(inside, np.ones((3, 3)))
-        self._parts.append(_measure(tile, heat, labels))
+        self._parts.append(_measure(tile, heat, labels, self._core))
         top, bottom, left, right = (
             np.where(line > 0, line + self._count, 0)
             for line in (labels[0], labels[-1], labels[:, 0], labels[:, -1])
@@ -93,14 +100,17 @@ class DefectFinder:
         ]
 
 
-def _measure(tile: Box, heat: Array, labels: Array) -> Array:
+def _measure(tile: Box, heat: Array, labels: Array, core: float) -> Array:
     from scipy import ndimage
 
     parts = []
     for number, (rows, columns) in enumerate(ndimage.find_objects(labels), start=1):
         own = labels[rows, columns] == number
-        y, x = divmod(int((heat[rows, columns] * own).argmax()), own.shape[1])
+        values = heat[rows, columns] * own
+        y, x = divmod(int(values.argmax()), own.shape[1])
+        if values[own].min() < core * values[y, x]:
+            own &= values >= core * ndimage.maximum_filter(values, _NEAR, mode="constant")
         left, top = tile.x + columns.start, tile.y + rows.start
         box = left, top, tile.x + columns.stop, tile.y + rows.stop
-        parts.append((*box, own.sum(), heat[rows, columns][y, x], left + x, top + y))
+        parts.append((*box, own.sum(), values[y, x], left + x, top + y))
     return np.array(parts, float)

@@ -22,10 +22,10 @@ from texloom.filters.planes import Planes, enlarge
 from texloom.images.boxes import Box
 from texloom.images.image_set import Source
 from texloom.images.pixel_size import PixelSize
-from texloom.inspection.defects import Defect, DefectFinder
+from texloom.inspection.defects import CORE, Defect, DefectFinder
 from texloom.inspection.evidence import STEP, Cues, Reference, combined
 from texloom.inspection.threshold import GoodScores
-from texloom.inspection.windows import Scene, Window, open_scene, tiles
+from texloom.inspection.windows import ALL_MASKED, Scene, Window, open_scene, tiles
 from texloom.parallel.ordered import in_order, thread_count
 
 if TYPE_CHECKING:
@@ -83,6 +83,7 @@ class Inspection:
     conditions: Conditions = field(repr=False)
     min_area: int = field(default=0, repr=False)
     pixel_size: PixelSize | None = field(default=None, repr=False)
+    core: float = field(default=CORE, repr=False)
 
     @property
     def defective(self) -> bool:
@@ -93,7 +94,7 @@ class Inspection:
     def regions(self) -> list[Defect]:
         """Each defect's box, area and peak, the strongest first."""
         height, width = self.heat.shape
-        finder = DefectFinder(width, self.threshold)
+        finder = DefectFinder(width, self.threshold, self.core)
         for tile in tiles((height, width)) if self.score > self.threshold else ():
             finder.add(tile, self.heat[tile.slices])
         return finder.defects(self.min_area, self.pixel_size)
@@ -124,7 +125,7 @@ class Detector:
     True
     """
 
-    VERSION: ClassVar[int] = 1
+    VERSION: ClassVar[int] = 2
 
     bank: FilterBank
     references: Sequence[Reference]
@@ -143,6 +144,8 @@ class Detector:
     set_aside: Mapping[str, float] = field(default_factory=dict)
     """The training images that looked defective, by name, with their scores. It is not saved."""
     n_jobs: int | None = None
+    core: float = CORE
+    """The share of the greatest heat nearby from which a pixel counts towards a defect's area."""
 
     def inspect(self, image: Source, mask: PathLike | Array | None = None) -> Inspection:
         """Judge one image.
@@ -168,8 +171,8 @@ class Detector:
                     heat[piece.tile.slices] = piece.heat
                 seen += [piece.conditions] if piece.conditions else []
         threshold, size = self.threshold_for(heat.shape), scene.raster.pixel_size
-        conditions = Conditions.median(seen)
-        return Inspection(float(heat.max()), threshold, heat, conditions, self.min_area, size)
+        score, conditions = float(heat.max()), Conditions.median(seen)
+        return Inspection(score, threshold, heat, conditions, self.min_area, size, self.core)
 
     def adjusted(
         self,
@@ -255,6 +258,7 @@ class Detector:
             "threshold": self.threshold,
             "false_alarms": self.false_alarms,
             "min_area": self.min_area,
+            "core": self.core,
         }
         persistence.write(path, FORMAT, self.VERSION, content, force=force)
 
@@ -268,9 +272,18 @@ class Detector:
                 "gave in training; install the version of that time, or train again"
             )
         references = [Reference.unpack(stored) for stored in tree["references"]]
-        good = GoodScores(tree["good_scores"], tree["area"])
-        rule = tree["threshold"], tree["false_alarms"], tree["min_area"]
-        return cls(bank, references, tree["scales"], good, tree["conditions"], *rule, {}, n_jobs)
+        return cls(
+            bank,
+            references,
+            tree["scales"],
+            GoodScores(tree["good_scores"], tree["area"]),
+            tree["conditions"],
+            tree["threshold"],
+            tree["false_alarms"],
+            tree["min_area"],
+            n_jobs=n_jobs,
+            core=tree.get("core", 0),  # In version 1, all of a region counts.
+        )
 
     def summary(self) -> str:
         """What ``texloom train --good-only`` prints."""
@@ -339,7 +352,7 @@ class Detector:
                 any_valid |= piece.conditions is not None
                 yield piece
             if not any_valid:
-                raise ImageError("every pixel is masked")
+                raise ImageError(ALL_MASKED)
 
         work, boxes = functools.partial(self._piece, scene), scene.tiles
         if len(boxes) == 1:

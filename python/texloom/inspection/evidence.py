@@ -18,6 +18,7 @@ STEP = 2
 
 _ADAPTATION = 0.8
 """The share of an image's own covariance, beside the good images'."""
+_CELLS_A_FEATURE = 30
 _BORDER_PIXELS = 20
 _LEAST_TYPICAL = 0.05
 """So that an image that is mostly flat does not make the rest of itself look extreme."""
@@ -28,22 +29,27 @@ _OTHER_CUES_SLOPE, _OTHER_CUES_MARGIN = 2, 0.8
 
 
 class Features(NamedTuple):
-    """One of a bank's maps, and how far its cells are from the mask."""
+    """One of a bank's maps, and how much of each cell the mask leaves."""
 
     planes: Planes
     step: int
-    trust: Planes | None
-    """1 well inside the mask, falling to 0 at its border; `None` without a mask."""
+    unmasked: Planes | None
+    """A share for each cell; `None` without a mask."""
 
     @classmethod
     def of(cls, maps: Sequence[FeatureMaps], valid: Mask | None) -> list[Self]:
-        steps = {step for _, step in maps} if valid is not None else set()
-        trust = {step: _trust(valid, step) for step in steps if valid is not None}
-        return [cls(np.ascontiguousarray(p, np.float32), step, trust.get(step)) for p, step in maps]
+        steps = {step for _, step in maps}
+        shares = {} if valid is None else {step: _unmasked(valid, step) for step in steps}
+        return [
+            cls(np.ascontiguousarray(planes, np.float32), step, shares.get(step))
+            for planes, step in maps
+        ]
 
-    @property
-    def valid(self) -> Mask | None:
-        return None if self.trust is None else self.trust > 0.9 * self.trust.max()
+    def trust(self, comparison: Comparison) -> Planes | None:
+        """1 well inside the mask, falling to 0 at its border; `None` without a mask."""
+        if self.unmasked is None:
+            return None
+        return ((gaussian(self.unmasked, comparison.clearance) - 0.8) / 0.18).clip(0, 1)
 
     @property
     def border(self) -> int:
@@ -78,12 +84,17 @@ class Reference:
     """The greatest evidence in a typical good image, for the maps of the main cue."""
     gains: Planes = field(default_factory=lambda: np.ones((4, 1), np.float32))
     """For the lines of cells along the top, bottom, left and right, outermost first."""
+    cells_a_feature: int = _CELLS_A_FEATURE
+    """If a mask leaves fewer, an image's own covariance is unreliable and gets a smaller share."""
 
-    def distances(self, features: Features) -> Planes:
+    def distances(self, features: Features, valid: Mask | None) -> Planes:
         """Squared Mahalanobis distances over the number of features: 1 × rows × columns."""
         if self.centres is None:
-            zones = features.valid, self.comparison.neighbours, features.border
-            return _core.zone_distances(features.planes, *zones, self.matrices, _ADAPTATION)
+            adaptation, needed = _ADAPTATION, self.cells_a_feature * self.matrices.shape[-1]
+            if valid is not None and (count := int(valid.sum())) < needed:
+                adaptation *= count / needed
+            zones = valid, self.comparison.neighbours, features.border
+            return _core.zone_distances(features.planes, *zones, self.matrices, adaptation)
         whitened = project(self.matrices, features.planes)
         nearest = (project(-2 * self.centres, whitened).T + np.square(self.centres).sum(1)).T.min(0)
         return np.maximum(nearest + np.square(whitened).sum(0), 0)[None] / len(whitened)
@@ -93,26 +104,26 @@ class Reference:
 
         What mirroring does to the borders is known only for the looks that are `familiar`.
         """
-        distances = self.distances(features)
-        if features.step < STEP:
-            distances = halve(distances)
-            trust = None if features.trust is None else halve(features.trust)
-            features = features._replace(step=STEP, trust=trust)
-        if (sigma := self.comparison.smoothing) and features.trust is not None:
+        step, trust = features.step, features.trust(self.comparison)
+        distances = self.distances(features, most_trusted(trust))
+        if step < STEP:
+            step, distances = STEP, halve(distances)
+            trust = None if trust is None else halve(trust)
+        if (sigma := self.comparison.smoothing) and trust is not None:
             # Filled pixels are unlike any texture, and must not spread.
-            weights = gaussian(features.trust, sigma) + 1e-6
-            distances = gaussian(distances * features.trust, sigma) / weights
+            weights = gaussian(trust, sigma) + 1e-6
+            distances = gaussian(distances * trust, sigma) / weights
         elif sigma:
             distances = gaussian(distances, sigma)
-        median = _core.sampled_median(distances, features.valid)
+        median = _core.sampled_median(distances, most_trusted(trust))
         typical = max(median, _LEAST_TYPICAL) if self.centres is None else self.typical
         weight, gains = math.sqrt(self.comparison.weight) / self.peak, self.gains
         if not familiar:
             gains = gains * np.minimum(1, 0.6 + 0.2 * np.arange(gains.shape[1], dtype=np.float32))
         squares = _core.log_evidence(distances, typical, weight, gains)[0]
-        if features.trust is not None:
-            squares *= features.trust**2
-        return Evidence(squares, features.step, features.trust, median / self.typical)
+        if trust is not None:
+            squares *= trust**2
+        return Evidence(squares, step, trust, median / self.typical)
 
     def pack(self) -> dict[str, Any]:
         return {
@@ -121,19 +132,23 @@ class Reference:
             "smoothing": self.comparison.smoothing,
             "weight": self.comparison.weight,
             "tolerance": self.comparison.tolerance,
+            "clearance": self.comparison.clearance,
             "matrices": self.matrices,
             "centres": self.centres,
             "typical": self.typical,
             "peak": self.peak,
             "gains": self.gains,
+            "cells_a_feature": self.cells_a_feature,
         }
 
     @classmethod
     def unpack(cls, stored: Mapping[str, Any]) -> Self:
-        settings = (stored[key] for key in ("neighbours", "smoothing", "weight", "tolerance"))
-        comparison = Comparison(stored["cue"], stored["centres"] is None, *settings)
-        learned = (stored[key] for key in ("matrices", "centres", "typical", "peak", "gains"))
-        return cls(comparison, *learned)
+        stored = {"clearance": 1.5, "cells_a_feature": 0, **stored}  # Version 1 lacks these.
+        settings = "neighbours", "smoothing", "weight", "tolerance", "clearance"
+        relative = stored["centres"] is None
+        comparison = Comparison(stored["cue"], relative, *(stored[key] for key in settings))
+        learned = "matrices", "centres", "typical", "peak", "gains", "cells_a_feature"
+        return cls(comparison, *(stored[key] for key in learned))
 
 
 class Cues(NamedTuple):
@@ -176,6 +191,11 @@ def quieted(scales: Sequence[float], peaks: Sequence[float]) -> list[float]:
     return [scales[0], *(max(scale, peak - _OTHER_CUES_MARGIN) for scale, peak in others)]
 
 
+def most_trusted(trust: Planes | None) -> Mask | None:
+    """The cells that an image's statistics come from."""
+    return None if trust is None else trust > 0.9 * trust.max()
+
+
 def cells(shape: Sequence[int], step: int = STEP) -> tuple[int, int]:
     return math.ceil(shape[0] / step), math.ceil(shape[1] / step)
 
@@ -204,11 +224,11 @@ def _summed(parts: list[tuple[Planes, int]], shape: tuple[int, int]) -> Planes:
     return sum(others, first)
 
 
-def _trust(valid: Mask, step: int) -> Planes:
+def _unmasked(valid: Mask, step: int) -> Planes:
     shares = pyramid(valid, step.bit_length())[-1]
     fine = 2 ** (step.bit_length() - 1)
     centres = (
         np.minimum((np.arange(count) * step + step // 2) // fine, length - 1)
         for count, length in zip(cells(valid.shape, step), shares.shape, strict=True)
     )
-    return ((gaussian(shares[np.ix_(*centres)], 1.5) - 0.8) / 0.18).clip(0, 1)
+    return shares[np.ix_(*centres)]

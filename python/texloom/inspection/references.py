@@ -11,7 +11,7 @@ from texloom import _core
 from texloom._utils.arrays import Floats
 from texloom.filters.capabilities import Comparison
 from texloom.filters.planes import Planes
-from texloom.inspection.evidence import Evidence, Features, Reference
+from texloom.inspection.evidence import Evidence, Features, Reference, most_trusted
 
 _MIDDLE = 4
 _ADDED = 0.4
@@ -30,7 +30,7 @@ _EDGE_PIXELS = 32
 
 def statistics(comparison: Comparison, features: Features) -> Planes:
     """What `fit` needs of one image: each zone's covariance, or a sample of cells × features."""
-    valid = features.valid
+    valid = most_trusted(features.trust(comparison))
     if comparison.relative:
         return _core.zone_moments(features.planes, valid, comparison.neighbours, features.border)
     rows = features.planes.reshape(len(features.planes), -1).T
@@ -111,8 +111,8 @@ def _fit_looks(comparison: Comparison, images: Sequence[Planes]) -> Reference:
         looks = whitened[: max(1, min(_LOOKS, len(whitened) // 16))]
         centres, _ = kmeans2(whitened, looks, iter=6, minit="matrix", check_finite=False)
     typical = float(np.median(vq(whitened, centres)[1] ** 2)) / len(noise)
-    arrays = (np.ascontiguousarray(array, np.float32) for array in (whitening, centres))
-    return Reference(comparison, next(arrays), next(arrays), max(typical, _LEAST_TYPICAL))
+    matrix, means = (np.ascontiguousarray(array, np.float32) for array in (whitening, centres))
+    return Reference(comparison, matrix, means, max(typical, _LEAST_TYPICAL))
 
 
 def _regularised(covariance: Floats, tolerance: float) -> Floats:

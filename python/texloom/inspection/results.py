@@ -32,7 +32,7 @@ class ImageResult(NamedTuple):
     def of(cls, path: str, detector: Detector, raster: Raster, pieces: Iterable[Piece]) -> Self:
         """From the raster's tiles, none of which is kept."""
         threshold, score, seen = detector.threshold_for(raster.shape), 0.0, []
-        finder = DefectFinder(raster.shape[1], threshold)
+        finder = DefectFinder(raster.shape[1], threshold, detector.core)
         for piece in pieces:
             finder.add(piece.tile, piece.heat)
             score = max(score, float(piece.heat.max()))

@@ -25,7 +25,7 @@ from texloom.inspection.detector import Conditions, Detector, at_pixels
 from texloom.inspection.evidence import Cues, Reference, combined, quieted
 from texloom.inspection.layout import good_images
 from texloom.inspection.threshold import GoodScores, check_rate, outliers
-from texloom.inspection.windows import Window, open_scene, tiles
+from texloom.inspection.windows import ALL_MASKED, Window, open_scene, tiles
 from texloom.parallel.blas import one_blas_thread
 from texloom.parallel.ordered import in_order, thread_count
 from texloom.plugins.registry import filter_bank
@@ -161,11 +161,8 @@ class _Trainer:
         kept = np.sort(combined(list(cues.T), quiet).astype(float))
         good = GoodScores(kept, max(math.prod(self.shapes[i]) for i in held_out))
         seen = [Conditions.median([one for _, one in own]) for own in held_out.values()]
-        limits, rule = (
-            np.quantile(seen, [0, 1], axis=0),
-            (good.threshold(false_alarms), false_alarms),
-        )
-        detector = Detector(self.bank, scaled[-1], quiet, good, limits, *rule)
+        limits, threshold = np.quantile(seen, [0, 1], axis=0), good.threshold(false_alarms)
+        detector = Detector(self.bank, scaled[-1], quiet, good, limits, threshold, false_alarms)
         return detector, dict(zip(held_out, scores.tolist(), strict=True))
 
     def _comparisons(self, count: int) -> list[Comparison]:
@@ -195,7 +192,7 @@ class _Trainer:
                     found = [work(index, window) for window in chosen]
             except ImageError as error:
                 return error
-            return found or ImageError("every pixel is masked")
+            return found or ImageError(ALL_MASKED)
 
         indices, outcomes = [i for i in indices if i not in self.images.skipped], {}
         with in_order(of_image, indices, self.threads, self.progress, stage) as done:

@@ -13,6 +13,7 @@ from texloom._utils.files import PathLike
 from texloom.errors import ImageError
 from texloom.features.raster_fit import naming
 from texloom.filters.base import FilterBank
+from texloom.filters.capabilities import Comparison
 from texloom.images.boxes import Box, tiles_of
 from texloom.images.image_set import Source
 from texloom.images.labels import read_mask
@@ -25,6 +26,7 @@ SIDE = 1024
 """Of the tiles of a large image."""
 SMALLEST = 16
 _MARGIN = 128
+ALL_MASKED = "every pixel is masked, or too near a masked one to be judged"
 
 
 class Window(NamedTuple):
@@ -57,7 +59,9 @@ class Scene:
     def __post_init__(self) -> None:
         height, width = self.raster.shape
         if min(height, width) < SMALLEST:
-            raise ImageError(f"it is {width} × {height}, and must be at least 16 × 16")
+            raise ImageError(
+                f"it is {width} × {height}, and must be at least {SMALLEST} × {SMALLEST}"
+            )
         if self.valid is not None and self.valid.shape != self.raster.shape:
             size = " × ".join(map(str, self.valid.shape[::-1]))
             raise ImageError(f"it is {width} × {height}, and its mask is {size}")
@@ -67,7 +71,7 @@ class Scene:
         return tiles(self.raster.shape)
 
     def window(self, bank: FilterBank, tile: Box, trim: int = 0) -> Window | None:
-        """`None` if all of the tile is masked. `trim` cuts pixels from each side of the window."""
+        """`None` if the mask leaves nothing to judge. `trim` cuts pixels from each side."""
         box = tile.grown(_MARGIN, self.raster.shape)
         if trim and min(box.shape) >= 4 * trim + SMALLEST:
             box = tile = box.grown(-trim, self.raster.shape)
@@ -75,7 +79,9 @@ class Scene:
         image, tile = bank.prepare(self.raster.read(box), valid), tile.within(box)
         if image.valid is not None and not image.valid[tile.slices].any():
             return None
-        return Window(image, Features.of(bank.filter(image), image.valid), tile)
+        features = Features.of(bank.filter(image), image.valid)
+        trust = min(features, key=lambda one: one.step).trust(Comparison())
+        return Window(image, features, tile) if trust is None or trust.any() else None
 
 
 def tiles(shape: tuple[int, int]) -> list[Box]:
