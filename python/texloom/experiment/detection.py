@@ -119,6 +119,28 @@ class DetectionResults:
             found.setdefault(result.dataset, []).append(result)
         return found
 
+    def _means(self) -> list[dict[str, Any]]:
+        """Each bank that has an AUROC on every data set, the best first.
+
+        Areas are means over the data sets, and counts are sums.
+        """
+        by_bank: dict[str, list[dict[str, Any]]] = {}
+        for record in self._records():
+            if record.get("auroc") is not None:
+                by_bank.setdefault(record["label"], []).append(record)
+        means = []
+        for label, records in by_bank.items():
+            if len(records) < len(self._by_dataset()):
+                continue
+            mean: dict[str, Any] = {"label": label, "error": None}
+            for key in "auroc", "pixel_auroc", "region_overlap":
+                areas = [record[key] for record in records]
+                mean[key] = None if None in areas else sum(areas) / len(areas)
+            for key in "found", "defective", "false_alarms", "good", "seconds":
+                mean[key] = sum(record[key] for record in records)
+            means.append(mean)
+        return sorted(means, key=lambda mean: -mean["auroc"])
+
     def _report(self) -> str:
         import yaml
 
@@ -130,9 +152,17 @@ class DetectionResults:
             curves = {label: s.curve for label, s in scored if s.auroc is not None}
             caption = f"Defective images found against false alarms, on {name}."
             drawing = Drawing.of(functools.partial(plots.roc, curves), caption) if curves else None
-            sections.append((name, [result.record(0) for result in results], drawing))
+            notes: dict[str, list[str]] = {}
+            for result in results:
+                for note in result.notes:
+                    notes.setdefault(note, []).append(result.bank.label)
+            records = [result.record(0) for result in results]
+            best = max((r["auroc"] for r in records if r.get("auroc") is not None), default=None)
+            sections.append(
+                {"name": name, "records": records, "best": best, "notes": notes, "roc": drawing}
+            )
         spec = yaml.safe_dump(self.spec, sort_keys=False, allow_unicode=True)
-        context = {"results": self, "sections": sections, "spec": spec}
+        context = {"results": self, "sections": sections, "means": self._means(), "spec": spec}
         return html("texloom.experiment.report", "detection.html", context)
 
 
