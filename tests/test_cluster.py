@@ -136,6 +136,20 @@ def test_extract_with_companions(both, option):
     assert ("object 3" in done.stderr) == (option == "--objects")
 
 
+def test_inspect_gives_the_same_tables_and_heat(both):
+    draw = texloom.inspection.surface
+    texloom.train_detector([draw("paper", seed, 64)[0] for seed in range(6)]).save("model")
+    spotted = draw("paper", 9, 64, defect="hole")[0]
+    save(Path("parts/good.png"), draw("paper", 8, 64)[0])
+    save(Path("parts/hole.png"), spotted)
+    tifffile.imwrite("parts/strip.tif", np.tile(spotted, (1, 21, 1)))
+    Path("parts/broken.png").write_bytes(b"not a picture")
+    here, there, done = both("inspect", "model", "parts", output="found")
+    assert (done.returncode, done.stdout) == (1, "2 of 3 defective\n")
+    for name in "results.csv", "regions.csv", "heat/hole.png", "heat/strip.tif", "report.html":
+        assert (here / name).read_bytes() == (there / name).read_bytes()
+
+
 def test_extract_of_label_volumes(both):
     scan = np.random.default_rng(0).integers(0, 3000, (5, 20, 20), np.uint16)
     for name, array in ("scan.tif", scan), ("labels.tif", scan // 1000):

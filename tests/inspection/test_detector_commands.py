@@ -17,7 +17,7 @@ from sklearn.metrics import roc_auc_score
 
 import texloom
 from texloom.inspection import surface
-from texloom.inspection.evaluation import pixel_counts, region_overlap
+from texloom.inspection.evaluation import DetectionScores, Outcome, pixel_counts, region_overlap
 
 
 def save(image, path):
@@ -152,6 +152,37 @@ def test_evaluate_agrees_with_scikit_learn(cli, here, detector):
     assert "overlap" not in cli("evaluate", "model", "set").stdout
 
 
+def test_evaluate_takes_masks_of_the_part(cli, here):
+    for path in Path("set/test").rglob("*.png"):
+        image = texloom.read_image(path).copy()
+        image[:, :12] = 0
+        save(image, path)
+    save(np.tile(np.arange(128) >= 12, (128, 1)), here / "part.png")
+    whole, part = (
+        json.loads(cli("evaluate", "model", "set", "--json", *options).stdout)
+        for options in ([], ["--masks", "part.png"])
+    )
+    assert (whole["false_alarms"], part["false_alarms"], part["found"]) == (2, 0, 3)
+    assert part["pixel_auroc"] > whole["pixel_auroc"]
+
+
+def test_a_printed_threshold_keeps_its_rate():
+    outcomes = [Outcome("", "good", 1.2344, False, 0, 0), Outcome("", "hole", 3, True, 0, 0)]
+    assert DetectionScores(outcomes, "2").summary().endswith("1.235")
+
+
+def test_even_images_can_be_inspected_at_any_rate(cli, here):
+    for number in range(4):
+        save(np.full((40, 40), 90, np.uint8), here / f"even/{number}.png")
+    assert cli("train", "even", "--good-only", "--false-alarms", 0.2, "-o", "model").returncode == 0
+    assert cli("inspect", "model", "even", "-o", "out").stdout == "0 of 4 defective\n"
+
+
+def test_earlier_heat_maps_are_not_inspected(cli, here):
+    for output in "set/test/good/first", "second":
+        assert cli("inspect", "model", "set/test/good", "-o", output).stdout == "0 of 2 defective\n"
+
+
 def test_region_overlap_follows_its_definition():
     rng = np.random.default_rng(0)
     truth = np.zeros((60, 60), bool)
@@ -172,7 +203,9 @@ def test_the_detection_protocol_compares_banks(cli, here):
     expected = texloom.train_detector("set").evaluate("set")
     assert float(rows("out/results.csv")[1]["region_overlap"]) == expected.region_overlap
     assert len(rows("out/predictions.csv")) == 10
-    assert "surface(levels=2)" in (here / "out/report.html").read_text(encoding="utf-8")
+    page = (here / "out/report.html").read_text(encoding="utf-8")
+    assert "image AUROC with surface(levels=" in page
+    assert page.count("6 good images support") == 1
     texloom.experiment.spec.read_spec(json.loads((here / "out/results.json").read_text())["spec"])
     for spec, message in [
         ({"descriptors": "lbp", "protocol": "detection"}, "uses no descriptors"),

@@ -41,6 +41,9 @@ _RECENT = 25
 
 class _Job(NamedTuple):
     path: str
+    """As it was given."""
+    source: Path
+    """Absolute, as is the mask, since a cluster's workers have another working folder."""
     mask: Path | None
     picture: Path
 
@@ -50,7 +53,7 @@ class _Job(NamedTuple):
 
 
 class _Drawn(NamedTuple):
-    verdict: ImageResult
+    result: ImageResult
     png: bytes
     close_up: tuple[Levels, Levels]
 
@@ -105,36 +108,39 @@ def inspect_files(
     """
     folder = Path(output)
     names = output_names(listed_places(places), folder)
-    inputs = Inputs.find(names, masks, on_error)
-    mask_of = dict(zip(inputs.files, inputs.companions, strict=False))
-    jobs = [_Job(f, mask_of.get(f), folder / "heat" / f"{names[f]}.png") for f in inputs.files]
+    inputs = Inputs.find(_without_heat_maps(names), masks, on_error)
+    mask_of = dict(zip(inputs.files, map(Path.absolute, inputs.companions), strict=False))
+    jobs = [
+        _Job(file, Path(file).absolute(), mask_of.get(file), folder / "heat" / f"{names[file]}.png")
+        for file in inputs.files
+    ]
     maps = [(path, HEAT_MAP) for job in jobs for path in (job.picture, job.values)]
     tables = [(folder / name, kind) for name, kind in _FILES.items()]
     check_outputs([*tables, *maps], inputs.everything, force=force)
 
-    verdicts: list[ImageResult] = []
+    results: list[ImageResult] = []
     worst: list[tuple[float, int, tuple[Levels, Levels]]] = []
     with together():
         for job, drawn in _examined(detector, jobs, values, progress):
             if isinstance(drawn, ImageError):
-                (on_error or raise_error)(drawn)
+                (on_error or raise_error)(ImageError(drawn.reason, job.path))
                 continue
             with atomic(job.picture) as draft:
                 draft.write_bytes(drawn.png)
-            heapq.heappush(worst, (report.severity(drawn.verdict), -len(verdicts), drawn.close_up))
+            heapq.heappush(worst, (report.severity(drawn.result), -len(results), drawn.close_up))
             if len(worst) > report.PICTURES:
                 heapq.heappop(worst)
-            verdicts.append(drawn.verdict)
-        if not verdicts:
+            results.append(drawn.result)
+        if not results:
             raise TexloomError("none of the images can be used")
-        _write_tables(folder, verdicts)
-        drift = detector.drift([verdict.conditions for verdict in verdicts])
+        _write_tables(folder, results)
+        drift = detector.drift([result.conditions for result in results])
         close_ups = {-position: pictures for _, position, pictures in worst}
-        titles = [str(names[verdict.path]) for verdict in verdicts]
-        report.write(folder / "report.html", detector, verdicts, titles, close_ups, drift)
+        titles = [str(names[result.path]) for result in results]
+        report.write(folder / "report.html", detector, results, titles, close_ups, drift)
     if drift:
         warnings.warn(drift, DataWarning, stacklevel=2)
-    return verdicts
+    return results
 
 
 def answers(
@@ -149,17 +155,25 @@ def answers(
         try:
             mask = Inputs.find(path, masks).companions[0] if masks else None
             with open_scene(path, mask) as scene, detector.scan(scene) as pieces:
-                verdict = ImageResult.of(path, detector, scene.raster, pieces)
+                result = ImageResult.of(path, detector, scene.raster, pieces)
         except TexloomError as error:
             reason = error.reason if isinstance(error, ImageError) else str(error)
             (on_error or raise_error)(ImageError(reason, path))
             yield {"path": path, "error": reason}
             continue
-        recent.append(verdict.conditions)
+        recent.append(result.conditions)
         drift, before = detector.drift(recent), drift
         if drift and not before:
             warnings.warn(f"at {path}, {drift}", DataWarning, stacklevel=2)
-        yield verdict.to_dict()
+        yield result.to_dict()
+
+
+def _without_heat_maps(files: Iterable[str]) -> list[str]:
+    """An earlier inspection's pictures may lie among the images."""
+    kept = [f for f in files if not (kinds.is_own_image(f) and HEAT_MAP.matches(Path(f)))]
+    if not kept:
+        raise TexloomError("these are all texloom's own heat maps; name the images")
+    return kept
 
 
 def _examined(
@@ -180,7 +194,7 @@ def _small(detector: Detector, values: bool, job: _Job) -> _Drawn | ImageError |
     if values:
         return None
     try:
-        with open_scene(job.path, job.mask) as scene:
+        with open_scene(job.source, job.mask) as scene:
             if len(scene.tiles) > 1 or scene.raster.georeference:
                 return None
             with detector.scan(scene) as pieces:
@@ -192,7 +206,7 @@ def _small(detector: Detector, values: bool, job: _Job) -> _Drawn | ImageError |
 def _with_values(detector: Detector, job: _Job, progress: Progress) -> _Drawn | ImageError:
     try:
         with (
-            open_scene(job.path, job.mask) as scene,
+            open_scene(job.source, job.mask) as scene,
             detector.scan(scene, progress) as pieces,
             tempfile.TemporaryFile() as spool,
         ):
@@ -219,12 +233,12 @@ def _with_values(detector: Detector, job: _Job, progress: Progress) -> _Drawn | 
 
 def _draw(detector: Detector, job: _Job, scene: Scene, pieces: Iterable[Piece]) -> _Drawn:
     canvas = Canvas(scene.raster.shape, detector.threshold_for(scene.raster.shape))
-    verdict = ImageResult.of(job.path, detector, scene.raster, map(canvas.add, pieces))
-    return _Drawn(verdict, canvas.png(verdict.regions), canvas.close_up(verdict.regions))
+    result = ImageResult.of(job.path, detector, scene.raster, map(canvas.add, pieces))
+    return _Drawn(result, canvas.png(result.regions), canvas.close_up(result.regions))
 
 
-def _write_tables(folder: Path, verdicts: list[ImageResult]) -> None:
-    rows = [verdict.to_dict() for verdict in verdicts]
+def _write_tables(folder: Path, results: list[ImageResult]) -> None:
+    rows = [result.to_dict() for result in results]
     images = (
         row | {"defective": str(row["defective"]).lower(), "regions": len(row["regions"])}
         for row in rows

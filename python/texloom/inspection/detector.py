@@ -214,6 +214,7 @@ class Detector:
         folder: PathLike,
         *,
         truth: PathLike | None = None,
+        masks: PathLike | None = None,
         on_error: OnError = None,
         progress: Progress = silent,
     ) -> DetectionScores:
@@ -226,6 +227,8 @@ class Detector:
             defect.
         truth
             The folder of the defects' masks; by default ``ground_truth``, beside ``test``.
+        masks
+            A folder with a mask of the part in each image, or one mask for all. Black is ignored.
         on_error
             Told of each image that is skipped. Without it, such an image raises.
 
@@ -235,7 +238,7 @@ class Detector:
         """
         from texloom.inspection.evaluation import evaluate
 
-        return evaluate(self, folder, truth, on_error, progress)
+        return evaluate(self, folder, truth, masks, on_error, progress)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the detector to a file.

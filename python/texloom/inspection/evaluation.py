@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,7 +17,7 @@ from texloom.errors import ImageError, TexloomError
 from texloom.evaluation.metrics import Curve
 from texloom.features.inputs import OnError, raise_error
 from texloom.images.labels import read_mask
-from texloom.inspection.layout import GOOD, Case, cases_in
+from texloom.inspection.layout import GOOD, Case, cases_in, with_masks
 from texloom.parallel.ordered import in_order, thread_count
 
 if TYPE_CHECKING:
@@ -29,15 +30,16 @@ _RATES = 0, 0.01, 0.05, 0.1
 _BINS = 4096
 
 
-def pixel_counts(heat: Array, truth: Mask) -> Floats:
+def pixel_counts(heat: Array, truth: Mask, valid: Mask | None = None) -> Floats:
     """Three histograms of heat, which add up over images: of good pixels, of defective pixels,
-    and of defective pixels with each 8-connected region weighing 1."""
+    and of defective pixels with each 8-connected region weighing 1. Only `valid` pixels count."""
     from scipy import ndimage
 
     bins = (_BINS * heat / (1 + heat)).astype(np.int16).clip(0, _BINS - 1)
+    good, truth = (~truth, truth) if valid is None else (valid & ~truth, valid & truth)
     regions = ndimage.label(truth, np.ones((3, 3)))[0][truth]
     weights = 1 / np.bincount(regions)[regions]
-    sides = (bins[~truth], None), (bins[truth], None), (bins[truth], weights)
+    sides = (bins[good], None), (bins[truth], None), (bins[truth], weights)
     return np.array([np.bincount(found, weight, _BINS) for found, weight in sides], float)
 
 
@@ -128,7 +130,7 @@ class DetectionScores:
 
     def summary(self) -> str:
         """What ``texloom evaluate`` prints."""
-        told = self.to_dict()
+        record = self.to_dict()
         areas = {
             "image AUROC": self.auroc,
             "pixel AUROC": self.pixel_auroc,
@@ -139,17 +141,17 @@ class DetectionScores:
         ]
         lines += ["", f"At the threshold {self.rule}:"]
         shares = [
-            ("false alarms", told["false_alarms"], told["good"]),
-            ("defective found", told["found"], told["defective"]),
-            *((f"  {k}", n["flagged"], n["images"]) for k, n in told["kinds"].items()),
-            ("regions found", told["regions_found"], told["regions"]),
+            ("false alarms", record["false_alarms"], record["good"]),
+            ("defective found", record["found"], record["defective"]),
+            *((f"  {k}", n["flagged"], n["images"]) for k, n in record["kinds"].items()),
+            ("regions found", record["regions_found"], record["regions"]),
         ]
         lines += [f"{k:<19}{100 * n / of:6.1f}%  {n:,} of {of:,}" for k, n, of in shares if of]
-        lines += ["", "false alarms   found   threshold"] if told["trade_off"] else []
-        lines += [
-            f"{row['false_alarms']:12.1%}{row['found']:8.1%}{row['threshold']:12.3f}"
-            for row in told["trade_off"]
-        ]
+        lines += ["", "false alarms   found   threshold"] if record["trade_off"] else []
+        for row in record["trade_off"]:
+            # Rounded down, it would flag the good image whose score it is.
+            threshold = math.ceil(1000 * row["threshold"]) / 1000
+            lines.append(f"{row['false_alarms']:12.1%}{row['found']:8.1%}{threshold:12.3f}")
         return "\n".join(lines).strip()
 
     def _trade_off(self) -> list[dict[str, float]]:
@@ -171,13 +173,16 @@ def evaluate(
     detector: Detector,
     folder: PathLike,
     truth: PathLike | None,
+    masks: PathLike | None,
     on_error: OnError,
     progress: Progress,
 ) -> DetectionScores:
     """The work of `Detector.evaluate`."""
     cases = cases_in(folder, truth, on_error)
-    has_masks = any(case.truth for case in cases)
-    work = functools.partial(_test, replace(detector, n_jobs=1), has_masks)
+    if masks is not None:
+        cases = with_masks(cases, masks, on_error)
+    has_truth = any(case.truth for case in cases)
+    work = functools.partial(_test, replace(detector, n_jobs=1), has_truth)
     outcomes, counts = [], np.zeros((3, _BINS))
     with in_order(work, cases, thread_count(detector.n_jobs), progress, "testing") as done:
         for found in done:
@@ -188,27 +193,28 @@ def evaluate(
                 counts += found[1]
     if not outcomes:
         raise TexloomError("none of the images can be used")
-    return DetectionScores(outcomes, detector.rule, counts if has_masks else None)
+    return DetectionScores(outcomes, detector.rule, counts if has_truth else None)
 
 
 def _test(
-    detector: Detector, has_masks: bool, case: Case
+    detector: Detector, has_truth: bool, case: Case
 ) -> tuple[Outcome, Floats | int] | ImageError:
     from scipy import ndimage
 
     try:
-        found = detector.inspect(case.path)
+        valid = read_mask(case.mask, case.path) if case.mask else None
+        found = detector.inspect(case.path, valid)
         truth = read_mask(case.truth, case.path) if case.truth else np.zeros(found.heat.shape, bool)
         if truth.shape != found.heat.shape:
             raise ImageError(f"its mask {case.truth} has another size")
     except ImageError as error:
         return ImageError(error.reason, str(case.path))
-    labels, count = ndimage.label(truth, np.ones((3, 3)))
+    labels, count = ndimage.label(truth if valid is None else truth & valid, np.ones((3, 3)))
     hit = {n for defect in found.regions for n in np.unique(labels[defect.box.slices]).tolist()}
     outcome = Outcome(
         str(case.path), case.kind, found.score, found.defective, count, len(hit - {0})
     )
-    return outcome, pixel_counts(found.heat, truth) if has_masks else 0
+    return outcome, pixel_counts(found.heat, truth, valid) if has_truth else 0
 
 
 def _curve(positive: Floats, negative: Floats) -> Curve:

@@ -30,6 +30,8 @@ class Case(NamedTuple):
     kind: str
     """`GOOD`, or the name of its folder of defects."""
     truth: Path | None
+    mask: Path | None = None
+    """Of the part to inspect."""
 
 
 def good_images(places: Any, masks: PathLike | None, on_error: OnError) -> ImageSet:
@@ -41,8 +43,8 @@ def good_images(places: Any, masks: PathLike | None, on_error: OnError) -> Image
     kept, notes = without_clutter(Path(), inputs.files)
     for note in notes:
         warnings.warn(note, DataWarning, stacklevel=3)
-    companions = [inputs.companions[place] for place in kept] if inputs.companions else []
-    return Inputs([inputs.files[place] for place in kept], companions).images(on_error)
+    companions = [inputs.companions[index] for index in kept] if inputs.companions else []
+    return Inputs([inputs.files[index] for index in kept], companions).images(on_error)
 
 
 def cases_in(folder: PathLike, truth: PathLike | None, on_error: OnError) -> list[Case]:
@@ -50,7 +52,7 @@ def cases_in(folder: PathLike, truth: PathLike | None, on_error: OnError) -> lis
     root = Path(folder)
     test = root / "test" if (root / "test").is_dir() else root
     if truth is None:
-        beside = (place / "ground_truth" for place in (test, test.absolute().parent))
+        beside = (above / "ground_truth" for above in (test, test.absolute().parent))
         truth = next(filter(Path.is_dir, beside), None)
     elif not Path(truth).is_dir():
         raise TexloomError(f"{truth}: not a folder of masks")
@@ -60,7 +62,7 @@ def cases_in(folder: PathLike, truth: PathLike | None, on_error: OnError) -> lis
             f"{test} should hold a folder named {GOOD}, and one for each kind of defect"
         )
     kinds = [name.partition("/")[0] for name in names]
-    defective = [place for place, kind in enumerate(kinds) if kind != GOOD]
+    defective = [index for index, kind in enumerate(kinds) if kind != GOOD]
     masks: dict[int, Path] = {}
     if truth is not None and defective:
         missing: list[ImageError] = []
@@ -70,10 +72,17 @@ def cases_in(folder: PathLike, truth: PathLike | None, on_error: OnError) -> lis
         for error in missing:
             (on_error or raise_error)(error)
     return [
-        Case(test / name, kind, masks.get(place))
-        for place, (name, kind) in enumerate(zip(names, kinds, strict=True))
-        if kind == GOOD or not masks or place in masks
+        Case(test / name, kind, masks.get(index))
+        for index, (name, kind) in enumerate(zip(names, kinds, strict=True))
+        if kind == GOOD or not masks or index in masks
     ]
+
+
+def with_masks(cases: list[Case], masks: PathLike, on_error: OnError) -> list[Case]:
+    """The cases that have a mask of the part to inspect, each with it."""
+    inputs = Inputs.find([case.path for case in cases], masks, on_error)
+    mask_of = dict(zip(map(Path, inputs.files), inputs.companions, strict=True))
+    return [case._replace(mask=mask_of[case.path]) for case in cases if case.path in mask_of]
 
 
 def _good_part(place: Path) -> Path:

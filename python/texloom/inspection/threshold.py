@@ -10,6 +10,8 @@ from texloom._utils.arrays import Floats, Mask
 from texloom.errors import TexloomError
 
 _LEAST_SPREAD = 0.04
+_LEAST_THRESHOLD = 0.04
+"""Perfectly even images all score 0, and heat is drawn as a multiple of the threshold."""
 _OUTLIER_SPREADS, _OUTLIER_RATIO = 7, 1.4
 _MOST_OUTLIERS = 0.25
 
@@ -51,7 +53,7 @@ class GoodScores:
         if check_rate(false_alarms) < self.supported:
             return float(self.scores[-1]) + self.spread * math.log(self.supported / false_alarms)
         rank = math.ceil((1 - false_alarms) * (len(self.scores) + 1) - 1e-9)
-        return float(self.scores[rank - 1])
+        return max(float(self.scores[rank - 1]), _LEAST_THRESHOLD)
 
     def allowance(self, area: int) -> float:
         """What keeps the rate for an image that has more room for a false alarm."""
