@@ -202,6 +202,12 @@ def test_a_pixel_size_is_carried_to_a_map(tmp_path, options):
     assert texloom.pixel_size(tmp_path / "b.tif") == pytest.approx((0.5, 1, "µm"))
 
 
+def test_a_web_map_s_pixels_are_measured_on_the_ground(tmp_path):
+    at_60_degrees = rasterio.Affine(30, 0, 1e6, 0, -30, 8_399_738)
+    file = write_geotiff(tmp_path / "a.tif", GRAY, crs="EPSG:3857", transform=at_60_degrees)
+    assert texloom.pixel_size(file)[:2] == pytest.approx((15, 15), rel=0.005)
+
+
 def test_a_screen_resolution_is_no_pixel_size_and_a_transform_is(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", GRAY, resolution=(72, 72), resolutionunit="inch")
     assert texloom.pixel_size(tmp_path / "a.tif") is None

@@ -51,6 +51,8 @@ _MOST_NAMED_BANDS = 16
 _NUMBERED = re.compile(r"Band \d+|Layer_\d+")
 """What ENVI and Erdas files call a band that has no name."""
 
+_GEOCENTRIC = "EPSG:4978"
+
 _OPENING = threading.Lock()
 
 
@@ -62,6 +64,8 @@ class Georeference:
     transform: Any = None
     points: tuple[Any, ...] = ()
     rpcs: Any = None
+    middle: tuple[float, float] = (0, 0)
+    """The raster's centre, in the map's coordinates."""
 
     @property
     def pixel_size(self) -> PixelSize | None:
@@ -69,8 +73,21 @@ class Georeference:
         if self.transform is None or not (self.crs and self.crs.is_projected):
             return None
         a, b, _, d, e, _ = self.transform[:6]
+        if self.crs.to_dict().get("proj") in ("merc", "webmerc"):
+            return self._on_the_ground([(0, 0), (a, d), (b, e)])
         metres = self.crs.linear_units_factor[1]
         return PixelSize.of(math.hypot(a, d) * metres, math.hypot(b, e) * metres, "m")
+
+    def _on_the_ground(self, corners: list[tuple[float, float]]) -> PixelSize | None:
+        """Of the central pixel. Mercator's metres are stretched, twofold at a latitude of 60°."""
+        x, y = np.transpose(np.add(self.middle, corners))
+        try:
+            points = np.transpose(rasterio.warp.transform(self.crs, _GEOCENTRIC, x, y, 0 * x))
+        # Such as on another planet. rasterio does not export the classes of GDAL's errors.
+        except Exception:
+            return None
+        across, down = np.linalg.norm(points[1:] - points[0], axis=1)
+        return PixelSize.of(across, down, "m")
 
     def has_same_grid(self, other: "Georeference", shape: tuple[int, ...]) -> bool:
         """Whether an image of this shape lies in one place under both, to within a pixel."""
@@ -159,7 +176,9 @@ def _open(path: Path, mode: str = "r", **options: str | None) -> Any:
 
 def _georeference(dataset: Any) -> Georeference | None:
     if not dataset.transform.is_identity:
-        return Georeference(dataset.crs, dataset.transform, rpcs=dataset.rpcs)
+        left, bottom, right, top = dataset.bounds
+        middle = (left + right) / 2, (bottom + top) / 2
+        return Georeference(dataset.crs, dataset.transform, rpcs=dataset.rpcs, middle=middle)
     points, crs = dataset.gcps
     crs = crs or dataset.crs
     return (
