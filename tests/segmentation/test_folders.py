@@ -33,7 +33,7 @@ def model():
 
 
 def rows(path):
-    with path.open(newline="") as file:
+    with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
 
 
@@ -169,17 +169,17 @@ def test_polygons_keep_their_numbers_and_points_score_the_map(cli, tmp_path, mon
     noise = np.random.default_rng(0).normal(0, 1, (64, 64, 4))
     write_geotiff("in.tif", (truth[..., None] * [1, 2, 3, 4] + noise).astype(np.float32))
     boxes = [shapely.box(*xy(TRANSFORM, 5, x), *xy(TRANSFORM, 50, x + 9)) for x in (5, 45)]
-    columns = [np.array(["forest", "water"], object), np.array([7, 3])]
+    columns = [np.array(["forest", "water"], object), np.array([311, 3])]
     options = {"crs": CRS, "geometry_type": "Polygon"}
     pyogrio.raw.write("a.gpkg", shapely.to_wkb(boxes), columns, ["label", "id"], **options)
     done = cli("segment", "in.tif", "--labels", "a.gpkg", "--save-model", "model", "-o", "out.tif")
     assert "There is no score" in done.stdout, done.stderr
-    assert (tifffile.imread("out.tif") == truth).mean() > 0.98
+    assert (tifffile.imread("out.tif") == np.where(truth == 7, 311, 3)).mean() > 0.98
 
     x, y = np.transpose([xy(TRANSFORM, 60, column) for column in (3, 20, 40, 60)])
     for header, points, classes in [
         ("x,y,class", (x, y), ["forest", "forest", "forest", "water"]),
-        ("lon,lat,class", rasterio.warp.transform(CRS, "EPSG:4326", x, y), [7, 7, 7, 3]),
+        ("lon,lat,class", rasterio.warp.transform(CRS, "EPSG:4326", x, y), [311, 311, 311, 3]),
     ]:
         lines = [",".join(map(str, row)) for row in zip(*points, classes, strict=True)]
         (tmp_path / "points.csv").write_text("\n".join([header, *lines]))

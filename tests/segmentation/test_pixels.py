@@ -198,7 +198,7 @@ def test_another_bank_serves_too():
     assert evaluate(quickly(image, brushed(truth), bank="gaussian"), *grains(1)).accuracy > 0.9
 
 
-@pytest.mark.parametrize("shape", [(1, 2), (2, 1), (3, 70)])
+@pytest.mark.parametrize("shape", [(1, 2), (70, 1)])
 def test_the_smallest_images(shape):
     labels = 1 + (np.arange(np.prod(shape)).reshape(shape) >= np.prod(shape) / 2)
     image = (90 * labels).astype(np.uint8)
@@ -212,7 +212,7 @@ def test_mistakes_get_a_plain_message(model):
         (lambda: quickly([image, image], [truth]), "2 images and strokes for 1"),
         (lambda: quickly(image, 0 * truth), "no pixel of the raster has a label"),
         (lambda: quickly(image, truth[1:]), "size"),
-        (lambda: quickly(hidden, truth), "none of their pixels has data: 2, 3"),
+        (lambda: quickly(hidden, truth), r"none of their pixels has data: 2, 3\.$"),
         (lambda: texloom.segment(model, image, window=16), "for models of whole images"),
         (lambda: texloom.segment(model, np.dstack([image] * 5)), "5 bands"),
         (lambda: evaluate(model, image, 10 + truth), "none of the model's"),

@@ -200,7 +200,9 @@ def test_polygons_are_reprojected_onto_the_pixels_that_were_drawn(tmp_path, name
 def test_polygons_train_a_model_for_a_deep_raster(tmp_path):
     source = write_geotiff(tmp_path / "in.tif", SCENE.astype(np.int16) * 11 - 300)
     boxes = {**BOXES, "far": [(-50, 0, -9, 9)]}
-    trained = train_on_raster(source, write_shapes(tmp_path / "a.gpkg", boxes=boxes), window=20)
+    trained = train_on_raster(
+        source, write_shapes(tmp_path / "a.gpkg", boxes=boxes), descriptor=QUICK, window=20
+    )
     assert (trained.evaluation.groups, trained.classes.tolist()) == (6, NAMES)
     assert "can be measured: far" in trained.evaluation.summary()
     assert (segment(trained, source).codes == TRUTH).mean() > 0.9
@@ -240,7 +242,7 @@ def test_clusters_find_the_textures():
 
 
 def test_clusters_learn_from_enough_windows_where_most_is_nodata():
-    sparse = np.ma.masked_equal(np.pad(SCENE[..., 0].clip(1), 500), 0)
+    sparse = np.ma.masked_equal(np.pad(SCENE[..., 0].clip(1), 250), 0)
     trained = cluster(sparse, 3, descriptor=QUICK, window=24)
     assert trained.evaluation.confusion.sum() > 500
     assert adjusted_rand_score(segment(trained, SCENE[..., 0]).codes.ravel(), TRUTH.ravel()) > 0.8

@@ -38,6 +38,11 @@ if TYPE_CHECKING:
 
 DEFAULT_BANK = "texture_pyramid"
 
+_MARK_THE_BACKGROUND = (
+    "What is left blank, or 0, is no class: mark the background too, or give --background if all "
+    "that is blank is background."
+)
+
 
 def train_segmenter(
     images: Any,
@@ -197,7 +202,7 @@ class Trainer:
         marked = Marked.merged(parts)
         notes = [*notes, *(note for own in read for note in own.notes)]
         expected = {*marked.labels.tolist(), *(one for own in read for one in own.expected)}
-        _require_classes(np.unique(marked.labels), notes)
+        _require_classes(np.unique(marked.labels), [*notes, _MARK_THE_BACKGROUND])
 
         images = np.unique(marked.images).tolist()
         bank = workspace.bank(images, progress)
@@ -297,10 +302,4 @@ def _require_classes(classes: Any, notes: list[str]) -> None:
         )
     if len(classes) < 2:
         found = f"only {classes[0]}" if len(classes) else "none"
-        advice = (
-            "What is left blank, or 0, is no class: mark the background too, or give --background "
-            "if all that is blank is background."
-        )
-        raise TexloomError(
-            " ".join([f"two classes are needed, and there is {found}.", *notes, advice])
-        )
+        raise TexloomError(" ".join([f"two classes are needed, and there is {found}.", *notes]))
