@@ -131,7 +131,8 @@ def measured(job: Job) -> tuple[float, float, list[str]]:
         job.python()
         return (time.perf_counter() - began,)
 
-    command = partial(run, *TEXLOOM, *job.command.split(), stderr=subprocess.DEVNULL)
+    words = (*TEXLOOM, *job.command.split())
+    command = partial(run, *words, until_printed=job.until_printed, stderr=subprocess.DEVNULL)
     (python,), (whole, peak) = best(job, through_python, 0.7), best(job, command, 0.7)
     work, script, its_peak = (job.plain and run_plain(job.plain)) or (None, None, None)
     cells = [with_lead(python, work), with_lead(whole, script)]

@@ -31,6 +31,8 @@ class Job:
     """Undoes an earlier run."""
     keeps: int = 0
     """The bytes of the decoded files that it keeps, up to its limit, to read them only once."""
+    until_printed: bool = False
+    """Whether the command is timed until it has printed its answer, and not until it ends."""
 
 
 def run_plain(arguments: str) -> tuple[float, float, float] | None:
@@ -96,22 +98,23 @@ def experiment(inputs: Inputs) -> Iterator[Job]:
     }
     (file := Path(f"spec{inputs.count}.yaml")).write_text(yaml.safe_dump(spec))
     yield Job(
-        "`run`, `lbp`",
-        lambda: texloom.run(file, output="results"),
+        "`run` until its scores, `lbp`",
+        lambda: texloom.run(file),
         f"run {file} -o results",
         f"run {inputs.folder}",
         inputs.table_bytes("lbp"),
         lambda: shutil.rmtree("results", ignore_errors=True),
         inputs.file_bytes,
+        until_printed=True,
     )
 
 
 def train(inputs: Inputs) -> Iterator[Job]:
     return with_and_without_peer(
         lambda name: Job(
-            f"`train`, `{name}`",
-            lambda: texloom.train(inputs.folder, descriptor=name).save("model"),
-            f"train {inputs.folder} -d {name} -o model",
+            f"`train --augment none`, `{name}`",
+            lambda: texloom.train(inputs.folder, descriptor=name, augment="none").save("model"),
+            f"train {inputs.folder} -d {name} --augment none -o model",
             f"train {inputs.folder}",
             inputs.table_bytes(name),
             keeps=inputs.file_bytes,
@@ -123,7 +126,7 @@ def model(name: str) -> Path:
     """It is trained on a few files, as is the plain script's."""
     if not (file := Path(f"{name}.model")).exists():
         examples = save_classes(Path("examples"), 160, FILE_SIDE)
-        texloom.train(examples, descriptor=name).save(file)
+        texloom.train(examples, descriptor=name, augment="none").save(file)
         if name == "lbp":
             run_plain(f"train {examples}")
     return file
@@ -132,10 +135,17 @@ def model(name: str) -> Path:
 def predict(inputs: Inputs) -> Iterator[Job]:
     file = model("lbp")
     yield Job(
-        "`predict`, `lbp`",
+        "`predict` files, `lbp`",
         lambda: texloom.load_model(file).predict(texloom.find_images(inputs.folder)),
         f"predict {file} {inputs.folder} -o labels.csv",
         f"predict {inputs.folder}",
+    )
+    yield Job(
+        "`predict` image, `lbp`",
+        lambda: texloom.load_model(file).predict([inputs.image]),
+        f"predict {file} {inputs.image} -o labels.csv",
+        f"predict {inputs.image.parent}",
+        3 * inputs.pixels,
     )
 
 

@@ -48,16 +48,24 @@ def core_seconds(call: Callable[[], object], repeats: int = 1) -> float:
 _LAUNCHER = """
 import resource, subprocess, sys, time
 began = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+with subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE) as child:
+    printed = began
+    while child.stdout.read1():
+        printed = time.perf_counter()
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+print(time.perf_counter() - began, printed - began, peak)
+sys.exit(child.returncode)
 """
 
 
-def run(*command: object, **options: object) -> tuple[float, float]:
-    """The seconds and peak megabytes of a command, which must succeed."""
+def run(*command: object, until_printed: bool = False, **options: object) -> tuple[float, float]:
+    """The seconds and peak megabytes of a command, which must succeed.
+
+    With `until_printed`, the seconds end at its last standard output.
+    """
     launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
-    seconds, megabytes = map(float, subprocess.check_output(launch, **options).split())
-    return seconds, megabytes
+    whole, printed, megabytes = map(float, subprocess.check_output(launch, **options).split())
+    return printed if until_printed else whole, megabytes
 
 
 def picture(side: int, bands: int = 1, seed: int = 0) -> np.ndarray:
