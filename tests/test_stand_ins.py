@@ -59,8 +59,18 @@ SESSION = [
     "map images/sand.png -d lbp,glcm -w 7 --step 4 -o map.tif",
     "segment images/sand.png --labels labels.png --save-model pixels -o classes.tif",
     "segment pixels images -o classes",
+    "segment model scene.png -o scene.tif",
     "show images/sand.png -d lbp -p lbp.radius=2 -o seen.png",
+    "run spec.yaml -o results",  # Last, since its report loads the large libraries.
 ]
+
+SPEC = """
+dataset: photos
+descriptors: [lbp]
+reducers: [none, {pca: {n_components: 2}}]
+classifiers: [lda, knn]
+protocol: {k_fold: {folds: 2}}
+"""
 
 ON_THEM = """
 import contextlib, io, json, sys
@@ -73,7 +83,7 @@ for line in json.load(sys.stdin):
             main()
         except SystemExit as ended:
             print(json.dumps([ended.code or 0, printed.getvalue()]), file=sys.__stdout__)
-    assert not {"sklearn", "scipy.stats"} & sys.modules.keys(), line
+    assert line.startswith("run") or not {"sklearn", "scipy.stats"} & sys.modules.keys(), line
 """
 
 
@@ -83,6 +93,8 @@ def test_every_such_command_gives_the_same_on_them(folder, cli, monkeypatch, tmp
         folder / "labels.png"
     )
     labelled(folder / "photos", seeds=range(3))
+    (folder / "spec.yaml").write_text(SPEC)
+    PIL.Image.fromarray(synthetic.mosaic()[0]).save(folder / "scene.png")
     good = [texloom.synthetic.texture("sand", seed, 48) for seed in range(4)]
     texloom.train_detector(good).save(folder / "detector")
     other = shutil.copytree(folder, tmp_path_factory.mktemp("real") / "copy")
@@ -100,7 +112,8 @@ def test_every_such_command_gives_the_same_on_them(folder, cli, monkeypatch, tmp
         real = cli(*line.split())
         assert real.returncode == (2 if "missing" in line else 0), real.stderr
         assert json.loads(outcome) == [real.returncode, real.stdout], line
-    for name in ("a.csv", "b.csv", "c", "objects.csv", "map.tif", "seen.png"):
+    tables = "a.csv", "b.csv", "objects.csv", "results/predictions.csv"
+    for name in (*tables, "c", "map.tif", "scene.tif", "seen.png"):
         assert (folder / name).read_bytes() == (other / name).read_bytes(), name
 
 
@@ -113,6 +126,18 @@ def test_extract_gives_the_rows_of_python_and_shares_its_cache(folder):
         np.testing.assert_array_equal(table["features"], expected)
     texloom.extract(folder / "images", names)
     assert len(store.entries()) == 1
+
+
+def test_run_has_its_scores_before_it_loads_the_large_libraries(folder):
+    labelled(folder / "photos", seeds=range(3))
+    (folder / "spec.yaml").write_text(SPEC)
+    program = (
+        "import sys, texloom.base.scikit; texloom.base.scikit.use_stand_ins();"
+        "texloom.run('spec.yaml', on_scores=lambda _: print(*sys.modules))"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True)
+    assert "texloom.classifiers.knn" in modules.split()
+    assert not {"sklearn", "scipy.stats", "matplotlib", "joblib"} & set(modules.split())
 
 
 def test_a_classifier_that_extends_cloning_trains_on_them(folder):

@@ -44,9 +44,9 @@ class TableEstimator(Component):
 
     def _table(self, X: ArrayLike, reset: bool) -> Floats:
         # On a fold's small table, scikit-learn's check would take longer than most fits.
-        is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size
+        is_plain = type(X) is np.ndarray and X.dtype.char in "fd" and X.ndim == 2 and X.size
         if is_plain and not hasattr(self, "feature_names_in_"):
-            rows = np.ascontiguousarray(X)
+            rows = np.ascontiguousarray(X, np.float64)
             if reset:
                 self.n_features_in_ = rows.shape[1]
             if getattr(self, "n_features_in_", None) == rows.shape[1]:

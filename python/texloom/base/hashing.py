@@ -40,7 +40,12 @@ def of_arrays(*arrays: Array | None) -> bytes:
 def of_setting(component: Component) -> str:
     """A hash of a component's class, parameters and fitted state."""
     parts = [type(component).__module__, setting(component), component.get_state()]
-    return xxh3_128(json.dumps(_plain(parts)).encode()).hexdigest()
+    return of_value(parts)
+
+
+def of_value(value: object) -> str:
+    """A hash of plain values and arrays, and of anything else by its pickle."""
+    return xxh3_128(json.dumps(_plain(value)).encode()).hexdigest()
 
 
 def setting(component: Component) -> list[object]:

@@ -73,6 +73,12 @@ class SmallEstimator:
 
 
 class SmallClassifier:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """For a plugin that tunes a classifier with scikit-learn's searches."""
+        from sklearn.base import ClassifierMixin
+
+        return ClassifierMixin.score(self, X, y, sample_weight)
+
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags
 

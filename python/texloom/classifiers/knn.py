@@ -7,7 +7,6 @@ from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.metrics import pairwise_distances
 
 from texloom._utils.arrays import Array, Floats, in_blocks
 from texloom.base.estimator import Neighbours, nearest
@@ -86,6 +85,8 @@ class KNN(Classifier):
             if distance is None and self.metric == "euclidean":
                 distances = _euclidean(rows[indices], known)
             elif distance is None:
+                from sklearn.metrics import pairwise_distances
+
                 distances = pairwise_distances(rows[indices], known, metric=self.metric)
             else:
                 distances = distance(rows[indices], known)

@@ -24,7 +24,7 @@ _MODULES = (
 )
 ON_STAND_INS = (
     *("train", "predict", "inspect", "evaluate", "extract", "map", "segment"),
-    *("index", "search", "serve", "link", "show"),
+    *("index", "search", "serve", "link", "run", "show"),
 )
 """The commands that start without scikit-learn. tests/test_stand_ins.py runs each of them so."""
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from types import TracebackType
 from typing import Any, Self
 
-import joblib
 import numpy as np
 from xxhash import xxh3_128_digest
 
@@ -33,7 +32,7 @@ class Checkpoint:
         parts = [candidate.estimator for choice in choices for candidate in choice.candidates]
         if keep and (code := hashing.of_code(parts)):
             tables = [part for part in parts if isinstance(part, FeatureTable)]
-            key = joblib.hash((spec.resolved, inputs, tables, code, hashing.of_package()))
+            key = hashing.of_value((spec.resolved, inputs, tables, code, hashing.of_package()))
             self._store = Store(key, ["unfinished run", {"title": spec.title}])
 
     def __enter__(self) -> Self:

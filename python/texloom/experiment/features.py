@@ -5,11 +5,10 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sklearn.base import clone
-
 from texloom._utils.arrays import Floats, Integers
 from texloom._utils.progress import Progress
 from texloom.base import hashing
+from texloom.base.scikit import clone
 from texloom.classifiers.capabilities import Distance
 from texloom.datasets import Dataset
 from texloom.datasets.augmentation import NO_AUGMENTATION, Augmentation, Copies, describe_copies

@@ -1,7 +1,6 @@
 """Scoring a search by exhaustive comparison."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from texloom._utils.arrays import Floats, Integers, in_blocks
 from texloom.base.scaling import scaling
@@ -22,6 +21,8 @@ def retrieve(
 ) -> tuple[Integers, Floats]:
     """For each query, the nearest row's label, and the share of its class's indexed rows that are
     among the `top` nearest. A class with more than `top` of them can still reach 1."""
+    from scipy.spatial.distance import cdist
+
     if distance is None and standardize:
         centre, scale = scaling(indexed)
         indexed, queries = (indexed - centre) * scale, (queries - centre) * scale

@@ -1,5 +1,6 @@
 """Writing a tiled, compressed GeoTIFF. tifffile writes it, so that a plain image needs no GDAL."""
 
+import html
 import math
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import Element, SubElement, tostring
-from xml.sax.saxutils import escape
 
 import imagecodecs
 import numpy as np
@@ -107,12 +107,12 @@ class Layout:
         # GDAL unescapes these texts twice.
         root = Element("GDALMetadata")
         for name, text in self.metadata.items():
-            SubElement(root, "Item", name=name).text = escape(text)
+            SubElement(root, "Item", name=name).text = html.escape(text, quote=False)
         for band, name in enumerate(self.names):
             item = SubElement(
                 root, "Item", name="DESCRIPTION", sample=str(band), role="description"
             )
-            item.text = escape(name)
+            item.text = html.escape(name, quote=False)
         return tostring(root, encoding="utf-8")
 
 
