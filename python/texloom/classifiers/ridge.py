@@ -89,15 +89,17 @@ def _brier(scores: Floats, codes: Integers) -> tuple[Floats, Floats]:
     rivals = np.sort(others, axis=1)[:, -_RIVALS:].T
     judged = np.isfinite(own) & np.isfinite(rivals[-1])
     losses = np.zeros((len(_SHARPNESS), len(codes)))
-    leads = rivals[:, judged] - own[judged]
+    # Indexing would leave the few rivals as the innermost axis, along which numpy is slow.
+    leads = rivals.compress(judged, axis=1) - own[judged]
     typical = np.median(np.abs(leads[-1])) if judged.any() else 0
     if typical == 0:
         return np.full(len(_SHARPNESS), float(len(codes))), losses
     # However clean n rows look, they cannot justify typical odds far beyond a power of n.
     sharpness = _SHARPNESS * 3 * np.log1p(judged.sum()) / typical
     top = np.maximum(leads[-1], 0)
-    odds = np.exp(np.maximum(sharpness[:, None, None] * (leads - top), -50))
+    odds = sharpness[:, None, None] * (leads - top)
+    np.exp(np.maximum(odds, -50, out=odds), out=odds)
     wrong = odds.sum(axis=1)
     total = wrong + np.exp(np.maximum(-sharpness[:, None] * top, -50))
-    losses[:, judged] = (wrong**2 + (odds**2).sum(axis=1)) / total**2
+    losses[:, judged] = (wrong**2 + np.square(odds, out=odds).sum(axis=1)) / total**2
     return sharpness, losses
