@@ -106,3 +106,13 @@ def test_new_classes_are_flagged_and_known_ones_seldom(classes, each):
 def test_a_bad_table_is_explained(rows, labels, message):
     with pytest.raises(TexloomError, match=message):
         Model.fit(LBP, rows, labels)
+
+
+def test_the_runner_up_is_never_likelier_than_the_label():
+    means = 3 * np.eye(4, WIDTH)
+    model = Model.fit(LBP, *draw(means, 40, 0), folds=3)
+    found = model.predict_rows(np.vstack([draw(means, 10, 1)[0], np.full(WIDTH, 50)]))
+    second, sure = found.columns()["runner_up_probability"], found.confidence > 0.5
+    assert 0 < second[-1] <= found.confidence[-1] < 0.1
+    assert (second <= found.confidence).all()
+    assert second[sure] == pytest.approx(np.sort(found.probabilities[sure])[:, -2])

@@ -141,12 +141,14 @@ class Predictions:
 
     def columns(self, *, probabilities: bool = True) -> dict[str, Any]:
         """As in the table that ``texloom predict`` writes, less the paths."""
+        second = self.probabilities[np.arange(len(self)), self.runner_up_codes]
         values = (
             self.labels,
             self.confidence,
             self.novel,
             self.runners_up,
-            self.probabilities[np.arange(len(self)), self.runner_up_codes],
+            # Probabilities sum to 1, but a novel image may be of none of the classes.
+            np.minimum(second, self.confidence),
             ["; ".join(reasons) for reasons in self.unlike],
             ["; ".join(f"{k}: {v:.3g}" for k, v in (one or {}).items()) for one in self.shares],
         )
