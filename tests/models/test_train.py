@@ -141,6 +141,16 @@ def test_masks_apply_in_training_and_predicting(images, tmp_path, cli, monkeypat
     answer = json.loads(cli("predict", tmp_path / "m", "--stream", *masks).stdout)
     assert answer["confidence"] == pytest.approx(expected[3], abs=1e-5)
 
+    for command, given in ("predict", images), ("predict", "--stream"), ("evaluate", images):
+        done = cli(command, tmp_path / "m", given)
+        assert (done.returncode, done.stdout, "trained with masks" in done.stderr) == (2, "", True)
+    for command in "predict", "evaluate":
+        assert cli(command, tmp_path / "m", images, "--masks", "none").returncode == 0
+    model = texloom.load_model(tmp_path / "m")
+    for predict, given in (model.predict, paths[:2]), (model.predict_one, paths[0]):
+        with pytest.warns(UserWarning, match="trained with masks"):
+            predict(given)
+
 
 @pytest.mark.parametrize(("augment", "kinds"), [("focus", ["focus"]), ("none", [])])
 def test_the_winner_is_augmented_as_its_spec_says(images, tmp_path, augment, kinds):

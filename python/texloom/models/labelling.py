@@ -16,6 +16,7 @@ from texloom._utils.progress import Progress, silent
 from texloom.errors import ImageError, TexloomError
 from texloom.features.inputs import Inputs, OnError, Places
 from texloom.images.image_set import ImageSet
+from texloom.models.masks import checked_masks
 from texloom.models.predictions import COLUMNS, check_min_confidence, notes_on, probability_columns
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class Labelling:
     ) -> None:
         check_min_confidence(min_confidence)
         self._model, self._least, self._probabilities = model, min_confidence, probabilities
-        self.inputs = Inputs.find(places, masks, on_error)
+        self.inputs = Inputs.find(places, checked_masks(masks, needed=model.masked), on_error)
         self._images = self.inputs.images(on_error)
         self._images.forget()
         more = probability_columns(model.classes) if probabilities else ()
@@ -89,6 +90,7 @@ def answers(
 ) -> Iterator[dict[str, Any]]:
     """JSON values for each path as it comes, with an ``error`` for a file that cannot be used."""
     check_min_confidence(min_confidence)
+    masks = checked_masks(masks, needed=model.masked)
     if masks and not masks.exists():
         raise TexloomError(f"{masks}: no such file or folder")
     for path in paths:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -31,6 +31,7 @@ from texloom.models import image_statistics
 from texloom.models.checks import check_classes, check_folds, checked_rows, coded
 from texloom.models.confidence import Calibrator
 from texloom.models.judging import judge_images, judge_rows
+from texloom.models.masks import checked_masks, warn_of_unmasked
 from texloom.models.novelty import NoveltyDetector
 from texloom.models.predictions import Prediction, Predictions, check_min_confidence
 from texloom.models.profile import Profile
@@ -75,6 +76,8 @@ class Model:
     calibrator: Calibrator
     profile: Profile | None = None
     """What the training images looked like. Without one, every image is judged whole and alone."""
+    masked: bool = False
+    """Whether it was trained with `masks`, and so expects its images to be masked."""
 
     @classmethod
     def fit(
@@ -197,6 +200,8 @@ class Model:
             The ``labels``, ``confidence`` and ``novel`` flags, in the images' order.
         """
         check_min_confidence(min_confidence)
+        if self.masked and isinstance(images, Sequence | np.ndarray):
+            warn_of_unmasked(images)
         parts = [part for _, part in self.predict_batches(images)]
         found = (
             Predictions.joined(parts) if parts else self.predict_rows(np.empty((0, self._width)))
@@ -218,6 +223,8 @@ class Model:
         Prediction
             It unpacks as ``label, confidence, novel, novelty``.
         """
+        if self.masked:
+            warn_of_unmasked([image])
         return self.predict(ImageSet.alone(image), min_confidence=min_confidence)[0]
 
     def predict_batches(
@@ -303,7 +310,8 @@ class Model:
         truth
             Or else the labels, as a CSV file or a pattern on the file's name.
         masks
-            A folder with a mask for each image, or one file for all.
+            A folder with a mask for each image, or one file for all. A model that was trained with
+            masks needs them, or ``"none"``.
         report
             An HTML file in which to write the report. `force` lets it replace any other file.
         training
@@ -330,6 +338,7 @@ class Model:
         if training is not None and report is None:
             raise TexloomError("the training folder is only for the report; ask for one too")
         check_outputs([(report, kinds.REPORT)], [truth], force=force)
+        masks = checked_masks(masks, needed=self.masked)
         given = scoring.read_folder(
             folder, self.classes, labels=truth, masks=masks, on_error=on_error
         )
@@ -365,6 +374,7 @@ class Model:
             "geometry": self.detector.pack(),
             **self.calibrator.pack(),
             "profile": self.profile and self.profile.pack(),
+            "masked": self.masked,
         }
         persistence.write(path, "model", self.VERSION, content, force=force)
 
@@ -385,6 +395,7 @@ class Model:
             detector=NoveltyDetector.unpack(tree["geometry"]),
             calibrator=Calibrator.unpack(tree),
             profile=Profile.unpack(tree["profile"]) if tree.get("profile") else None,
+            masked=tree.get("masked", False),
         )
         # Parts that do not fit together show now, as damage, and not at the first image.
         model.predict_rows(model.detector.centre[None])

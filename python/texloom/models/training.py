@@ -210,7 +210,7 @@ def train(
             else "a list of images"
         )
         write_report(report, title, plain, evaluation, tested, learned, progress)
-    return replace(model, evaluation=evaluation)
+    return replace(model, evaluation=evaluation, masked=masks is not None)
 
 
 def _with_strength(
