@@ -219,3 +219,10 @@ def test_real_fabric_and_paper(data):
         scores = texloom.train_detector(folder, 0.05, n_jobs=1).evaluate(folder)
         assert scores.auroc > 0.99
         assert scores.region_overlap > overlap
+
+
+def test_a_grey_image_is_refused_by_a_detector_of_colour(detector, good):
+    with pytest.raises(ImageError, match="it is grey, and the good images are in colour"):
+        detector.inspect(weave()[..., 1])
+    of_grey = texloom.train_detector([image[..., 1] for image in good[:8]], n_jobs=1)
+    assert not of_grey.inspect(weave()[..., 1]).defective

@@ -76,7 +76,14 @@ class Scene:
         if trim and min(box.shape) >= 4 * trim + SMALLEST:
             box = tile = box.grown(-trim, self.raster.shape)
         valid = None if self.valid is None else self.valid[box.slices]
-        image, tile = bank.prepare(self.raster.read(box), valid), tile.within(box)
+        raw = self.raster.read(box)
+        image, tile = bank.prepare(raw, valid), tile.within(box)
+        # A calibration repeats grey as three layers, whose tint would be one great defect.
+        if np.atleast_3d(raw).shape[2] < 3 <= image.pixels.shape[2]:
+            raise ImageError(
+                "it is grey, and the good images are in colour; give it in colour, or train a "
+                "detector on grey images"
+            )
         if image.valid is not None and not image.valid[tile.slices].any():
             return None
         features = Features.of(bank.filter(image), image.valid)
