@@ -105,3 +105,16 @@ def test_a_given_split_is_learned_from_and_scored_as_given(root, tmp_path):
     assert "test/sand/slipped.png" in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert model.evaluate(tmp_path / "set").confusion.sum() == 12
     assert model.evaluation.to_pandas()["images"].tolist() == [4, 3, 5]
+
+
+@pytest.mark.parametrize(("names", "photos"), [(["bark", "sand"], 2), (["bark"], 1)])
+def test_named_crops_are_one_group_and_widen_the_interval(root, tmp_path, names, photos):
+    model, found = texloom.load_model(root / "m"), {}
+    for word in "crop", "view":
+        for name in names:
+            for k in range(4 * photos):
+                file = tmp_path / word / name / f"{name}{k // 4}_{word}{k % 4}.png"
+                save(file, synthetic.texture(name, 80 + k, 40))
+        found[word] = model.evaluate(tmp_path / word)
+    assert found["crop"].groups == len(names) * photos
+    assert found["crop"].interval[0] < found["view"].interval[0]

@@ -14,7 +14,9 @@ from texloom._utils.arrays import Array, Integers
 from texloom._utils.files import PathLike
 from texloom._utils.progress import Progress, silent
 from texloom.datasets.clutter import without_clutter
+from texloom.datasets.crops import crops_of_one_image
 from texloom.datasets.folders import Folders
+from texloom.datasets.groups import alike, join
 from texloom.datasets.labels import Rule, assign, table_of
 from texloom.datasets.near_duplicates import SKETCH_SIZE, near_duplicates, sketches
 from texloom.datasets.notes import naming
@@ -52,8 +54,8 @@ def read_folder(
 ) -> LabelledImages:
     """By default an image's label is the name of a folder above it: a class's, if there is one.
 
-    Folders below that are groups. Of ``train``, ``val`` and ``test`` folders, `training` takes the
-    first, and otherwise the others are taken.
+    Folders below that are groups, as are the named crops of one image. Of ``train``, ``val`` and
+    ``test`` folders, `training` takes the first, and otherwise the others are taken.
     """
     root = Path(folder)
     names = image_names(root, masks)
@@ -85,6 +87,10 @@ def read_folder(
     shown, truth, groups = zip(*(found[file] for file in inputs.files), strict=True)
     images = ImageSet(inputs.images(), names=shown, on_error=on_error, memory=0)
     sources = np.unique(groups, return_inverse=True)[1]
+    # Nothing is learned here, so a class may be left with one group.
+    held, parted = crops_of_one_image(shown, truth, sources)
+    if held or parted:
+        sources = join(len(shown), alike(groups) + held + parted)
     return LabelledImages(images, np.arange(len(images)), np.array(truth), sources)
 
 
