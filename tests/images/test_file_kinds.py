@@ -232,7 +232,9 @@ def test_a_world_file_places_the_pixels_as_they_are_stored(tmp_path):
         assert next(file.sample([(500_075, 3_999_975)])) == GRAY[2, 7]
 
 
-@pytest.mark.parametrize("name", ["b.nii.gz", "b.nrrd", "b.heic", "b.mrxs", "b.nc", "b.czi"])
+@pytest.mark.parametrize(
+    "name", ["b.nii.gz", "b.nrrd", "b.heic", "b.mrxs", "b.nc", "b.czi", "b.npy", "b.h5"]
+)
 def test_no_image_is_passed_over(tmp_path, name):
     PIL.Image.fromarray(GRAY).save(tmp_path / "a.png")
     (tmp_path / name).write_bytes(gzip.compress(b"cut short"))
@@ -410,3 +412,11 @@ def test_bands_that_a_format_only_numbers_have_no_names(tmp_path, driver):
     path = write_geotiff(tmp_path / "a.img", pixels, driver=driver)
     rows = [texloom.descriptor("glcm").fit_transform([image]) for image in (path, pixels)]
     assert_array_equal(*rows)
+
+
+def test_sidecars_and_tables_of_features_are_not_images(tmp_path):
+    PIL.Image.fromarray(GRAY).save(tmp_path / "a.png")
+    np.save(tmp_path / "a_seg.npy", {"masks": GRAY})
+    np.save(tmp_path / "a.npy", GRAY)
+    np.savez(tmp_path / "features.npz", features=GRAY)
+    assert texloom.find_images(tmp_path) == [tmp_path / "a.png"]

@@ -11,12 +11,13 @@ from pathlib import Path
 
 from texloom._utils.files import PathLike
 from texloom.errors import TexloomError
-from texloom.images.formats import PICTURES, SUFFIXES, suffix_of
+from texloom.images.formats import ARRAYS, PICTURES, SUFFIXES, suffix_of
 from texloom.images.volume_formats import is_dicom
 
 MAX_DEPTH = 100
 
 _CLUTTER = ("__MACOSX", "@eaDir")
+_CELLPOSE = "_seg.npy"
 
 
 def find_images(*places: PathLike) -> list[Path]:
@@ -94,7 +95,7 @@ def _each_once(names: Iterable[str]) -> list[str]:
 
 def _walk(path: str, is_folder: bool, above: tuple[Path, ...] = ()) -> Iterator[str]:
     if not is_folder:
-        if suffix_of(path) in SUFFIXES or is_dicom(path):
+        if (suffix_of(path) in SUFFIXES and not path.endswith(_CELLPOSE)) or is_dicom(path):
             yield path
     # A link back to a folder that is being walked would never end.
     elif (real := Path(path).resolve()) not in above and not any(real in a.parents for a in above):
@@ -103,6 +104,10 @@ def _walk(path: str, is_folder: bool, above: tuple[Path, ...] = ()) -> Iterator[
         with os.scandir(path) as entries:
             shown = [e for e in entries if not e.name.startswith(".") and e.name not in _CLUTTER]
         pictures = {entry.name for entry in shown if suffix_of(entry.name) in PICTURES}
+        if arrays := {e.name for e in shown if e.name.lower().endswith(ARRAYS) and e.is_file()}:
+            # One that has a picture's name is that picture's sidecar.
+            stems = {name.rpartition(".")[0] for name in pictures}
+            shown = [e for e in shown if e.name not in arrays or Path(e.name).stem not in stems]
         slices = {e.name for e in shown if e.name not in pictures and is_dicom(e.path)}
         headers = {entry.name[:-4] for entry in shown if entry.name[-4:] in (".hdr", ".HDR")}
         if len(slices) > 1 and _is_series(path, len(slices)):

@@ -5,7 +5,8 @@ _PICTURES = """.apng .avif .bmp .btf .dib .gif .gtiff .j2c .j2k .jfif .jp2 .jpe 
 
 PICTURES = frozenset(_PICTURES.split())
 
-_BY_GDAL = ".asc .bil .bip .bsq .dem .dt1 .dt2 .grb .grb2 .grd .hgt .img .nc .nc4 .ntf .rst"
+_BY_GDAL = """.asc .bil .bip .bsq .dem .dt1 .dt2 .grb .grb2 .grd .h5 .hdf5 .hgt .img .nc .nc4 .ntf
+    .rst"""
 """Not VRT, which only points to other files, and may fetch them from anywhere."""
 
 TIFF = (".tif", ".tiff", ".btf", ".tf8", ".lsm")
@@ -16,6 +17,9 @@ JPEG = (".jpg", ".jpeg", ".jpe", ".jfif")
 
 WITH_SIDECARS = frozenset({*JPEG, ".png", ".jp2", ".j2k", ".bmp", ".gif", ".webp"})
 """Pictures beside which GDAL may keep nodata, a mask or a scale. TIFF has a reader of its own."""
+
+ARRAYS = (".npy", ".h5", ".hdf5")
+"""Files that may hold an image, or what another program found in one."""
 
 POLYGONS = (".geojson", ".json", ".gpkg", ".shp", ".fgb", ".kml", ".gml", ".zip")
 
@@ -39,6 +43,7 @@ _NOT_READ = {
     ("a high dynamic range", _CONVERT): ".exr .pfm",
     ("a layered", _CONVERT): ".psd .xcf",
     ("a compressed map", "convert it to GeoTIFF"): ".ecw .sid",
+    ("a NumPy", "save it as TIFF, or load it and pass the array in Python"): ".npy",
     ("a gzipped TIFF", "unpack it"): ".tif.gz .tiff.gz",
 }
 
