@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, stats
@@ -227,3 +228,19 @@ def test_bad_parameters_are_refused(parameters):
 def test_it_is_not_joined_with_descriptors_of_8_bit_levels():
     with pytest.raises(ParameterError, match="raw values"):
         texloom.descriptor("concat", descriptors=["lbp", "radiomics"])
+
+
+@pytest.mark.parametrize("as_objects", [False, True])
+def test_a_region_that_needs_too_many_bins_is_named_and_the_rest_kept(cli, tmp_path, as_objects):
+    (tmp_path / "in").mkdir()
+    for seed, name in enumerate("abc"):
+        image = scan(seed)[0].astype(np.float32)
+        image[2, 2] = 1e6 if name == "b" else 0
+        tifffile.imwrite(tmp_path / "in" / f"{name}.tif", image)
+    tifffile.imwrite(tmp_path / "labels.tif", np.uint8(np.indices(image.shape)[1] // 9 + 1))
+    line = ["extract", tmp_path / "in", "-d", "radiomics", "-p", "bin_width=1"]
+    line += ["--objects", tmp_path / "labels.tif"] if as_objects else []
+    done = cli(*line, "-o", tmp_path / "t.csv")
+    assert done.returncode == 1
+    assert re.search(f"b.tif{', object 1' * as_objects}: values .* bin_width", done.stderr)
+    assert len((tmp_path / "t.csv").read_text().splitlines()) == (6 if as_objects else 3)

@@ -10,7 +10,7 @@ from texloom import _core
 from texloom._utils.arrays import Floats, Mask
 from texloom.base.component import Several
 from texloom.descriptors.base import Descriptor
-from texloom.errors import ParameterError, TexloomError
+from texloom.errors import ImageError, ParameterError, TexloomError
 from texloom.features.extractor import not_fitted
 from texloom.images.raw_values import RawValues
 from texloom.images.stack import Image, Stack
@@ -174,9 +174,13 @@ class Radiomics(Descriptor):
         if len(dimensions) > 1 and not self.aggregation:
             raise TexloomError("some of the images are 2-D and some 3-D: choose an aggregation")
         try:
-            rows = self._kernel(dimensions.pop()).describe(regions, self.threads)
+            kernel = self._kernel(dimensions.pop())
         except ValueError as error:
             raise TexloomError(str(error)) from None
+        try:
+            rows = kernel.describe(regions, self.threads)
+        except ValueError as error:
+            raise ImageError(str(error)) from None
         return rows.reshape(-1, stacks[0].layers * rows.shape[1])
 
     def _range(self) -> tuple[float, float]:
@@ -211,7 +215,7 @@ def _regions(stack: Stack) -> list[tuple[Floats, Mask | None]]:
             values, mask = values[box], None if mask[box].all() else mask[box]
         if values.size > _core.MAX_REGION_VOXELS * values.shape[3]:
             limit = f"{_core.MAX_REGION_VOXELS:,}"
-            raise TexloomError(f"a region's box may hold at most {limit} voxels; give a mask")
+            raise ImageError(f"a region's box may hold at most {limit} voxels; give a mask")
         mask = None if mask is None else np.ascontiguousarray(mask)
         for layer in range(values.shape[3]):
             regions.append((np.ascontiguousarray(values[..., layer], np.float64), mask))

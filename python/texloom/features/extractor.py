@@ -202,25 +202,39 @@ class Extractor(Generic[D]):
         *,
         are_crops: bool = False,
         in_part: bool = False,
+        reject: Callable[[Sequence[int], ImageError], object] | None = None,
     ) -> Iterator[Batch]:
         """`rows` of any number of prepared images, a batch at a time, with their stacks' indices.
 
         Crops that the descriptor refuses are passed over, and the others are cached by the batch:
         they can be so small that a record for each would cost more than it saves. With
-        `in_part`, a descriptor that can gives them its `partial_rows`.
+        `in_part`, a descriptor that can gives them its `partial_rows`. `reject` is told of each
+        image that raises an `ImageError` as it is measured, and the others keep their rows.
         """
         in_part = in_part and isinstance(self.descriptor, MeasuresInPart)
         compute = functools.partial(self._timed_rows, in_part=in_part)
         is_screened = are_crops and not in_part
         for batch in self._batches(filter(self._takes, stacks) if is_screened else stacks):
             stop_if_abandoned()
-            if cache is None:
-                rows, seconds = compute(batch)
-            else:
-                look_up = cache.by_batch if are_crops else cache.by_image
-                rows, seconds = look_up(batch, compute)
-            rows = np.hstack([rows, self.extra(batch)]) if self.extra else rows
             indices = [index for stack in batch for index in stack.indices]
+            try:
+                if cache is None:
+                    rows, seconds = compute(batch)
+                else:
+                    look_up = cache.by_batch if are_crops else cache.by_image
+                    rows, seconds = look_up(batch, compute)
+            except ImageError as error:
+                if reject is None:
+                    raise
+                if len(indices) == 1:
+                    reject(indices, error)
+                else:
+                    for one in _singly(batch):
+                        yield from self.measure(
+                            [one], cache, are_crops=are_crops, in_part=in_part, reject=reject
+                        )
+                continue
+            rows = np.hstack([rows, self.extra(batch)]) if self.extra else rows
             boxes = [] if are_crops else [box for stack in batch for box in _whole_boxes(stack)]
             yield Batch(indices, boxes, rows, seconds)
 
@@ -240,7 +254,9 @@ class Extractor(Generic[D]):
                 if regions and is_cut:
                     yield from self._describe_cut(images, run, regions, opened)
                 else:
-                    batches = self.measure((stack for _, stack in run), opened)
+                    batches = self.measure(
+                        (stack for _, stack in run), opened, reject=images.reject
+                    )
                     yield from (_finite(batch, images, self.descriptor) for batch in batches)
 
     def _describe_cut(
@@ -278,8 +294,15 @@ class Extractor(Generic[D]):
     ) -> Iterator[Batch]:
         boxes, stacks, objects, properties = crops
         is_measured = np.zeros(len(boxes), bool)
+        reasons: dict[int, str] = {}
+
+        def reject(some: Sequence[int], error: ImageError) -> None:
+            if not objects:
+                raise error
+            reasons.update((objects[k], error.reason) for k in some)
+
         for batch in self.measure(
-            stacks, cache, are_crops=True, in_part=regions.keeps_partial_rows
+            stacks, cache, are_crops=True, in_part=regions.keeps_partial_rows, reject=reject
         ):
             finite = np.isfinite(batch.rows)
             kept = np.asarray((np.any if regions.keeps_partial_rows else np.all)(finite, axis=1))
@@ -292,7 +315,8 @@ class Extractor(Generic[D]):
             reason = "nothing to measure: it is too small or too thin for the descriptor"
             reason += _left_out_by(self.descriptor)
             for number in itertools.compress(objects, ~is_measured):
-                images.report(ImageError(reason, f"{images.name(index)}, object {number}"))
+                name = f"{images.name(index)}, object {number}"
+                images.report(ImageError(reasons.get(number, reason), name))
         elif not is_measured.any():
             reason = "nothing to measure: every part of it is mostly masked, or of the wrong size"
             images.reject([index], ImageError(reason))
@@ -366,6 +390,13 @@ class _Training:
     def __iter__(self) -> Iterator[list[Stack]]:
         stacks = (stack for _, stack in self.extractor._prepared(self.images, warn=False))
         return map(self.extractor.as_measured, self.extractor._batches(stacks))
+
+
+def _singly(stacks: Sequence[Stack]) -> Iterator[Stack]:
+    for stack in stacks:
+        for k, index in enumerate(stack.indices):
+            valid = None if stack.valid is None else stack.valid[k : k + 1]
+            yield Stack(stack.pixels[k : k + 1], valid, (index,))
 
 
 def _whole_boxes(stack: Stack) -> list[Box]:
