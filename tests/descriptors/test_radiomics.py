@@ -244,3 +244,18 @@ def test_a_region_that_needs_too_many_bins_is_named_and_the_rest_kept(cli, tmp_p
     assert done.returncode == 1
     assert re.search(f"b.tif{', object 1' * as_objects}: values .* bin_width", done.stderr)
     assert len((tmp_path / "t.csv").read_text().splitlines()) == (6 if as_objects else 3)
+
+
+def test_a_chosen_band_is_found_by_its_name(tmp_path):
+    levels = {"DAPI": 10, "GFP": 200, "RFP": 90}
+    orders = ["DAPI", "GFP"], ["DAPI", "GFP"], ["GFP", "DAPI"], ["RFP", "GFP"]
+    paths = [tmp_path / f"{k}.ome.tif" for k in range(4)]
+    for path, names in zip(paths, orders, strict=True):
+        planes = np.stack([np.full((8, 8), levels[name], np.uint16) for name in names])
+        tifffile.imwrite(path, planes, metadata={"axes": "CYX", "Channel": {"Name": names}})
+    fitted = texloom.descriptor("radiomics", families="stat", bands=[0]).fit(paths[:3])
+    restored = texloom.descriptor("radiomics", families="stat", bands=[0])
+    for radiomics in fitted, restored.set_state(fitted.get_state()):
+        assert radiomics.transform(paths[:3])[:, 0].tolist() == [10, 10, 10]
+        with pytest.raises(ImageError, match=r"3\.ome\.tif: its channels are RFP, GFP"):
+            radiomics.transform(paths[3:])

@@ -23,6 +23,8 @@ class _Kind(NamedTuple):
     dimensions: int
     channels: tuple[str, ...]
     unit: str | None
+    names: tuple[str, ...] | None
+    """Of all the channels, if they have names and `bands` chooses among them."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,18 @@ class RawValues(Calibration):
     """Of `spacing`: that of the training images, if they are resampled and state one."""
 
     def pack(self) -> dict[str, Any]:
-        return {"dimensions": self.dimensions, "layers": self.layers, "unit": self.unit}
+        return {
+            "dimensions": self.dimensions,
+            "layers": self.layers,
+            "unit": self.unit,
+            "names": self.names,
+        }
 
     def restored(self, stored: Mapping[str, Any]) -> Self:
         dimensions, layers, unit = stored["dimensions"], stored["layers"], stored.get("unit")
-        return replace(self, dimensions=dimensions, layers=layers, unit=unit)
+        return replace(
+            self, dimensions=dimensions, layers=layers, unit=unit, names=stored.get("names")
+        )
 
     def fit(self, images: ImageSet, threads: int) -> Self:
         """Learn the commonest kind of image. A volume is slow to read, so the first decides."""
@@ -60,8 +69,9 @@ class RawValues(Calibration):
                 break
             kinds[kind] += count
         images.require_some()
-        dimensions, layers, unit = kinds.most_common(1)[0][0]
-        return replace(self, dimensions=dimensions, layers=list(layers), unit=unit)
+        dimensions, layers, unit, names = kinds.most_common(1)[0][0]
+        named = list(names) if names else None
+        return replace(self, dimensions=dimensions, layers=list(layers), unit=unit, names=named)
 
     def layer_names(self) -> list[str] | None:
         if self.layers is None:
@@ -135,18 +145,33 @@ class RawValues(Calibration):
             wanted[0] = volume.spacing[0]
         return [new / old for new, old in zip(wanted, volume.spacing, strict=True)]
 
-    def _kind(self, stack: Stack) -> _Kind:
-        names = stack.channel_names()
-        if self.bands is not None and max(self.bands) >= len(names):
+    def _positions(self, names: Sequence[str]) -> Sequence[int]:
+        """Where the chosen bands are among these channels. Named ones are found by name."""
+        if self.bands is None:
+            return range(len(names))
+        if self.names and _are_given(names) and list(names) != list(self.names):
+            wanted = [self.names[band] for band in self.bands]
+            if not set(wanted) <= set(names):
+                raise ImageError(
+                    f"its channels are {', '.join(names)}, and `bands` chooses the others' "
+                    f"{', '.join(wanted)}"
+                )
+            return [names.index(name) for name in wanted]
+        if max(self.bands) >= len(names):
             raise ImageError(
                 f"it has no band {max(self.bands)}: its {len(names)} are counted from 0"
             )
-        chosen = tuple(names if self.bands is None else (names[band] for band in self.bands))
+        return self.bands
+
+    def _kind(self, stack: Stack) -> _Kind:
+        names = stack.channel_names()
+        chosen = tuple(names[band] for band in self._positions(names))
         is_one = self.gray or (not self.each and (len(chosen) == 1 or chosen == COLOR))
         volume = stack.volume if isinstance(stack, VolumeStack) else None
         dimensions = 3 if volume and volume.shape[0] > 1 else 2
         unit = volume.unit if volume and self.spacing else None
-        return _Kind(dimensions, ("gray",) if is_one else chosen, unit)
+        given = tuple(names) if self.bands is not None and _are_given(names) else None
+        return _Kind(dimensions, ("gray",) if is_one else chosen, unit, given)
 
     def _require_kind(self, kind: _Kind) -> None:
         if self.dimensions not in (None, kind.dimensions):
@@ -169,10 +194,16 @@ class RawValues(Calibration):
 
     def _layers(self, values: Array, names: Sequence[str]) -> Array:
         if self.bands is not None:
-            values, names = values[..., list(self.bands)], [names[band] for band in self.bands]
+            bands = list(self._positions(names))
+            values, names = values[..., bands], [names[band] for band in bands]
         if tuple(names) == COLOR and not self.each:
             # Whole weights, so that a grey picture saved as colour keeps its values exactly.
             return np.asarray(values.astype(np.float64) @ _LUMA / 1000)[..., None]
         if self.gray and len(names) > 1:
             return np.asarray(values.mean(axis=-1, dtype=np.float64, keepdims=True))
         return values
+
+
+def _are_given(names: Sequence[str]) -> bool:
+    """Whether channels have names of their own, and not those that stand in for none."""
+    return tuple(names) not in (("gray",), COLOR, tuple(f"band{k}" for k in range(len(names))))
