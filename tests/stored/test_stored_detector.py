@@ -17,11 +17,7 @@ def colour(seed, shape=(48, 56)):
     return np.dstack(bands).astype(np.uint8)
 
 
-def deep(seed, shape=(48, 56)):
-    return (9000 + pattern(1, seed, shape)).astype(np.uint16)
-
-
-def answers(detector, picture, version):
+def answers(detector, picture):
     """On a good image, a spotted one, the same under a mask, a flat one and a tiled strip."""
     spotted, strip = picture(20), picture(21, (24, 1300))
     spotted[20:26, 30:36] //= 3
@@ -33,14 +29,13 @@ def answers(detector, picture, version):
     ]
     return [
         [one.score, one.threshold, float(one.heat.mean()), *(v for d in one.regions for v in d.box)]
-        + [defect.pixels for defect in one.regions if version > 1]
+        + [defect.pixels for defect in one.regions]
         for one in found
     ]
 
 
-@pytest.mark.parametrize(("picture", "version"), [(colour, 1), (deep, 1), (colour, 2)])
-def test_a_stored_detector_keeps_its_answers(picture, version, simd_level):
-    recorded = json.loads((FIXTURES / f"detectors-{version}.json").read_text())[picture.__name__]
-    detector = texloom.load_model(FIXTURES / f"{picture.__name__}-detector-{version}.texloom")
-    for found, expected in zip(answers(detector, picture, version), recorded, strict=True):
+def test_a_stored_detector_keeps_its_answers(simd_level):
+    recorded = json.loads((FIXTURES / "detectors-1.json").read_text())["colour"]
+    detector = texloom.load_model(FIXTURES / "colour-detector-1.texloom")
+    for found, expected in zip(answers(detector, colour), recorded, strict=True):
         assert found == pytest.approx(expected, rel=1e-3)

@@ -125,7 +125,7 @@ class Detector:
     True
     """
 
-    VERSION: ClassVar[int] = 2
+    VERSION: ClassVar[int] = 1
 
     bank: FilterBank
     references: Sequence[Reference]
@@ -285,7 +285,7 @@ class Detector:
             tree["false_alarms"],
             tree["min_area"],
             n_jobs=n_jobs,
-            core=tree.get("core", 0),  # In version 1, all of a region counts.
+            core=tree["core"],
         )
 
     def summary(self) -> str:

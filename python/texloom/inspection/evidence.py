@@ -143,7 +143,6 @@ class Reference:
 
     @classmethod
     def unpack(cls, stored: Mapping[str, Any]) -> Self:
-        stored = {"clearance": 1.5, "cells_a_feature": 0, **stored}  # Version 1 lacks these.
         settings = "neighbours", "smoothing", "weight", "tolerance", "clearance"
         relative = stored["centres"] is None
         comparison = Comparison(stored["cue"], relative, *(stored[key] for key in settings))
