@@ -18,3 +18,10 @@ def test_samples_neither_replace_nor_join_a_users_images(tmp_path, cli, name):
     assert str(own) in done.stderr
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == [own]
     assert own.read_text() == "mine"
+
+
+def test_the_scene_is_familiar_to_a_model_of_the_photos_and_marble_is_not(tmp_path):
+    texloom.synthetic.write_samples(tmp_path)
+    model = texloom.train(tmp_path / "photos", cache=False)
+    assert texloom.segment(model, tmp_path / "scene.png").unfamiliar < 0.05
+    assert texloom.segment(model, texloom.synthetic.texture("marble", 0, 128)).unfamiliar > 0.5

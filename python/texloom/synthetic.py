@@ -154,9 +154,9 @@ def write_samples(folder: PathLike = ".") -> None:
     images = {folder / "scene.png": mosaic()[0]}
     for name in _SAMPLE_CLASSES:
         for seed in range(12):
-            images[folder / "photos" / name / f"{name}_{seed}.png"] = texture(name, seed, 64)
+            images[folder / "photos" / name / f"{name}_{seed}.png"] = _photo(name, seed)
     for name in "bark", "marble", "sand":
-        images[folder / "new" / f"{name}.png"] = texture(name, 100, 64)
+        images[folder / "new" / f"{name}.png"] = _photo(name, 100)
     write_generated(images, [folder / name for name in ("scene.png", "photos", "new")])
 
 
@@ -184,6 +184,11 @@ def write_generated(images: Mapping[Path, Levels], places: Sequence[Path]) -> No
         if not path.exists():
             with atomic(path) as draft:
                 draft.write_bytes(content)
+
+
+def _photo(name: str, seed: int) -> Levels:
+    """A part of a surface. Whole textures have one histogram, which no window of a scene has."""
+    return texture(name, seed, 128)[:64, :64]
 
 
 def _png(image: Levels) -> bytes:
