@@ -13,14 +13,18 @@ export UV_SYSTEM_CERTS ?= true
 # Without cached bytecode, every process that a test starts compiles its libraries afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs bench test-deep test-install test-newest test-oldest test-arm clean
+.PHONY: demo test test-slow lint docs bench test-deep test-install test-newest test-oldest test-arm clean
 
 demo: $(VENV)/installed
 	$(BIN)/texloom demo -o demo-output
 
 test: $(VENV)/group-test $(VENV)/gabor
 	cargo test --locked --package texloom-core
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m "not slow"
+
+# The browser, the cluster, and the papers' experiments at full size.
+test-slow: $(VENV)/group-test $(VENV)/gabor
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m slow
 
 lint: $(VENV)/group-lint
 	$(BIN)/ruff check

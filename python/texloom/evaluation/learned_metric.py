@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from texloom._utils.arrays import Array, Floats, Integers
 from texloom.base.scaling import Whitening, principal_axes, scaling
+from texloom.parallel.blas import one_blas_thread
 
 Vectors = NDArray[np.float32]
 
@@ -55,6 +56,7 @@ class Metric:
         return 1 - self.vectors(first).astype(np.float64) @ self.vectors(second).T
 
     @classmethod
+    @one_blas_thread()  # Sums in float32 would otherwise depend on the number of threads.
     def learn(cls, rows: Floats, quarters: Floats) -> Self:
         """From `rows` in random order, and `quarters`, which is pieces × 4 × features."""
         metric = cls(*scaling(np.vstack([rows, *quarters]), constant="keep"), np.empty(0), 0)
