@@ -56,9 +56,14 @@ class Metric:
         return 1 - self.vectors(first).astype(np.float64) @ self.vectors(second).T
 
     @classmethod
-    @one_blas_thread()  # Sums in float32 would otherwise depend on the number of threads.
     def learn(cls, rows: Floats, quarters: Floats) -> Self:
         """From `rows` in random order, and `quarters`, which is pieces × 4 × features."""
+        # Sums in float32 would otherwise depend on the number of threads.
+        with one_blas_thread():
+            return cls._learn(rows, quarters)
+
+    @classmethod
+    def _learn(cls, rows: Floats, quarters: Floats) -> Self:
         metric = cls(*scaling(np.vstack([rows, *quarters]), constant="keep"), np.empty(0), 0)
 
         items, parts = (metric.standardised(some).astype(np.float32) for some in (rows, quarters))

@@ -51,6 +51,7 @@ _MOST_NAMED_BANDS = 16
 _NUMBERED = re.compile(r"Band \d+|Layer_\d+")
 """What ENVI and Erdas files call a band that has no name."""
 
+_MERCATOR = re.compile(r'(PROJECTION|METHOD)\["(Mercator|Popular)')
 _GEOCENTRIC = "EPSG:4978"
 
 _OPENING = threading.Lock()
@@ -73,7 +74,7 @@ class Georeference:
         if self.transform is None or not (self.crs and self.crs.is_projected):
             return None
         a, b, _, d, e, _ = self.transform[:6]
-        if self.crs.to_dict().get("proj") in ("merc", "webmerc"):
+        if _MERCATOR.search(self.crs.to_wkt()):
             return self._on_the_ground([(0, 0), (a, d), (b, e)])
         metres = self.crs.linear_units_factor[1]
         return PixelSize.of(math.hypot(a, d) * metres, math.hypot(b, e) * metres, "m")

@@ -1,6 +1,7 @@
 """Finding the file that a table's row means, and naming files in messages."""
 
 import functools
+import itertools
 import os
 import unicodedata
 from collections import defaultdict
@@ -100,7 +101,8 @@ def find_masks(
         fits = (masks.find(form, f"the mask in {folder}") for form in forms)
         claims[next((fit for fit in fits if fit is not None), None)].append(index)
 
-    depth = len(os.path.commonprefix([_parts(name)[:-1] for name in images.names]))  # noqa: RUF071 (of parts)
+    levels = zip(*(_parts(name)[:-1] for name in images.names), strict=False)
+    depth = len(list(itertools.takewhile(lambda folders: len(set(folders)) == 1, levels)))
     found: dict[int, Path] = {}
     for mask, claimants in claims.items():
         if mask is None:
