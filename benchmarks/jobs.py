@@ -216,7 +216,7 @@ def inspect(inputs: Inputs) -> Iterator[Job]:
 def show(inputs: Inputs) -> Iterator[Job]:
     yield Job(
         "`show`, `lbp`",
-        lambda: texloom.draw(inputs.image, texloom.descriptor("lbp")).savefig("seen.png", dpi=120),
+        lambda: texloom.draw(inputs.image, texloom.descriptor("lbp")).savefig("own.png", dpi=120),
         f"show {inputs.image} -d lbp -o seen.png",
         f"show {inputs.image}",
         3 * inputs.pixels,

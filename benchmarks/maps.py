@@ -31,6 +31,7 @@ FEATURES = {  # ours: GRASS's method and the suffix of its output, xarray-spatia
 }
 
 TEXTURES = ("brodatz", "vistex", "outex13")
+SLIDING = {"descriptor": "ring_cn", "augment": "none", "cache": False}
 
 XRSPATIAL = """
 import sys, time, numpy, xarray, xrspatial
@@ -155,7 +156,7 @@ def _score_mosaics(
 
 def mosaics(folder: Path) -> None:
     def trained(made: Mosaic) -> float:
-        model = texloom.train(made.tiles, made.labels, cache=False)
+        model = texloom.train(made.tiles, made.labels, **SLIDING)
         return (segment(model, made.image).codes == made.truth).mean()
 
     _score_mosaics(TEXTURES, {"Tiles of 128": trained, "Tiles of 64": trained}, [128, 64], 4)
@@ -167,7 +168,7 @@ def aerial(folder: Path) -> None:
     def row(tile: int) -> list[object]:
         pixels, inside, present = [], [], []
         for made in _made("aerial", tile, 8):
-            model = texloom.train(made.tiles, made.labels, cache=False)
+            model = texloom.train(made.tiles, made.labels, **SLIDING)
             pixels.append((segment(model, made.image).codes == made.truth).mean())
             starts = range(0, len(made.truth) - tile + 1, 32)
             windows = [np.s_[y : y + tile, x : x + tile] for y in starts for x in starts]
