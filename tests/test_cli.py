@@ -24,3 +24,11 @@ def test_a_parameter_is_read_as_it_was_meant(text, value):
 def test_a_file_name_cannot_drive_the_terminal(cli, tmp_path):
     done = cli("show", tmp_path / "\x1b[2J.png", "-o", tmp_path / "out.png")
     assert "\\x1b[2J.png" in done.stderr
+
+
+def test_ctrl_c_does_not_pass_for_done(cli, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("texloom.synthetic.write_samples", interrupt)
+    assert cli("samples").returncode == 130

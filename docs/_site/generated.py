@@ -6,12 +6,11 @@ import shutil
 from collections.abc import Iterator
 from typing import Any
 
-import typer.main
 from sphinx.addnodes import document, pending_xref
 from sphinx.application import Sphinx
 
 from public_names import public_names
-from texloom.cli import app as command_line
+from texloom.cli.app import command_line
 
 
 def write_api(app: Sphinx) -> None:
@@ -60,7 +59,7 @@ def plain(text: str) -> str:
 
 def add_commands(app: Sphinx, page: str, source: list[str]) -> None:
     if page == "reference/commands":
-        source[0] += "\n" + "\n".join(command_sections(typer.main.get_command(command_line)))
+        source[0] += "\n" + "\n".join(command_sections(command_line()))
 
 
 def link_names(app: Sphinx, page: str, source: list[str]) -> None:

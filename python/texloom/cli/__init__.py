@@ -6,42 +6,36 @@ A command imports what it needs when it runs, so that ``--help`` is quick.
 import atexit
 import functools
 import gc
-import importlib
 import io
 import os
 import sys
 import traceback
 import warnings
 
+from texloom._utils import memory
 from texloom.base import scikit
-from texloom.cli.app import app
+from texloom.cli.app import command_line
 from texloom.cli.console import say
 from texloom.errors import RangeWarning, TexloomError
 
-_MODULES = (
-    *("train", "predict", "inspect", "evaluate", "extract", "map", "paint", "segment"),
-    *("index", "search", "serve", "link", "run", "demo", "show", "plugins", "cache", "schema"),
-)
 ON_STAND_INS = (
     *("train", "predict", "inspect", "evaluate", "extract", "map", "segment"),
     *("index", "search", "serve", "link", "run", "show"),
 )
 """The commands that start without scikit-learn. tests/test_stand_ins.py runs each of them so."""
 
-# Importing a module registers its commands, and `--help` lists them in that order.
-for _module in _MODULES:
-    importlib.import_module(f"texloom.cli.commands.{_module}")
-
 
 def main() -> None:
     """Exit with 0 when done, 1 when done but for some skipped inputs, and 2 when nothing is."""
-    if len(sys.argv) > 1 and sys.argv[1] in ON_STAND_INS:
+    asked = "".join(sys.argv[1:2])
+    if asked in ON_STAND_INS:
         scikit.use_stand_ins()
     # An idle OpenBLAS thread otherwise spins for 2²⁶ cycles, taking a core from our own threads.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # Collecting garbage while scikit-learn is imported, and again at exit, costs 0.2 s a command.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    memory.reuse_freed()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would give a pipe or a file its local code page.
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
@@ -49,7 +43,7 @@ def main() -> None:
     warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
     warnings.simplefilter("default", RangeWarning)
     try:
-        app(prog_name="texloom")
+        command_line(asked)(prog_name="texloom")
     except TexloomError as error:
         say(f"error: {error}")
         sys.exit(2)

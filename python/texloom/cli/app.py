@@ -1,68 +1,48 @@
-"""The application, and the options that several commands share."""
+"""The group of commands."""
 
-from typing import Annotated
+import importlib
+import sys
+from typing import Any
 
-import typer
+import click
 
 import texloom
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+COMMANDS = (
+    *("train", "predict", "inspect", "evaluate", "extract", "map", "paint", "segment"),
+    *("index", "search", "serve", "link", "run", "demo", "samples", "show"),
+    *("plugins", "cache", "schema"),
 )
+"""In the order of ``--help``. Each is defined under its name, in the module of that name."""
 
-Parameters = Annotated[
-    list[str] | None,
-    typer.Option(
-        "-p", "--param", metavar="KEY=VALUE", help="A descriptor's parameter, such as radii=1,2,3."
-    ),
-]
-Nodata = Annotated[
-    str | None,
-    typer.Option(
-        metavar="VALUE",
-        help="A pixel value that means no data, or none.  "
-        "[default: -9999 and the like, if far below the other values]",
-    ),
-]
-Jobs = Annotated[
-    int | None, typer.Option("-j", "--jobs", metavar="N", help="Cores to use.  [default: all]")
-]
-NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
-Force = Annotated[
-    bool, typer.Option("--force", help="Replace a file that is not an earlier output of this kind.")
-]
-Scheduler = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's workers."),
-]
+_HELP = """Texture analysis: classify, inspect, segment, measure, map and search images.
+
+\b
+To try it:
+  texloom samples
+  texloom train photos -o textures.model
+  texloom predict textures.model new
+"""
 
 
-def with_options(pairs: list[str] | None, **options: str | None) -> list[str]:
-    """``-p`` pairs, and the options that are short for one, such as ``--nodata``."""
-    return [*(pairs or ()), *(f"{key}={text}" for key, text in options.items() if text is not None)]
+class Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(130)  # Click would exit with 1, which here means done.
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"texloom {texloom.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Texture analysis: classify, inspect, segment, measure, map and search images.
-
-    \b
-    To try it:
-      texloom samples
-      texloom train photos -o textures.model
-      texloom predict textures.model new
-    """
+def command_line(asked: str = "") -> click.Group:
+    """With every command or, to start sooner, only the one that is asked for."""
+    group = Group(
+        help=_HELP, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+    )
+    for name in [asked] if asked in COMMANDS else COMMANDS:
+        group.add_command(getattr(importlib.import_module(f"texloom.cli.commands.{name}"), name))
+    return click.custom_version_option(
+        lambda _: f"texloom {texloom.__version__}", help="Print the version."
+    )(group)

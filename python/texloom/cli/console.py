@@ -5,8 +5,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import typer
-
 from texloom._utils.progress import Progress, silent
 from texloom.errors import ImageError
 
@@ -58,4 +56,4 @@ class Skips:
         say(f"skipped {error}")
 
     def exit(self) -> None:
-        raise typer.Exit(1 if self.count else 0)
+        sys.exit(1 if self.count else 0)

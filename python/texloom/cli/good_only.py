@@ -1,12 +1,10 @@
 """``texloom train --good-only``."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from texloom._utils import kinds
 from texloom._utils.outputs import check_outputs
-from texloom.cli.app import with_options
+from texloom.cli.choices import with_options
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.cli.modes import is_chosen
 from texloom.errors import TexloomError
@@ -15,12 +13,8 @@ from texloom.plugins.builtin import DEFAULT_FILTER_BANK
 _OWN = "false_alarms", "min_area"
 _SHARED = "folder", "output", "force", "masks", "parameters", "jobs", "no_cache", "bank", "nodata"
 
-GoodOnly = Annotated[
-    bool, typer.Option("--good-only", help="Train a defect detector, on images without defects.")
-]
 
-
-def train_if_good_only(context: typer.Context) -> None:
+def train_if_good_only(context: click.Context) -> None:
     """Train a detector, and exit. Without ``--good-only``, refuse the options that need it."""
     if not is_chosen(context, "good_only", "finds defects", _OWN, _SHARED):
         return

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-import typer
+import click
 
 from texloom.errors import TexloomError
 
 
 def is_chosen(
-    context: typer.Context, mode: str, does: str, own: Sequence[str], shared: Sequence[str]
+    context: click.Context, mode: str, does: str, own: Sequence[str], shared: Sequence[str]
 ) -> bool:
     """Whether the option `mode` is given. It allows only `own` and `shared`; `own` need it."""
     given = {
         option.name: (option.secondary_opts or option.opts)[-1]
         for option in context.command.params
-        if option.name and context.params[option.name] not in (option.default, None, (), [])
+        if context.get_parameter_source(option.name) is click.ParameterSource.COMMANDLINE
     }
     if given.pop(mode, None) is None:
         if needless := [flag for name, flag in given.items() if name in own]:

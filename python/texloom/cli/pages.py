@@ -1,13 +1,6 @@
 """What the commands that serve a page share."""
 
 import signal
-from typing import Annotated
-
-import typer
-
-Port = Annotated[
-    int, typer.Option(metavar="N", min=0, max=65535, help="The port; 0 takes any free one.")
-]
 
 
 def stop_as_on_ctrl_c() -> None:

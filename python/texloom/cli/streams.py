@@ -2,20 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from texloom.errors import TexloomError
 
-Stream = Annotated[
-    bool, typer.Option("--stream", help="Answer each path on standard input with a line of JSON.")
-]
 
-
-def check_stream(stream: bool, paths: list[Path] | None, output: Path | None) -> None:
+def check_stream(stream: bool, paths: Sequence[Path], output: Path | None) -> None:
     if stream and (paths or output):
         raise TexloomError(
             "--stream reads standard input and writes standard output; name no files"

@@ -1,38 +1,19 @@
-"""Options of the commands that train a classifier of pixels."""
+"""``texloom train --strokes``, and the filter bank of a classifier of pixels."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from texloom._utils import kinds
 from texloom._utils.outputs import check_outputs
-from texloom.cli.app import with_options
+from texloom.cli.choices import with_options
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.cli.modes import is_chosen
 from texloom.errors import TexloomError
 
 _OWN = "field", "layer", "background", "match_brightness"
 _SHARED = "folder", "strokes", "output", "force", "parameters", "jobs", "no_cache", "bank", "nodata"
-
-Strokes = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="DIR", help="Classify pixels, learning from these strokes, masks or polygons."
-    ),
-]
-Field = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The polygons' attribute for the class.")
-]
-Layer = Annotated[str | None, typer.Option(metavar="NAME", help="The polygons' layer.")]
-Background = Annotated[
-    bool, typer.Option("--background", help="What is not marked is a class too, as in a mask.")
-]
-MatchBrightness = Annotated[
-    bool,
-    typer.Option(help="Bring images that are lit differently to the painted ones' brightness."),
-]
 
 
 def pixel_bank(
@@ -50,7 +31,7 @@ def pixel_bank(
     return from_options({"filter_bank": [name]}, pairs)[0]
 
 
-def train_if_strokes(context: typer.Context) -> None:
+def train_if_strokes(context: click.Context) -> None:
     """Do ``texloom train --strokes``, and exit. Without that option, refuse those that need it."""
     if not is_chosen(context, "strokes", "classifies pixels", _OWN, _SHARED):
         if context.params["bank"]:

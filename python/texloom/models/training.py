@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import ctypes
 import inspect
 import os
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from texloom._utils import kinds
+from texloom._utils import kinds, memory
 from texloom._utils.files import PathLike
 from texloom._utils.outputs import check_outputs
 from texloom._utils.progress import Progress, silent
@@ -162,7 +160,7 @@ def train(
         return _from_dataset(dataset, on_error, are_tiles=bool(tiles))
 
     given, tested = labelled()
-    _release_freed_memory()
+    memory.release_freed()
     most_copies, has_groups = selection.MOST_COPIES if is_auto else MOST_COPIES, given.has_groups
     examples = describe(given, chosen, cache, progress, augmentation, most_copies)
     with threadpool_limits(chosen.threads):
@@ -178,7 +176,7 @@ def train(
         learned = LabelledImages(given.images, examples.kept, examples.labels, examples.groups)
     # Nothing else refers to the pixels, so fitting has their memory.
     del given
-    _release_freed_memory()
+    memory.release_freed()
     with threadpool_limits(chosen.threads):
         model = Model.fit(
             examples.descriptor,
@@ -267,12 +265,6 @@ def _size(name: str, given: Any, smallest: int) -> Any:
     if not all(isinstance(side, int) and smallest <= side <= MAX_SIDE for side in sides):
         raise TexloomError(f"{name}={given}: it should be from {smallest} to {MAX_SIDE:,} pixels")
     return tuple(sides) if np.ndim(given) else sides[0]
-
-
-def _release_freed_memory() -> None:
-    """glibc keeps what many small images took, and never uses it for a large table."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 def _rule(given: Any) -> Rule | None:

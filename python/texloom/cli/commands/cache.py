@@ -2,18 +2,16 @@
 
 import json
 import time
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
-from texloom.cli.app import app
 from texloom.cli.console import printable
 
 
-@app.command("cache")
-def cache_command(
-    action: Annotated[Literal["list", "clear"], typer.Argument(help="What to do.")] = "list",
-) -> None:
+@click.command()
+@click.argument("action", type=click.Choice(["list", "clear"]), default="list", help="What to do.")
+def cache(action: Literal["list", "clear"]) -> None:
     """List the cached features, or clear them. TEXLOOM_CACHE moves the cache."""
     from rich.filesize import decimal
 

@@ -1,47 +1,63 @@
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from texloom.cli.app import Force, Jobs, NoCache, Nodata, Parameters, Scheduler, app, with_options
-from texloom.cli.choices import Descriptors, Masks, describer
+from texloom.cli import options
+from texloom.cli.choices import describer, with_options
 from texloom.cli.console import Skips, progress_bar, say
 from texloom.parallel.cluster import on_cluster
 
 
-@app.command()
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=Path, help="Folders, patterns and files.")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=Path,
+    metavar="FILE",
+    help="A .csv, .parquet, .npz or .gpkg.",
+)
+@options.descriptors
+@options.parameters
+@options.masks
+@click.option(
+    "--objects",
+    type=Path,
+    metavar="PATH",
+    help="A row for each object in these label images or polygons: a file or a folder.",
+)
+@click.option("--layer", metavar="NAME", help="The polygons' layer, if there are several.")
+@click.option(
+    "--calibration", type=Path, metavar="FILE", help="Use a saved descriptor and calibration."
+)
+@click.option(
+    "--save-calibration",
+    type=Path,
+    metavar="FILE",
+    help="Save both, to make later tables comparable.",
+)
+@options.nodata
+@options.force
+@options.jobs
+@options.no_cache
+@options.scheduler
 def extract(
-    paths: Annotated[list[Path], typer.Argument(help="Folders, patterns and files.")],
-    output: Annotated[
-        Path,
-        typer.Option("-o", "--output", metavar="FILE", help="A .csv, .parquet, .npz or .gpkg."),
-    ],
-    descriptors: Descriptors = None,
-    parameters: Parameters = None,
-    masks: Masks = None,
-    objects: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="PATH",
-            help="A row for each object in these label images or polygons: a file or a folder.",
-        ),
-    ] = None,
-    layer: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The polygons' layer, if there are several.")
-    ] = None,
-    calibration: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Use a saved descriptor and calibration."),
-    ] = None,
-    save_calibration: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Save both, to make later tables comparable."),
-    ] = None,
-    nodata: Nodata = None,
-    force: Force = False,
-    jobs: Jobs = None,
-    no_cache: NoCache = False,
-    scheduler: Scheduler = None,
+    paths: Sequence[Path],
+    output: Path,
+    descriptors: Sequence[str],
+    parameters: Sequence[str],
+    masks: Path | None,
+    objects: Path | None,
+    layer: str | None,
+    calibration: Path | None,
+    save_calibration: Path | None,
+    nodata: str | None,
+    force: bool,
+    jobs: int | None,
+    no_cache: bool,
+    scheduler: str | None,
 ) -> None:
     """Write a table of features of images, volumes or objects."""
     from texloom.tables.extraction import extract

@@ -1,43 +1,56 @@
 """``texloom index``."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from texloom.cli.app import Force, Jobs, NoCache, Nodata, Parameters, Scheduler, app, with_options
-from texloom.cli.choices import Descriptors, describer
+from texloom.cli import options
+from texloom.cli.choices import describer, with_options
 from texloom.cli.console import Skips, progress_bar, say
 from texloom.errors import TexloomError
 from texloom.parallel.cluster import on_cluster
 
 
-@app.command()
+@click.command()
+@click.option(
+    "-o", "--output", required=True, type=Path, metavar="INDEX", help="The index to make or update."
+)
+@click.argument("paths", nargs=-1, type=Path, help="Folders, patterns and files.")
+@options.descriptors
+@options.parameters
+@options.nodata
+@click.option(
+    "--tiles",
+    type=int,
+    metavar="SIDE",
+    help="Index tiles, to find places within images; 0 for whole images.",
+)
+@click.option("--refit", is_flag=True, help="Describe every image again. Links are kept.")
+@click.option(
+    "--forget",
+    multiple=True,
+    type=Path,
+    metavar="PATH",
+    help="Remove a folder or file from the index.",
+)
+@options.force
+@options.jobs
+@options.no_cache
+@options.scheduler
 def index(
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="INDEX", help="The index to make or update.")
-    ],
-    paths: Annotated[list[Path] | None, typer.Argument(help="Folders, patterns and files.")] = None,
-    descriptors: Descriptors = None,
-    parameters: Parameters = None,
-    nodata: Nodata = None,
-    tiles: Annotated[
-        int | None,
-        typer.Option(
-            metavar="SIDE", help="Index tiles, to find places within images; 0 for whole images."
-        ),
-    ] = None,
-    refit: Annotated[
-        bool, typer.Option("--refit", help="Describe every image again. Links are kept.")
-    ] = False,
-    forget: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="PATH", help="Remove a folder or file from the index."),
-    ] = None,
-    force: Force = False,
-    jobs: Jobs = None,
-    no_cache: NoCache = False,
-    scheduler: Scheduler = None,
+    output: Path,
+    paths: Sequence[Path],
+    descriptors: Sequence[str],
+    parameters: Sequence[str],
+    nodata: str | None,
+    tiles: int | None,
+    refit: bool,
+    forget: Sequence[Path],
+    force: bool,
+    jobs: int | None,
+    no_cache: bool,
+    scheduler: str | None,
 ) -> None:
     """Index images for search, or update an index."""
     from texloom.search.building import build_index
@@ -50,7 +63,7 @@ def index(
     skips = Skips()
     with on_cluster(scheduler), progress_bar() as progress:
         built = build_index(
-            paths or [],
+            paths,
             output,
             describer(descriptors, parameters) if descriptors or parameters else None,
             tiles=tiles,

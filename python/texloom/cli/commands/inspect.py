@@ -1,43 +1,55 @@
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from texloom.cli.app import Force, Jobs, Scheduler, app
-from texloom.cli.choices import FalseAlarms, Masks, MinArea
+from texloom.cli import options
 from texloom.cli.console import Skips, progress_bar, say
-from texloom.cli.streams import Stream, check_stream, paths_from_stdin
+from texloom.cli.streams import check_stream, paths_from_stdin
 from texloom.errors import TexloomError
 from texloom.parallel.cluster import on_cluster
 
 
-@app.command()
+@click.command()
+@click.argument(
+    "model_file", type=Path, metavar="MODEL", help="A detector from `train --good-only`."
+)
+@click.argument("paths", nargs=-1, type=Path, help="Folders, patterns and files.")
+@click.option(
+    "-o",
+    "--output",
+    type=Path,
+    metavar="DIR",
+    help="The folder for tables, heat maps and the report.",
+)
+@options.false_alarms
+@click.option(
+    "--threshold",
+    type=float,
+    metavar="SCORE",
+    help="Flag scores above this, in place of --false-alarms.",
+)
+@options.min_area
+@options.masks
+@click.option("--values", is_flag=True, help="Also write each image's heat as a TIFF of floats.")
+@options.stream
+@options.force
+@options.jobs
+@options.scheduler
 def inspect(
-    model_file: Annotated[
-        Path, typer.Argument(metavar="MODEL", help="A detector from `train --good-only`.")
-    ],
-    paths: Annotated[list[Path] | None, typer.Argument(help="Folders, patterns and files.")] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "-o", "--output", metavar="DIR", help="The folder for tables, heat maps and the report."
-        ),
-    ] = None,
-    false_alarms: FalseAlarms = None,
-    threshold: Annotated[
-        float | None,
-        typer.Option(metavar="SCORE", help="Flag scores above this, in place of --false-alarms."),
-    ] = None,
-    min_area: MinArea = None,
-    masks: Masks = None,
-    values: Annotated[
-        bool, typer.Option("--values", help="Also write each image's heat as a TIFF of floats.")
-    ] = False,
-    stream: Stream = False,
-    force: Force = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    model_file: Path,
+    paths: Sequence[Path],
+    output: Path | None,
+    false_alarms: float | None,
+    threshold: float | None,
+    min_area: int | None,
+    masks: Path | None,
+    values: bool,
+    stream: bool,
+    force: bool,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Find and locate defects in images of a surface."""
     from texloom.inspection.batch import answers, inspect_files
@@ -58,7 +70,7 @@ def inspect(
     with on_cluster(scheduler), progress_bar() as progress:
         verdicts = inspect_files(
             detector,
-            paths or (),
+            paths,
             output,
             masks=masks,
             values=values,

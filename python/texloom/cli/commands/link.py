@@ -3,16 +3,19 @@
 import dataclasses
 import json
 import os
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from texloom._utils import kinds
 from texloom._utils.files import atomic
 from texloom._utils.outputs import check_outputs
-from texloom.cli.app import Force, app
-from texloom.cli.commands.search import AsJson, IndexFile, Rectangle, one_line, shortened
+from texloom.cli import options
+from texloom.cli.app import Group
+from texloom.cli.commands.search import one_line, shortened
 from texloom.cli.console import printable, say
 from texloom.errors import TexloomError
 
@@ -22,39 +25,42 @@ if TYPE_CHECKING:
 
 _LEAST_SHOWN = 5
 
-link = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(link, name="link", help="Link textures to images, texts and URLs, and follow them.")
 
-Image = Annotated[Path, typer.Argument(help="Any image; it need not be in the index.")]
+@click.group(cls=Group)
+def link() -> None:
+    """Link textures to images, texts and URLs, and follow them."""
 
 
 @link.command()
+@options.index_file
+@click.argument("source", type=Path, help="Any image; it need not be in the index.")
+@options.box
+@click.option("--text", help="Lead to this text.")
+@click.option("--url", help="Lead to this web address.")
+@click.option("--image", type=Path, help="Lead to this image.")
+@click.option("--title", default="", help="What lists call the link.")
 def add(
-    index: IndexFile,
-    source: Image,
-    box: Rectangle = None,
-    text: Annotated[str | None, typer.Option(help="Lead to this text.")] = None,
-    url: Annotated[str | None, typer.Option(help="Lead to this web address.")] = None,
-    image: Annotated[Path | None, typer.Option(help="Lead to this image.")] = None,
-    title: Annotated[str, typer.Option(help="What lists call the link.")] = "",
+    index: Path,
+    source: Path,
+    box: str | None,
+    text: str | None,
+    url: str | None,
+    image: Path | None,
+    title: str,
 ) -> None:
     """Add a link to a texture, and print its number."""
     print(_links(index).add(source, box=box, text=text, url=url, image=image, title=title).id)
 
 
 @link.command()
-def follow(
-    index: IndexFile,
-    image: Image,
-    box: Rectangle = None,
-    k: Annotated[
-        int | None,
-        typer.Option(
-            "-k", metavar="N", help="The most links to print; by default, every similar one."
-        ),
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
+@options.index_file
+@click.argument("image", type=Path, help="Any image; it need not be in the index.")
+@options.box
+@click.option(
+    "-k", type=int, metavar="N", help="The most links to print; by default, every similar one."
+)
+@options.as_json
+def follow(index: Path, image: Path, box: str | None, k: int | None, as_json: bool) -> None:
     """Print the links whose textures are most like an image's."""
     from texloom.search.links import worth_showing
 
@@ -71,21 +77,22 @@ def follow(
 
 
 @link.command("list")
-def list_links(index: IndexFile, as_json: AsJson = False) -> None:
+@options.index_file
+@options.as_json
+def list_links(index: Path, as_json: bool) -> None:
     """Print every link."""
     for each in _links(index):
         print(json.dumps(_fields(each)) if as_json else _written(each))
 
 
 @link.command()
-def picture(
-    index: IndexFile,
-    id: Annotated[int, typer.Argument(metavar="NUMBER", help="As `list` prints it.")],
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="FILE.jpg", help="The file to write.")
-    ],
-    force: Force = False,
-) -> None:
+@options.index_file
+@click.argument("id", type=int, metavar="NUMBER", help="As `list` prints it.")
+@click.option(
+    "-o", "--output", required=True, type=Path, metavar="FILE.jpg", help="The file to write."
+)
+@options.force
+def picture(index: Path, id: int, output: Path, force: bool) -> None:
     """Save the copy that a link keeps of the image that it leads to."""
     if output.suffix.lower() not in (".jpg", ".jpeg"):
         raise TexloomError(f"{output}: the picture is a JPEG, so its name should end in .jpg")
@@ -97,19 +104,19 @@ def picture(
 
 
 @link.command()
-def remove(
-    index: IndexFile,
-    ids: Annotated[list[int], typer.Argument(metavar="NUMBER...", help="As `list` prints them.")],
-) -> None:
+@options.index_file
+@click.argument(
+    "ids", nargs=-1, required=True, type=int, metavar="NUMBER...", help="As `list` prints them."
+)
+def remove(index: Path, ids: Sequence[int]) -> None:
     """Remove links for good."""
     _links(index).remove(*ids)
 
 
 @link.command()
-def copy(
-    source: Annotated[Path, typer.Argument(metavar="FROM", help="An index; it may be damaged.")],
-    index: Annotated[Path, typer.Argument(metavar="TO", help="An index, or a new file.")],
-) -> None:
+@click.argument("source", type=Path, metavar="FROM", help="An index; it may be damaged.")
+@click.argument("index", type=Path, metavar="TO", help="An index, or a new file.")
+def copy(source: Path, index: Path) -> None:
     """Copy the links of one index that another lacks."""
     from texloom.search.copying import copy_links
 
@@ -118,7 +125,7 @@ def copy(
     for message in damage:
         say(message)
     say(f"{index}: {copied:,} copied")
-    raise typer.Exit(1 if damage else 0)
+    sys.exit(1 if damage else 0)
 
 
 def _links(index: Path) -> "Links":

@@ -1,44 +1,55 @@
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from texloom.cli.app import Force, Jobs, Nodata, Parameters, Scheduler, app, with_options
-from texloom.cli.choices import Bank, Descriptors, describer
+from texloom.cli import options
+from texloom.cli.choices import describer, with_options
 from texloom.cli.console import progress_bar, say
-from texloom.cli.rasters import Bands, NeverCached, Output, Part
 from texloom.errors import TexloomError
 from texloom.parallel.cluster import on_cluster
 
 
-@app.command("map")
-def map_(
-    image: Annotated[Path, typer.Argument(help="A picture, or any raster that GDAL reads.")],
-    output: Output,
-    window: Annotated[
-        int | None,
-        typer.Option("-w", "--window", metavar="N", help="The window's side, in pixels."),
-    ] = None,
-    step: Annotated[int, typer.Option(metavar="N", help="A value for each N × N pixels.")] = 1,
-    descriptors: Descriptors = None,
-    bank: Bank = None,
-    parameters: Parameters = None,
-    nodata: Nodata = None,
-    features: Annotated[
-        list[str] | None,
-        typer.Option(
-            "-f",
-            "--features",
-            metavar="NAME,NAME",
-            help="The features to keep: names, words in names, or patterns with *.  [default: all]",
-        ),
-    ] = None,
-    bands: Bands = None,
-    part: Part = None,
-    force: Force = False,
-    jobs: Jobs = None,
-    no_cache: NeverCached = False,
-    scheduler: Scheduler = None,
+@click.command()
+@click.argument("image", type=Path, help="A picture, or any raster that GDAL reads.")
+@click.option(
+    "-o", "--output", required=True, type=Path, metavar="FILE.tif", help="The GeoTIFF to write."
+)
+@click.option("-w", "--window", type=int, metavar="N", help="The window's side, in pixels.")
+@click.option("--step", type=int, default=1, metavar="N", help="A value for each N × N pixels.")
+@options.descriptors
+@options.bank
+@options.parameters
+@options.nodata
+@click.option(
+    "-f",
+    "--features",
+    multiple=True,
+    metavar="NAME,NAME",
+    help="The features to keep: names, words in names, or patterns with *.  [default: all]",
+)
+@options.bands
+@options.part
+@options.force
+@options.jobs
+@options.never_cached
+@options.scheduler
+def map(
+    image: Path,
+    output: Path,
+    window: int | None,
+    step: int,
+    descriptors: Sequence[str],
+    bank: str | None,
+    parameters: Sequence[str],
+    nodata: str | None,
+    features: Sequence[str],
+    bands: str | None,
+    part: str | None,
+    force: bool,
+    jobs: int | None,
+    no_cache: bool,
+    scheduler: str | None,
 ) -> None:
     """Map texture features with a sliding window or a filter bank."""
     from texloom.maps.mapping import write_map
@@ -57,7 +68,7 @@ def map_(
             1 if window is None else window,
             step,
             bank=from_options({"filter_bank": [bank]}, pairs)[0] if bank else None,
-            features=features and [name.strip() for given in features for name in given.split(",")],
+            features=[name.strip() for given in features for name in given.split(",")] or None,
             part=part,
             force=force,
             n_jobs=jobs,

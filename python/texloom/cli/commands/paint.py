@@ -1,40 +1,43 @@
 """``texloom paint``."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from texloom.cli.app import Force, Jobs, app
+from texloom.cli import options
 from texloom.cli.console import printable, say
-from texloom.cli.pages import Port, stop_as_on_ctrl_c
+from texloom.cli.pages import stop_as_on_ctrl_c
 from texloom.cli.strokes import pixel_bank
 
 
-@app.command()
+@click.command()
+@click.argument("images", type=Path, metavar="DIR", help="A folder of images, or one image.")
+@click.option(
+    "-o", "--output", required=True, type=Path, metavar="MODEL", help="The file to write."
+)
+@click.option(
+    "--strokes", type=Path, metavar="DIR", help="Where strokes are kept.  [default: MODEL.strokes]"
+)
+@click.option(
+    "-p",
+    "--param",
+    "parameters",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="A filter bank's parameter, such as bands=0,3.",
+)
+@options.port(default=8766)
+@options.force
+@options.jobs
 def paint(
-    images: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A folder of images, or one image.")
-    ],
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="MODEL", help="The file to write.")
-    ],
-    strokes: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Where strokes are kept.  [default: MODEL.strokes]"),
-    ] = None,
-    parameters: Annotated[
-        list[str] | None,
-        typer.Option(
-            "-p",
-            "--param",
-            metavar="KEY=VALUE",
-            help="A filter bank's parameter, such as bands=0,3.",
-        ),
-    ] = None,
-    port: Port = 8766,
-    force: Force = False,
-    jobs: Jobs = None,
+    images: Path,
+    output: Path,
+    strokes: Path | None,
+    parameters: Sequence[str],
+    port: int,
+    force: bool,
+    jobs: int | None,
 ) -> None:
     """Train a classifier of pixels by painting in a local web page."""
     from texloom.painting import serving

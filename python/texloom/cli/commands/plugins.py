@@ -1,19 +1,15 @@
 import json
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from texloom.cli.app import app
 from texloom.errors import TexloomError, unknown_name
 
 
-@app.command()
-def plugins(
-    name: Annotated[
-        str | None, typer.Argument(help="Print the method and parameters of this one.")
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-) -> None:
+@click.command()
+@click.argument("name", required=False, help="Print the method and parameters of this one.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def plugins(name: str | None, as_json: bool) -> None:
     """List the descriptors, filter banks, reducers and classifiers."""
     from texloom.plugins.catalogue import catalogue
 

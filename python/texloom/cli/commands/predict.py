@@ -3,40 +3,51 @@ import csv
 import itertools
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from texloom._utils.files import as_text, write_csv
 from texloom._utils.outputs import check_outputs
 from texloom._utils.progress import silent
-from texloom.cli.app import Force, Jobs, NoCache, app
-from texloom.cli.choices import Masks
+from texloom.cli import options
 from texloom.cli.console import Skips, printable, progress_bar, say
-from texloom.cli.streams import Stream, check_stream, paths_from_stdin
+from texloom.cli.streams import check_stream, paths_from_stdin
 from texloom.errors import TexloomError
 
 
-@app.command()
+@click.command()
+@click.argument("model_file", type=Path, metavar="MODEL", help="A model from `train`.")
+@click.argument("paths", nargs=-1, type=Path, help="Folders, patterns and files.")
+@click.option(
+    "-o", "--output", type=Path, metavar="FILE", help="The CSV file.  [default: print it]"
+)
+@click.option(
+    "--min-confidence",
+    type=float,
+    default=0.0,
+    metavar="P",
+    help="Leave the label blank below this confidence.",
+)
+@click.option("--probabilities", is_flag=True, help="Add every class's probability.")
+@options.stream
+@options.masks
+@options.force
+@options.jobs
+@options.no_cache
 def predict(
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A model from `train`.")],
-    paths: Annotated[list[Path] | None, typer.Argument(help="Folders, patterns and files.")] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", metavar="FILE", help="The CSV file.  [default: print it]"),
-    ] = None,
-    min_confidence: Annotated[
-        float, typer.Option(metavar="P", help="Leave the label blank below this confidence.")
-    ] = 0.0,
-    probabilities: Annotated[
-        bool, typer.Option("--probabilities", help="Add every class's probability.")
-    ] = False,
-    stream: Stream = False,
-    masks: Masks = None,
-    force: Force = False,
-    jobs: Jobs = None,
-    no_cache: NoCache = False,
+    model_file: Path,
+    paths: Sequence[Path],
+    output: Path | None,
+    min_confidence: float,
+    probabilities: bool,
+    stream: bool,
+    masks: Path | None,
+    force: bool,
+    jobs: int | None,
+    no_cache: bool,
 ) -> None:
     """Label images, with a confidence, and flag unfamiliar ones."""
     check_stream(stream, paths, output)
@@ -53,7 +64,7 @@ def predict(
             print(json.dumps(answer), flush=True)
         skips.exit()
 
-    table = labelling.Labelling(model, paths or (), masks=masks, on_error=skips, **how)
+    table = labelling.Labelling(model, paths, masks=masks, on_error=skips, **how)
     check_outputs([(output, labelling.TABLE)], [model_file, *table.inputs.everything], force=force)
     with progress_bar() if output else contextlib.nullcontext(silent) as progress:
         rows = table.rows(cache=not no_cache, progress=progress)

@@ -2,11 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from texloom.cli.app import Force, Jobs, NoCache, Scheduler, app
+from texloom.cli import options
 from texloom.cli.console import Skips, printable, progress_bar, say
 from texloom.parallel.cluster import on_cluster
 
@@ -17,26 +17,34 @@ if TYPE_CHECKING:
 _MOST_ROWS = 20
 
 
-@app.command()
+@click.command()
+@click.argument("spec", type=Path, metavar="SPEC", help="The experiment's YAML file.")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=Path,
+    metavar="DIR",
+    help="The folder for results and the report.",
+)
+@click.option(
+    "--data",
+    type=Path,
+    metavar="DIR",
+    help="The data set's folder, in place of the spec's; with several, the one above them.",
+)
+@options.force
+@options.jobs
+@options.no_cache
+@options.scheduler
 def run(
-    spec: Annotated[Path, typer.Argument(metavar="SPEC", help="The experiment's YAML file.")],
-    output: Annotated[
-        Path,
-        typer.Option(
-            "-o", "--output", metavar="DIR", help="The folder for results and the report."
-        ),
-    ],
-    data: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR",
-            help="The data set's folder, in place of the spec's; with several, the one above them.",
-        ),
-    ] = None,
-    force: Force = False,
-    jobs: Jobs = None,
-    no_cache: NoCache = False,
-    scheduler: Scheduler = None,
+    spec: Path,
+    output: Path,
+    data: Path | None,
+    force: bool,
+    jobs: int | None,
+    no_cache: bool,
+    scheduler: str | None,
 ) -> None:
     """Compare methods, as a YAML spec says."""
     from texloom import experiment
@@ -55,7 +63,7 @@ def run(
             progress=progress,
         )
     say(f"report: {output / 'report.html'}")
-    raise typer.Exit(1 if skips.count or any(result.error for result in results.results) else 0)
+    sys.exit(1 if skips.count or any(result.error for result in results.results) else 0)
 
 
 def print_results(results: "Results | DetectionResults") -> None:

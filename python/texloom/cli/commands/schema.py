@@ -2,10 +2,10 @@
 
 import json
 
-from texloom.cli.app import app
+import click
 
 
-@app.command()
+@click.command()
 def schema() -> None:
     """Print the JSON Schema of specs, for editors."""
     from texloom.experiment.schema import json_schema

@@ -2,37 +2,41 @@
 
 import json
 import os
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
-from texloom.cli.app import app
+from texloom.cli import options
 from texloom.cli.console import Skips, printable, say
 from texloom.errors import ImageError
 
-IndexFile = Annotated[Path, typer.Argument(metavar="INDEX", help="From `texloom index`.")]
-Rectangle = Annotated[
-    str | None,
-    typer.Option("--box", metavar="X,Y,W,H", help="Only this rectangle of the image, in pixels."),
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, an object a line.")]
 
-
-@app.command()
+@click.command()
+@options.index_file
+@click.argument(
+    "images", nargs=-1, required=True, type=Path, metavar="IMAGE...", help="The queries."
+)
+@click.option("-k", type=int, default=15, metavar="N", help="Matches for each query.")
+@options.box
+@click.option("--distinct", is_flag=True, help="Only the nearest tile of each image.")
+@click.option(
+    "--method",
+    type=click.Choice(["auto", "exact", "two-stage"]),
+    default="auto",
+    help="two-stage is approximate, and faster on a large index.",
+)
+@options.as_json
 def search(
-    index: IndexFile,
-    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="The queries.")],
-    k: Annotated[int, typer.Option("-k", metavar="N", help="Matches for each query.")] = 15,
-    box: Rectangle = None,
-    distinct: Annotated[
-        bool, typer.Option("--distinct", help="Only the nearest tile of each image.")
-    ] = False,
-    method: Annotated[
-        Literal["auto", "exact", "two-stage"],
-        typer.Option(help="two-stage is approximate, and faster on a large index."),
-    ] = "auto",
-    as_json: AsJson = False,
+    index: Path,
+    images: Sequence[Path],
+    k: int,
+    box: str | None,
+    distinct: bool,
+    method: Literal["auto", "exact", "two-stage"],
+    as_json: bool,
 ) -> None:
     """Find the indexed images with the most similar texture."""
     from texloom.images.find import find_images
@@ -69,7 +73,7 @@ def search(
     if not len(opened):
         say(f"note: {index} holds no images")
     if skips.count == len(queries):
-        raise typer.Exit(2)
+        sys.exit(2)
     skips.exit()
 
 

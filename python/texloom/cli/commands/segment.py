@@ -1,14 +1,14 @@
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from texloom._utils.files import atomic
-from texloom.cli.app import Force, Jobs, Nodata, Parameters, Scheduler, app, with_options
-from texloom.cli.choices import Descriptors, describer
+from texloom.cli import options
+from texloom.cli.choices import describer, with_options
 from texloom.cli.console import Skips, printable, progress_bar, say
-from texloom.cli.rasters import Bands, NeverCached, Part
-from texloom.cli.strokes import Background, Field, Layer, MatchBrightness, pixel_bank
+from texloom.cli.strokes import pixel_bank
 from texloom.errors import TexloomError
 from texloom.parallel.cluster import on_cluster
 
@@ -19,63 +19,79 @@ _UNFAMILIAR = 0.1
 """An image is named if more of it than this is unlike the training images."""
 
 
-@app.command()
+@click.command()
+@click.argument(
+    "paths",
+    nargs=-1,
+    required=True,
+    type=Path,
+    metavar="[MODEL] PATH...",
+    help="Images and folders. With --labels or --clusters: one image, and no model.",
+)
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=Path,
+    metavar="DIR|FILE.tif",
+    help="A folder, which also gets tables of fractions and regions; or one GeoTIFF.",
+)
+@click.option("--labels", type=Path, metavar="FILE", help="Learn from a label image, or polygons.")
+@options.field
+@options.layer
+@options.background
+@options.match_brightness
+@click.option("--clusters", type=int, metavar="K", help="Find K textures, with no labels.")
+@click.option(
+    "--save-model", type=Path, metavar="FILE", help="Keep what was learned, for other rasters."
+)
+@click.option("--probabilities", is_flag=True, help="Also write each class's probability.")
+@options.descriptors
+@options.parameters
+@options.nodata
+@options.bands
+@click.option(
+    "-w",
+    "--window",
+    type=int,
+    metavar="N",
+    help="Classify windows of this side.  [default: the training images', or 32]",
+)
+@click.option(
+    "--step",
+    type=int,
+    metavar="N",
+    help="Pixels between windows.  [default: a quarter of the side]",
+)
+@click.option("--sharpen/--no-sharpen", default=True, help="Refine borders with smaller windows.")
+@options.part
+@options.force
+@options.jobs
+@options.never_cached
+@options.scheduler
 def segment(
-    paths: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="[MODEL] PATH...",
-            help="Images and folders. With --labels or --clusters: one image, and no model.",
-        ),
-    ],
-    output: Annotated[
-        Path,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="DIR|FILE.tif",
-            help="A folder, which also gets tables of fractions and regions; or one GeoTIFF.",
-        ),
-    ],
-    labels: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Learn from a label image, or polygons.")
-    ] = None,
-    field: Field = None,
-    layer: Layer = None,
-    background: Background = False,
-    match_brightness: MatchBrightness = True,
-    clusters: Annotated[
-        int | None, typer.Option(metavar="K", help="Find K textures, with no labels.")
-    ] = None,
-    save_model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Keep what was learned, for other rasters.")
-    ] = None,
-    probabilities: Annotated[
-        bool, typer.Option("--probabilities", help="Also write each class's probability.")
-    ] = False,
-    descriptors: Descriptors = None,
-    parameters: Parameters = None,
-    nodata: Nodata = None,
-    bands: Bands = None,
-    window: Annotated[
-        int | None,
-        typer.Option(
-            "-w",
-            "--window",
-            metavar="N",
-            help="Classify windows of this side.  [default: the training images', or 32]",
-        ),
-    ] = None,
-    step: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Pixels between windows.  [default: a quarter of the side]"),
-    ] = None,
-    sharpen: Annotated[bool, typer.Option(help="Refine borders with smaller windows.")] = True,
-    part: Part = None,
-    force: Force = False,
-    jobs: Jobs = None,
-    no_cache: NeverCached = False,
-    scheduler: Scheduler = None,
+    paths: Sequence[Path],
+    output: Path,
+    labels: Path | None,
+    field: str | None,
+    layer: str | None,
+    background: bool,
+    match_brightness: bool,
+    clusters: int | None,
+    save_model: Path | None,
+    probabilities: bool,
+    descriptors: Sequence[str],
+    parameters: Sequence[str],
+    nodata: str | None,
+    bands: str | None,
+    window: int | None,
+    step: int | None,
+    sharpen: bool,
+    part: str | None,
+    force: bool,
+    jobs: int | None,
+    no_cache: bool,
+    scheduler: str | None,
 ) -> None:
     """Give every pixel a class, from a model, labels or clusters."""
     from texloom.segmentation.learning import check_ahead, learn

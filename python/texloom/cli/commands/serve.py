@@ -1,13 +1,18 @@
 """``texloom serve``."""
 
-from texloom.cli.app import app
-from texloom.cli.commands.search import IndexFile
+from pathlib import Path
+
+import click
+
+from texloom.cli import options
 from texloom.cli.console import say
-from texloom.cli.pages import Port, stop_as_on_ctrl_c
+from texloom.cli.pages import stop_as_on_ctrl_c
 
 
-@app.command()
-def serve(index: IndexFile, port: Port = 8765) -> None:
+@click.command()
+@options.index_file
+@options.port(default=8765)
+def serve(index: Path, port: int) -> None:
     """Browse, search and link an index in a local web page."""
     from texloom.search import server
 

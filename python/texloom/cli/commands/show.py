@@ -1,30 +1,37 @@
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from texloom._utils import kinds
 from texloom._utils.files import atomic
 from texloom._utils.outputs import check_outputs
-from texloom.cli.app import Force, Jobs, Nodata, Parameters, app, with_options
-from texloom.cli.choices import Descriptors, describer
+from texloom.cli import options
+from texloom.cli.choices import describer, with_options
 from texloom.errors import TexloomError
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 _DRAWING = kinds.marked("drawing")
 
 
-@app.command()
+@click.command()
+@click.argument("image", type=Path, help="An image file.")
+@click.option(
+    "-o", "--output", required=True, type=Path, metavar="FILE", help="A .png, .jpg, .svg or .pdf."
+)
+@options.descriptors
+@options.parameters
+@options.nodata
+@options.force
+@options.jobs
 def show(
-    image: Annotated[Path, typer.Argument(help="An image file.")],
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="FILE", help="A .png, .jpg, .svg or .pdf.")
-    ],
-    descriptors: Descriptors = None,
-    parameters: Parameters = None,
-    nodata: Nodata = None,
-    force: Force = False,
-    jobs: Jobs = None,
+    image: Path,
+    output: Path,
+    descriptors: Sequence[str],
+    parameters: Sequence[str],
+    nodata: str | None,
+    force: bool,
+    jobs: int | None,
 ) -> None:
     """Draw what a descriptor sees in an image."""
     if output.suffix.lower() not in _SUFFIXES:

@@ -1,122 +1,144 @@
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
-import typer
+import click
 
 from texloom._utils import kinds
 from texloom._utils.files import together
 from texloom._utils.outputs import check_outputs
-from texloom.cli.app import Force, Jobs, NoCache, Nodata, Parameters, app, with_options
-from texloom.cli.choices import Bank, FalseAlarms, MinArea, Report
+from texloom.cli import options
+from texloom.cli.choices import with_options
 from texloom.cli.console import Skips, printable, progress_bar, say
-from texloom.cli.good_only import GoodOnly, train_if_good_only
-from texloom.cli.strokes import Background, Field, Layer, MatchBrightness, Strokes, train_if_strokes
+from texloom.cli.good_only import train_if_good_only
+from texloom.cli.strokes import train_if_strokes
 from texloom.errors import TexloomError
 from texloom.plugins.builtin import DEFAULT_CLASSIFIER, DEFAULT_TRAINING_DESCRIPTOR
-from texloom.plugins.registry import Kind
+
+if TYPE_CHECKING:
+    from texloom.plugins.registry import Kind
 
 
-def _option(*names: str, metavar: str, help: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
-
-
-@app.command()
+@click.command()
+@click.option(
+    "-o", "--output", required=True, type=Path, metavar="MODEL", help="The model to write."
+)
+@click.argument(
+    "folder", required=False, type=Path, help="Images, by default in a subfolder for each class."
+)
+@click.option(
+    "--labels",
+    metavar="PATTERN|CSV",
+    help="Take the classes from a regular expression on the file name, or a CSV file.",
+)
+@click.option(
+    "--groups",
+    metavar="PATTERN|CSV",
+    help="Each image's specimen or patient, in the same forms. A group is held out whole, "
+    "which prevents data leakage.",
+)
+@click.option(
+    "--folders",
+    type=click.Choice(["class/group", "group/class"]),
+    help="With two levels of subfolders: which is the class.",
+)
+@click.option(
+    "-d",
+    "--descriptor",
+    "descriptors",
+    multiple=True,
+    metavar="NAME",
+    help="The method that turns an image into features; `texloom plugins` lists them. "
+    "Repeat it to join several. auto takes the best installed one, or a blend.  "
+    f"[default: {DEFAULT_TRAINING_DESCRIPTOR}]",
+)
+@click.option(
+    "-r",
+    "--reducer",
+    metavar="NAME",
+    help="Reduce dimensions, as with pca. Its parameters are -p reducer.KEY=VALUE.",
+)
+@click.option(
+    "-c",
+    "--classifier",
+    metavar="NAME",
+    help=f"Its parameters are -p classifier.KEY=VALUE.  [default: {DEFAULT_CLASSIFIER}]",
+)
+@options.parameters
+@click.option(
+    "--augment",
+    metavar="KINDS",
+    help="Data augmentation: the altered copies to learn from. Give none; some of focus, "
+    "resampling, scale, turn, framing, exposure, colour, noise and jpeg; or all but some, "
+    "as in no-scale,no-turn.  "
+    "[default: all that suit the images]",
+)
+@click.option(
+    "--from", "results", type=Path, metavar="RESULTS", help="Train this experiment's best method."
+)
+@click.option("--result", type=int, metavar="N", help="With --from: this result, not the best.")
+@click.option("--masks", type=Path, metavar="DIR", help="A mask for each image. Black is left out.")
+@click.option(
+    "--resize", type=int, metavar="N", help="Resize to this shorter side, here and in `predict`."
+)
+@click.option("--tiles", type=int, metavar="N", help="Train on tiles of N × N.")
+@click.option(
+    "--folds", type=int, default=10, metavar="N", help="The number of cross-validation folds."
+)
+@options.report
+@options.nodata
+@click.option(
+    "--good-only", is_flag=True, help="Train a defect detector, on images without defects."
+)
+@options.false_alarms
+@options.min_area
+@options.bank
+@click.option(
+    "--strokes",
+    type=Path,
+    metavar="DIR",
+    help="Classify pixels, learning from these strokes, masks or polygons.",
+)
+@options.field
+@options.layer
+@options.background
+@options.match_brightness
+@options.force
+@options.jobs
+@options.no_cache
+@click.pass_context
 def train(
-    context: typer.Context,
-    output: Annotated[Path, _option("-o", "--output", metavar="MODEL", help="The model to write.")],
-    folder: Annotated[
-        Path | None, typer.Argument(help="Images, by default in a subfolder for each class.")
-    ] = None,
-    labels: Annotated[
-        str | None,
-        _option(
-            metavar="PATTERN|CSV",
-            help="Take the classes from a regular expression on the file name, or a CSV file.",
-        ),
-    ] = None,
-    groups: Annotated[
-        str | None,
-        _option(
-            metavar="PATTERN|CSV",
-            help="Each image's specimen or patient, in the same forms. A group is held out whole, "
-            "which prevents data leakage.",
-        ),
-    ] = None,
-    folders: Annotated[
-        Literal["class/group", "group/class"] | None,
-        typer.Option(help="With two levels of subfolders: which is the class.", show_default=False),
-    ] = None,
-    descriptors: Annotated[
-        list[str] | None,
-        _option(
-            "-d",
-            "--descriptor",
-            metavar="NAME",
-            help="The method that turns an image into features; `texloom plugins` lists them. "
-            "Repeat it to join several. auto takes the best installed one, or a blend.  "
-            f"[default: {DEFAULT_TRAINING_DESCRIPTOR}]",
-        ),
-    ] = None,
-    reducer: Annotated[
-        str | None,
-        _option(
-            "-r",
-            "--reducer",
-            metavar="NAME",
-            help="Reduce dimensions, as with pca. Its parameters are -p reducer.KEY=VALUE.",
-        ),
-    ] = None,
-    classifier: Annotated[
-        str | None,
-        _option(
-            "-c",
-            "--classifier",
-            metavar="NAME",
-            help=f"Its parameters are -p classifier.KEY=VALUE.  [default: {DEFAULT_CLASSIFIER}]",
-        ),
-    ] = None,
-    parameters: Parameters = None,
-    augment: Annotated[
-        str | None,
-        _option(
-            metavar="KINDS",
-            help="Data augmentation: the altered copies to learn from. Give none; some of focus, "
-            "resampling, scale, turn, framing, exposure, colour, noise and jpeg; or all but some, "
-            "as in no-scale,no-turn.  "
-            "[default: all that suit the images]",
-        ),
-    ] = None,
-    results: Annotated[
-        Path | None,
-        _option("--from", metavar="RESULTS", help="Train this experiment's best method."),
-    ] = None,
-    result: Annotated[
-        int | None, _option(metavar="N", help="With --from: this result, not the best.")
-    ] = None,
-    masks: Annotated[
-        Path | None, _option(metavar="DIR", help="A mask for each image. Black is left out.")
-    ] = None,
-    resize: Annotated[
-        int | None, _option(metavar="N", help="Resize to this shorter side, here and in `predict`.")
-    ] = None,
-    tiles: Annotated[int | None, _option(metavar="N", help="Train on tiles of N × N.")] = None,
-    folds: Annotated[
-        int, typer.Option(metavar="N", help="The number of cross-validation folds.")
-    ] = 10,
-    report: Report = None,
-    nodata: Nodata = None,
-    good_only: GoodOnly = False,
-    false_alarms: FalseAlarms = None,
-    min_area: MinArea = None,
-    bank: Bank = None,
-    strokes: Strokes = None,
-    field: Field = None,
-    layer: Layer = None,
-    background: Background = False,
-    match_brightness: MatchBrightness = True,
-    force: Force = False,
-    jobs: Jobs = None,
-    no_cache: NoCache = False,
+    context: click.Context,
+    output: Path,
+    folder: Path | None,
+    labels: str | None,
+    groups: str | None,
+    folders: Literal["class/group", "group/class"] | None,
+    descriptors: Sequence[str],
+    reducer: str | None,
+    classifier: str | None,
+    parameters: Sequence[str],
+    augment: str | None,
+    results: Path | None,
+    result: int | None,
+    masks: Path | None,
+    resize: int | None,
+    tiles: int | None,
+    folds: int,
+    report: Path | None,
+    nodata: str | None,
+    good_only: bool,
+    false_alarms: float | None,
+    min_area: int | None,
+    bank: str | None,
+    strokes: Path | None,
+    field: str | None,
+    layer: str | None,
+    background: bool,
+    match_brightness: bool,
+    force: bool,
+    jobs: int | None,
+    no_cache: bool,
 ) -> None:
     """Train a classifier of images or pixels, or a defect detector.
 
@@ -140,8 +162,8 @@ def train(
     if results:
         arguments = best_result.winner(results, folder, result)
     else:
-        is_auto = descriptors == ["auto"]
-        names: dict[Kind, list[str]] = {
+        is_auto = list(descriptors) == ["auto"]
+        names: dict[Kind, Sequence[str]] = {
             "descriptor": descriptors
             if descriptors and not is_auto
             else [DEFAULT_TRAINING_DESCRIPTOR],
