@@ -15,6 +15,7 @@ const TABULATED: usize = 4096;
 pub struct Logs(&'static [u64; TABULATED]);
 
 impl Default for Logs {
+    #[inline]
     fn default() -> Self {
         static TABLE: LazyLock<[u64; TABULATED]> =
             LazyLock::new(|| std::array::from_fn(|count| computed(count as u64) as u64));

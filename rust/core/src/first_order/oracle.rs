@@ -15,7 +15,8 @@ fn describe(image: Image) -> Option<Vec<f64>> {
             }
         }
         let levels = Distribution::new(&counts).ok()?;
-        let [variance, third, fourth] = [2, 3, 4].map(|order| levels.central_moment(order));
+        let [variance, third, fourth] =
+            [2, 3, 4].map(|order| levels.expectation(|k| (k - levels.mean()).powi(order)));
         let smoothness = 1.0 - 1.0 / (1.0 + variance / (255.0 * 255.0));
         row.extend([levels.mean(), variance, levels.deviation(), smoothness, third, fourth]);
         row.extend([levels.energy(), levels.entropy()]);

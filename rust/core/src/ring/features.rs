@@ -4,10 +4,10 @@ use std::f64::consts::FRAC_PI_4;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::vertex::SCALE_BINS;
+use super::vertex::{DEGREE_BINS, SCALE_BINS};
 use super::{Code, Histogram, RingNetwork};
+use crate::Result;
 use crate::histogram::Distribution;
-use crate::{Error, Result};
 
 const HARMONICS: [f64; 3] = [1.0, 2.0, 4.0];
 
@@ -15,18 +15,20 @@ const HARMONICS: [f64; 3] = [1.0, 2.0, 4.0];
 /// turn or flip of the image changes.
 const UNIT: f64 = (1 << 30) as f64;
 
-/// For each code of direction and each harmonic h: cos hθ and sin hθ, or zeros if it has no θ.
-static PHASES: LazyLock<[[[i64; 2]; HARMONICS.len()]; SCALE_BINS[3]]> = LazyLock::new(|| {
-    std::array::from_fn(|code| {
+/// For each harmonic h, cos hθ and sin hθ of each code of direction, or zeros if it has no θ. They
+/// are raised by a unit, since products of unsigned numbers vectorise best.
+static PHASES: LazyLock<[[[u32; SCALE_BINS[3]]; 2]; HARMONICS.len()]> = LazyLock::new(|| {
+    let phase = |harmonic: f64, part: fn(f64) -> f64, code: usize| {
         let (mut x, mut y) = (0.0, 0.0);
         for (axis, place) in [27, 9, 3, 1].into_iter().enumerate() {
             let (sign, angle) = ((code / place % 3) as f64 - 1.0, axis as f64 * FRAC_PI_4);
             (x, y) = (x + sign * angle.cos(), y + sign * angle.sin());
         }
         let length = if code == SCALE_BINS[3] / 2 { 0.0 } else { UNIT };
-        let angles = HARMONICS.map(|harmonic| harmonic * f64::atan2(y, x));
-        angles.map(|angle| [angle.cos(), angle.sin()].map(|part| (part * length).round() as i64))
-    })
+        ((part(harmonic * f64::atan2(y, x)) * length).round() + UNIT) as u32
+    };
+    let parts: [fn(f64) -> f64; 2] = [f64::cos, f64::sin];
+    HARMONICS.map(|h| parts.map(|part| std::array::from_fn(|code| phase(h, part, code))))
 });
 
 /// The features that come from one histogram.
@@ -67,60 +69,63 @@ impl RingNetwork {
         self.parts().try_for_each(|part| self.summarise_part(&part, counts, row))
     }
 
+    #[inline(always)]
     pub(super) fn summarise_part<T: Copy + Into<u64>>(
         &self,
         part: &Part,
         counts: &[T],
         row: &mut [f64],
     ) -> Result<()> {
-        let counted = |index: usize| {
-            let Histogram { start, bins, .. } = self.histograms[index];
-            let counts = &counts[start..][..bins];
-            Some((counts, Distribution::new(counts).ok()?))
+        let mut source = &self.histograms[part.histogram];
+        let (code, out) = (source.code, &mut row[part.features.clone()]);
+        let (counts, bins) = loop {
+            let own = &counts[source.start..][..source.bins];
+            match Distribution::new(own) {
+                Ok(bins) => break (own, bins),
+                Err(empty) => source = &self.histograms[source.stand_in.ok_or(empty)?],
+            }
         };
-        let (counts, bins) = self.sources(part).find_map(counted).ok_or(Error::NothingToMeasure)?;
-        let out = &mut row[part.features.clone()];
-        let spread = || [bins.deviation(), bins.energy(), bins.entropy()];
-        match self.histograms[part.histogram].code {
-            Code::Brightness | Code::Degrees | Code::Relief => root_shares(counts, out),
+        match code {
+            Code::Brightness | Code::Degrees | Code::Relief => root_shares(counts, &bins, out),
             Code::Tint => out.copy_from_slice(&[bins.mean(), bins.deviation()]),
             Code::Strength => {
-                root_shares(counts, out);
+                root_shares(counts, &bins, out);
                 out[counts.len()..].copy_from_slice(&[bins.mean(), bins.deviation()]);
             }
-            Code::OutDegree(_) => {
-                out[0] = bins.mean();
-                out[1..].copy_from_slice(&spread());
+            Code::OutDegree(_) | Code::InDegree(_) => {
+                // Of a known length, its loops unroll.
+                let degrees = Distribution::new(&counts[..DEGREE_BINS])?;
+                // The mean in-degree would count the same edges as the reversed pair's out-degree.
+                let (mean, spread) = out.split_at_mut(out.len() - 3);
+                mean.fill(degrees.mean());
+                spread.copy_from_slice(&[degrees.deviation(), degrees.energy(), degrees.entropy()]);
             }
-            // Its mean would count the same edges as the mean out-degree of the reversed pair.
-            Code::InDegree(_) => out.copy_from_slice(&spread()),
-            Code::Direction => out.copy_from_slice(&alignments(counts)),
+            Code::Direction => alignments(counts, &bins, out),
         }
         Ok(())
     }
 }
 
 /// The root of the length of the mean of exp(ihθ), for each harmonic h.
-fn alignments<T: Copy + Into<u64>>(counts: &[T]) -> [f64; HARMONICS.len()] {
-    // These hold 2³³ pixels.
-    let mut sums = [[0i64; 2]; HARMONICS.len()];
-    for (&count, phases) in counts.iter().zip(&*PHASES) {
-        for (sum, &part) in sums.as_flattened_mut().iter_mut().zip(phases.as_flattened()) {
-            *sum += count.into() as i64 * part;
+#[inline(always)]
+fn alignments<T: Copy + Into<u64>>(counts: &[T], bins: &Distribution<T>, out: &mut [f64]) {
+    for (to, phases) in out.iter_mut().zip(&*PHASES) {
+        let mut square = 0.0;
+        for parts in phases {
+            // This holds 2³² pixels.
+            let raised: u64 =
+                counts.iter().zip(parts).map(|(&n, &p)| n.into() * u64::from(p)).sum();
+            let sum = raised as i64 - bins.total() as i64 * UNIT as i64;
+            square += (sum as f64 / (bins.total() as f64 * UNIT)).powi(2);
         }
+        *to = square.sqrt().sqrt();
     }
-    let whole = total(counts) * UNIT;
-    sums.map(|sum| sum.map(|part| part as f64 / whole)).map(|[x, y]| (x * x + y * y).sqrt().sqrt())
-}
-
-fn total<T: Copy + Into<u64>>(counts: &[T]) -> f64 {
-    counts.iter().map(|&count| count.into()).sum::<u64>() as f64
 }
 
 /// A share's square root varies about as much from sample to sample whatever the share is.
-fn root_shares<T: Copy + Into<u64>>(counts: &[T], out: &mut [f64]) {
-    let total = total(counts);
+#[inline(always)]
+fn root_shares<T: Copy + Into<u64>>(counts: &[T], bins: &Distribution<T>, out: &mut [f64]) {
     for (to, &count) in out.iter_mut().zip(counts) {
-        *to = (count.into() as f64 / total).sqrt();
+        *to = (count.into() as f64 / bins.total() as f64).sqrt();
     }
 }

@@ -1,5 +1,9 @@
 //! The features in a sliding window. Only the histograms behind the wanted ones are kept.
 
+use fearless_simd::{Simd, dispatch};
+use fearless_simd_macros::simd;
+
+use super::features::Part;
 use super::{Histogram, RingNetwork};
 use crate::sliding::{Counts, Map};
 use crate::{Context, Image, Kernel, Result};
@@ -18,9 +22,23 @@ pub fn slide(network: &RingNetwork, image: Image, map: &mut Map, context: &Conte
     }
     let (features, mut row) = (map.features, vec![0.0; network.features()]);
     Counts::slide(&all, network.bins(), image, map, context, |counts, values| {
-        match parts.iter().try_for_each(|part| network.summarise_part(part, counts, &mut row)) {
+        match dispatch!(context.simd, simd => summarise(simd, network, &parts, counts, &mut row)) {
             Ok(()) => values.iter_mut().zip(features).for_each(|(to, &k)| *to = row[k] as f32),
             Err(_) => values.fill(f32::NAN),
         }
     })
+}
+
+#[simd]
+fn summarise<S: Simd>(
+    _: S,
+    network: &RingNetwork,
+    parts: &[Part],
+    counts: &[u32],
+    row: &mut [f64],
+) -> Result<()> {
+    for part in parts {
+        network.summarise_part(part, counts, row)?;
+    }
+    Ok(())
 }

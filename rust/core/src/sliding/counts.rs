@@ -44,8 +44,8 @@ impl<C: Copy + Into<u32>> Counts<C> {
             window.fill(0);
             for (counts, moving) in all.iter().zip(&mut moving) {
                 moving.span = 0..0;
-                moving.sums.descend(&moving.rows[row], |y, enters, columns| {
-                    counts.count(y * image.width..(y + 1) * image.width, enters, columns);
+                moving.sums.descend(&moving.rows[row], |y, enters, sums| {
+                    counts.count(y * image.width, &moving.places, enters, sums);
                 });
             }
             for (column, values) in map.row(row).enumerate() {
@@ -60,34 +60,48 @@ impl<C: Copy + Into<u32>> Counts<C> {
         self.start + self.bins
     }
 
-    fn count(&self, pixels: Span, enters: bool, columns: &mut [u32]) {
+    /// Counts the row that starts at the pixel `first` in or out of the sums at these `places`.
+    fn count(&self, first: usize, places: &[usize], enters: bool, sums: &mut [u32]) {
         let change = if enters { 1 } else { -1 };
         for (bins, codes) in &self.planes {
-            for (column, &code) in columns.chunks_exact_mut(self.bins).zip(&codes[pixels.clone()]) {
-                if let Some(count) = column[bins.clone()].get_mut(code.into() as usize) {
-                    *count = count.wrapping_add_signed(change);
+            let (sums, count) = (&mut sums[bins.start..], bins.len());
+            for (&place, &code) in places.iter().zip(&codes[first..]) {
+                let code = code.into() as usize;
+                if code < count {
+                    sums[place + code] = sums[place + code].wrapping_add_signed(change);
                 }
             }
         }
     }
 }
 
+/// The columns between one window's edge and the next always enter and leave together, so they
+/// share their sums as a strip.
 struct Moving {
     bins: Span,
     rows: Vec<Span>,
-    columns: Vec<Span>,
+    /// Each window's strips.
+    strips: Vec<Span>,
+    /// For each column up to the last edge, where its strip's sums start.
+    places: Vec<usize>,
     span: Span,
     sums: BoxSums<u32>,
 }
 
 impl Moving {
     fn new<C>(&Counts { margin, start, bins, .. }: &Counts<C>, image: Image, map: &Map) -> Self {
+        let columns = inset(map.columns, margin, margin, image.width);
+        let mut edges: Vec<_> = columns.iter().flat_map(|span| [span.start, span.end]).collect();
+        edges.sort_unstable();
+        edges.dedup();
+        let strip = |x: usize| edges.partition_point(|&edge| edge <= x);
         Self {
             bins: start..start + bins,
             rows: inset(map.rows, margin, margin, image.height),
-            columns: inset(map.columns, margin, margin, image.width),
+            strips: columns.iter().map(|span| strip(span.start)..strip(span.end)).collect(),
+            places: (0..edges.last().map_or(0, |&last| last)).map(|x| strip(x) * bins).collect(),
             span: 0..0,
-            sums: BoxSums::new(image.width, bins),
+            sums: BoxSums::new(edges.len(), bins),
         }
     }
 }
@@ -98,7 +112,7 @@ fn shift_all(level: Level, moving: &mut [Moving], column: usize, window: &mut [u
 
 #[simd]
 fn shift<S: Simd>(_: S, moving: &mut [Moving], column: usize, window: &mut [u32]) {
-    for Moving { bins, columns, span, sums, .. } in moving {
-        sums.shift(span, &columns[column], &mut window[bins.clone()]);
+    for Moving { bins, strips, span, sums, .. } in moving {
+        sums.shift(span, &strips[column], &mut window[bins.clone()]);
     }
 }
