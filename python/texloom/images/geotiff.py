@@ -47,6 +47,9 @@ class Layout:
     """A `marked` one, whose mark the file carries."""
     pixel_size: PixelSize | None = None
     """Of its own cells. It is written as TIFF's resolution, unless a georeference gives it."""
+    has_repeats: bool = False
+    """Whether its floats come from counts, as most features of windows do. They then compress
+    better, and twice as fast, as they are than as differences from their neighbours."""
 
     @property
     def size(self) -> int:
@@ -58,7 +61,7 @@ class Layout:
         tile = np.atleast_3d(values).astype(self.dtype, order="C", copy=False)
         if tile.shape[:2] != (self.side, self.side):
             tile = np.pad(tile, [(0, self.side - length) for length in tile.shape[:2]] + [(0, 0)])
-        if self.dtype.kind == "f":
+        if self._has_predictor:
             tile = imagecodecs.floatpred_encode(tile, axis=-2)
         return bytes(imagecodecs.deflate_encode(tile.tobytes(), level=1))
 
@@ -83,7 +86,7 @@ class Layout:
             extrasamples=[0] * (len(self.names) - 1) or None,
             tile=(self.side, self.side),
             compression="adobe_deflate",
-            predictor=self.dtype.kind == "f",
+            predictor=self._has_predictor,
             metadata=None,
             **self._resolution(),
             software=self.kind.mark if self.kind else "texloom",
@@ -94,6 +97,10 @@ class Layout:
         )
         if self.georeference is not None:
             self.georeference.stamp(path)
+
+    @property
+    def _has_predictor(self) -> bool:
+        return self.dtype.kind == "f" and not self.has_repeats
 
     def _resolution(self) -> dict[str, Any]:
         if self.pixel_size is None or (self.georeference and self.georeference.pixel_size):

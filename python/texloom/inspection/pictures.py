@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -10,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import PIL.Image
 import PIL.ImageDraw
-from PIL.PngImagePlugin import PngInfo
 
+from texloom import _core
 from texloom._utils import kinds
 from texloom._utils.arrays import Array, Levels
 from texloom.images.boxes import Box
@@ -87,11 +86,8 @@ class Canvas:
     def png(self, defects: Sequence[Defect]) -> bytes:
         """The whole image's heat map."""
         boxes = [self._reduced(defect.box) for defect in defects]
-        about, encoded = PngInfo(), io.BytesIO()
-        about.add_text("Software", HEAT_MAP.mark)
         picture = overlay(self._pixels, self._heat / self._threshold, boxes)
-        picture.save(encoded, "PNG", pnginfo=about, compress_level=1)
-        return encoded.getvalue()
+        return _core.encode_png(np.asarray(picture), HEAT_MAP.mark)
 
     def close_up(self, defects: Sequence[Defect]) -> tuple[Levels, Levels]:
         """The part round the peak, as it is and as a heat map."""

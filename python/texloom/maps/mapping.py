@@ -190,6 +190,7 @@ def write_map(
             georeference,
             about,
             kind=_MAP,
+            has_repeats=bank is None,
             pixel_size=raster.pixel_size and raster.pixel_size.times(step),
         )
         geotiff.require_room(output, layout.size, "choose features, a step or a part")

@@ -34,7 +34,7 @@ _LEAST_SHARE = 0.02
 
 def border_descriptor(ready: Descriptor) -> Descriptor:
     """One that suits small windows, and sees the bands and range that the model's does."""
-    descriptor, calibration = RingCN(radii=(1, 2)).validated(), ready.calibration_
+    descriptor, calibration = RingCN(radii=[1, 2]), ready.calibration_
     gray = calibration.gray or len(calibration.layer_names() or ()) > _MOST_LAYERS
     descriptor.calibration_ = replace(calibration, gray=gray, color_space="rgb")
     return descriptor

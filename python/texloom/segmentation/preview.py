@@ -6,8 +6,9 @@ import math
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageDraw, ImageFont
 
+from texloom import _core
 from texloom._utils import kinds
 from texloom._utils.arrays import Array, Levels
 from texloom.images.boxes import Box, Shape
@@ -70,9 +71,7 @@ class Preview:
             draw.text(
                 (left + 30, top), f"{name}  ({counts[code] / counts.sum():.1%})", "black", _font()
             )
-        about = PngImagePlugin.PngInfo()
-        about.add_text("Software", PREVIEW.mark)
-        page.save(path, "png", pnginfo=about, compress_level=1, compress_type=3)
+        path.write_bytes(_core.encode_png(np.asarray(page), PREVIEW.mark))
 
 
 def _stride(shape: Shape) -> int:

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pydantic_core
 
+from texloom import _core
 from texloom._utils import kinds
 from texloom._utils.arrays import Array
 from texloom._utils.files import as_text, require_parquet
@@ -23,7 +23,6 @@ from texloom.tables import geopackage
 from texloom.tables.rows import Rows, joined
 
 _ROW_GROUP_BYTES = 32 << 20
-_NUMBERS_AT_ONCE = 1 << 16
 _NPZ_MEMBERS = {"paths.npy", "names.npy", "features.npy"}
 _OPTIONAL_MEMBERS = {"objects.npy", "properties.npy", "settings.npy"}
 _BUILT_IN_FEATURE = re.compile(
@@ -86,7 +85,7 @@ def _csv(path: Path, names: Sequence[str], batches: Iterable[Rows], _: Mapping[s
             leading = rows.leading(names)
             if not count:
                 file.write(",".join(map(_quoted, [*leading, *names])))
-            cells = zip(*map(_cells, leading.values()), _numbers(rows.features), strict=True)
+            cells = zip(*map(_cells, leading.values()), _core.csv_rows(rows.features), strict=True)
             file.writelines("\r\n" + ",".join(row) for row in cells)
         file.write("\n")
 
@@ -99,18 +98,12 @@ def _quoted(text: str | None) -> str:
     return _line([as_text(text)])[:-2] if text else ""
 
 
-def _cells(column: Array) -> Iterator[str]:
+def _cells(column: Array) -> Iterable[str]:
+    if column.dtype.kind == "f":
+        return _core.csv_rows(column[:, None].astype(float))
     if column.dtype != object:
-        return _numbers(column[:, None])
+        return json.dumps(column.tolist())[1:-1].split(", ")
     return map({text: _quoted(text) for text in set(column)}.__getitem__, column)
-
-
-def _numbers(table: Array) -> Iterator[str]:
-    """Each row in the shortest digits that read back exactly, at a seventh of `repr`'s cost."""
-    step = _NUMBERS_AT_ONCE // table.shape[1] + 1
-    for start in range(0, len(table), step):
-        text = pydantic_core.to_json(table[start : start + step].tolist(), inf_nan_mode="null")
-        yield from text[2:-2].replace(b"null", b"").decode().split("],[")
 
 
 def _parquet(

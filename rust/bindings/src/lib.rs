@@ -17,6 +17,7 @@ mod lbp;
 mod mrsar;
 mod multilayer;
 mod multiscale;
+mod numbers;
 mod pixel_classes;
 mod png_file;
 mod radiomics;
@@ -44,6 +45,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     mrsar::register(module)?;
     multilayer::register(module)?;
     multiscale::register(module)?;
+    numbers::register(module)?;
     pixel_classes::register(module)?;
     png_file::register(module)?;
     radiomics::register(module)?;

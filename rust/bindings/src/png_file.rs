@@ -5,10 +5,14 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use numpy::PyArray1;
-use png::{ColorType, Decoder, DecodingError, Transformations};
+use numpy::{PyArray1, PyReadonlyArray3};
+use png::{
+    ColorType, Compression, Decoder, DecodingError, Encoder, EncodingError, Transformations,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+
+use crate::stack::c_order;
 
 /// What the file says of its samples, after a palette and transparency have been expanded.
 #[pyclass(frozen, get_all)]
@@ -60,6 +64,25 @@ fn decode(file: BufReader<File>, most_pixels: u64) -> Result<(PngInfo, Vec<u8>),
     Ok((info, bytes))
 }
 
+/// The file for height × width × 3 levels, several times as fast as zlib would make it.
+#[pyfunction]
+fn encode_png(py: Python, pixels: PyReadonlyArray3<u8>, software: String) -> PyResult<Vec<u8>> {
+    let ((height, width, _), levels) = (pixels.as_array().dim(), c_order(&pixels)?);
+    let encode = || -> Result<Vec<u8>, EncodingError> {
+        let mut file = Vec::new();
+        let mut encoder = Encoder::new(&mut file, width as u32, height as u32);
+        encoder.set_color(ColorType::Rgb);
+        encoder.set_compression(Compression::Fast);
+        encoder.add_text_chunk("Software".into(), software)?;
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(levels)?;
+        writer.finish()?;
+        Ok(file)
+    };
+    py.detach(encode).map_err(|error| PyValueError::new_err(error.to_string()))
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(encode_png, module)?)?;
     module.add_function(wrap_pyfunction!(read_png, module)?)
 }
