@@ -11,6 +11,7 @@ _RIVALS = 4
 """A row's loss weighs its own class against this many others, the best scoring."""
 
 _SHARPNESS = np.geomspace(1 / 32, 1, 11)
+"""Each is twice the one before last, so its odds are the squares of that one's."""
 
 
 class Trial:
@@ -97,9 +98,15 @@ def _brier(scores: Floats, codes: Integers) -> tuple[Floats, Floats]:
     # However clean n rows look, they cannot justify typical odds far beyond a power of n.
     sharpness = _SHARPNESS * 3 * np.log1p(judged.sum()) / typical
     top = np.maximum(leads[-1], 0)
-    odds = sharpness[:, None, None] * (leads - top)
-    np.exp(np.maximum(odds, -50, out=odds), out=odds)
-    wrong = odds.sum(axis=1)
-    total = wrong + np.exp(np.maximum(-sharpness[:, None] * top, -50))
-    losses[:, judged] = (wrong**2 + np.square(odds, out=odds).sum(axis=1)) / total**2
+    odds = np.exp(sharpness[:2, None, None] * (np.vstack([leads, 0 * top]) - top))
+    # The rivals' summed odds and the row's own, at each sharpness and at two more.
+    wrong, right = np.empty((2, len(_SHARPNESS) + 3, len(top)))
+    for start in range(0, len(wrong), 2):
+        odds[:, :-1].sum(axis=1, out=wrong[start : start + 2])
+        right[start : start + 2] = odds[:, -1]
+        np.square(odds, out=odds)
+    found = (wrong[:-3] ** 2 + wrong[2:-1]) / (wrong[:-3] + right[:-3]) ** 2
+    if judged.all():
+        return sharpness, found
+    losses[:, judged] = found
     return sharpness, losses

@@ -1,8 +1,9 @@
 """The algebra of `lda`: one eigendecomposition gives the discriminants of every ridge and fold."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -118,15 +119,20 @@ class _Batch:
 
     def scores(self, precision: Floats, residual_mean: Floats, mean_mean: Floats) -> Floats:
         """A name such as `residual_mean` stands for the inner products, under A, of those two."""
+        times: Callable[..., Any]
+        inverse: Callable[..., Any]
         if self.members.shape[1] == 1:
+            # numpy is slow over a stack of 1 × 1 matrices.
             gram = np.einsum("gmk,gmk,k->gm", self.residuals, self.residuals, precision)[..., None]
+            times, inverse = np.multiply, np.reciprocal
         else:
             gram = (self.residuals * precision) @ self.residuals.mT
+            times, inverse = np.matmul, np.linalg.inv
         residual_row = gram + np.take_along_axis(residual_mean, self.codes[:, None, :], axis=2)
-        residual_moved = residual_mean - gram @ self.shift
-        correction = np.linalg.inv(self.k_inverse - gram) @ residual_moved
+        residual_moved = residual_mean - times(gram, self.shift)
+        correction = times(inverse(self.k_inverse - gram), residual_moved)
         row_moved = residual_mean + mean_mean[self.codes]
-        row_moved += residual_row.mT @ (correction - self.shift)
+        row_moved += times(residual_row.mT, correction - self.shift)
         change = residual_moved * correction - self.shift * (residual_mean + residual_moved)
         moved_moved = mean_mean.diagonal() + change.sum(axis=1, keepdims=True)
         return row_moved - np.where(self.emptied, np.inf, moved_moved / 2)

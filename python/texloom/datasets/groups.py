@@ -22,14 +22,14 @@ def alike(keys: Iterable[Hashable | None]) -> list[list[int]]:
 
 def join(count: int, sets: Sequence[Sequence[int]]) -> Integers:
     """A group number for each of `count` samples, such that no set is parted."""
-    if not len(sets):
-        return np.arange(count)
-    from scipy import sparse
-    from scipy.sparse.csgraph import connected_components
-
+    # Importing scipy's connected components would take longer than most data sets do to group.
     pairs = np.array([(same[0], other) for same in sets for other in same[1:]], int).reshape(-1, 2)
-    links = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
-    return connected_components(links, directed=False)[1].astype(np.intp)
+    roots = np.arange(count)
+    while len(pairs := pairs[roots[pairs[:, 0]] != roots[pairs[:, 1]]]):
+        np.minimum.at(roots, roots[pairs].max(axis=1), roots[pairs].min(axis=1))
+        while (roots != (further := roots[roots])).any():
+            roots = further
+    return np.cumsum(roots == np.arange(count))[roots] - 1
 
 
 def lone_classes(labels: Iterable[T], groups: Integers) -> list[T]:
