@@ -6,6 +6,7 @@ import pytest
 
 import texloom
 from pictures import texture
+from texloom.plugins.registry import installed
 
 
 @pytest.fixture
@@ -41,3 +42,23 @@ def test_segment_takes_a_key_that_starts_with_its_kind(scene, cli):
 
 def test_a_bank_is_refused_for_a_classifier_of_images(scene, cli):
     assert "--good-only or --strokes" in cli("train", "in", "--bank", "gaussian", "-o", "m").stderr
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [e for named in installed().entries.values() for e in named.values() if e.plugin == "texloom"],
+    ids=lambda entry: entry.name,
+)
+def test_the_defaults_that_go_unchecked_are_what_pydantic_would_make_of_them(entry):
+    component = entry.load()()
+    for name, adapter in component.parameter_types().items():
+        given = getattr(component, name)
+        checked = adapter.validate_python(list(given) if isinstance(given, tuple) else given)
+        assert repr(getattr(component.validated(), name)) == repr(checked), name
+
+
+def test_a_plugins_defaults_are_converted():
+    class Plugin(texloom.Component):
+        sizes: texloom.Several[float] = 3
+
+    assert repr(Plugin().validated().sizes) == "[3.0]"

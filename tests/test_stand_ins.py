@@ -169,3 +169,11 @@ def test_the_stand_in_agrees_with_scikit_learn_on_nested_estimators():
 
     real = story(sklearn.base.TransformerMixin, sklearn.base.BaseEstimator)
     assert story(scikit.SmallTransformer, scikit.SmallEstimator) == real
+
+
+@pytest.mark.parametrize(
+    "command", ["extract images -o t.csv", "index images -o i", "map images/sand.png -w 5 -o m.tif"]
+)
+def test_a_command_with_default_settings_loads_no_library_that_it_does_not_use(folder, command):
+    unused = {"pydantic", "PIL", "yaml", "scipy", "importlib.metadata", "rich", "rasterio"}
+    assert not unused & imported_by(command, folder)

@@ -133,9 +133,10 @@ def read(path: PathLike, kind: str, newest: int, build: Callable[[dict[str, Any]
 def create(packed: Mapping[str, Any]) -> Any:
     """A packed component without its state, or a message that says what to install."""
     kind, name = packed["kind"], packed["name"]
-    if name not in (installed := registry.installed()).entries[kind]:
+    if not registry.is_installed(kind, name):
+        failures = registry.installed().failures
         raise TexloomError(
-            f"it needs the {kind} {name!r}; install the plugin that provides it{installed.failures}"
+            f"it needs the {kind} {name!r}; install the plugin that provides it{failures}"
         )
     return registry.create(kind, name, packed["parameters"])
 

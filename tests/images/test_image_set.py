@@ -3,6 +3,7 @@ import PIL.Image
 import pytest
 from numpy.testing import assert_array_equal
 
+import texloom
 from pictures import texture
 from probe import Probe
 from texloom import ImageError, ImageSet, TexloomError, find_images
@@ -80,3 +81,16 @@ def test_a_folder_gives_its_images_in_natural_order(tmp_path):
     assert find_images(tmp_path / wanted[2], tmp_path / "b é") == [tmp_path / wanted[2]]
     with pytest.raises(TexloomError, match="no such file"):
         find_images(tmp_path / "c")
+
+
+@pytest.mark.parametrize("from_files", [False, True])
+def test_of_images_that_share_a_stack_only_the_faulty_one_is_skipped(tmp_path, from_files):
+    grays = [texture(16, 16, seed=seed)[..., 0] for seed in range(8)]
+    ring = texloom.descriptor("ring_cn").fit(grays)
+    images = [texture(16, 16) if k == 5 else np.dstack([gray] * 3) for k, gray in enumerate(grays)]
+    if from_files:
+        for index, image in enumerate(images):
+            PIL.Image.fromarray(image).save(tmp_path / f"{index}.png")
+    given = ImageSet(find_images(tmp_path) if from_files else images, on_error=lambda _: None)
+    assert_array_equal(ring.transform(given), np.delete(ring.transform(grays), 5, axis=0))
+    assert list(given.skipped) == [5]

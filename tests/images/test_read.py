@@ -228,7 +228,7 @@ def test_missing_tiles_are_not_read_as_black(tmp_path, options):
 
 
 def test_a_large_image_is_copied_in_strips(tmp_path, monkeypatch):
-    monkeypatch.setattr("texloom.images.read._STRIP_PIXELS", 280)
+    monkeypatch.setattr("texloom.images.pictures._STRIP_PIXELS", 280)
     pillow(RGB)(tmp_path / "a.bmp")
     assert_array_equal(read_image(tmp_path / "a.bmp"), RGB)
 

@@ -208,7 +208,7 @@ def test_a_kill_in_mid_write_leaves_the_earlier_output_whole(folder):
         import os, texloom.descriptors.base
         texloom.features.extractor._BATCH_BYTES_A_THREAD = 1
         lbp = texloom.descriptor("lbp", mapping="plain", points=12)
-        kill = lambda _, n, __: n == 4 and os._exit(9)
+        kill = lambda _, n, __: n > 1 and os._exit(9)
         texloom.extract("in", lbp, output="t.csv", force=True, progress=kill)
     """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9

@@ -4,7 +4,6 @@ import csv
 import importlib.util
 import os
 import re
-import secrets
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -156,7 +155,7 @@ def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[obj
 
 
 def _hidden(path: Path, ending: str) -> Path:
-    return path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.{ending}")
+    return path.with_name(f".{path.name[:50]}.{os.urandom(4).hex()}.{ending}")
 
 
 def _keep_permissions(earlier: os.stat_result, draft: Path) -> None:

@@ -3,14 +3,26 @@
 import copy
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, Self, TypeVar, dataclass_transform, get_type_hints
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Self,
+    TypeVar,
+    cast,
+    dataclass_transform,
+    get_type_hints,
+)
 
 import numpy as np
-import pydantic
 
+from texloom.base.constraints import AfterValidator, BeforeValidator
 from texloom.base.scikit import BaseEstimator
 from texloom.errors import ParameterError, unknown_name
+
+if TYPE_CHECKING:
+    import pydantic
 
 T = TypeVar("T")
 
@@ -30,9 +42,7 @@ def _distinct(values: list[object]) -> list[object]:
     return values
 
 
-Several = Annotated[
-    Sequence[T], pydantic.BeforeValidator(_listed), pydantic.AfterValidator(_distinct)
-]
+Several = Annotated[Sequence[T], BeforeValidator(_listed), AfterValidator(_distinct)]
 """The type of a parameter that lists distinct values; a single value stands for a list of one."""
 
 
@@ -68,8 +78,10 @@ class Component(BaseEstimator):
 
     @classmethod
     @functools.cache
-    def parameter_types(cls) -> dict[str, pydantic.TypeAdapter[Any]]:
+    def parameter_types(cls) -> "dict[str, pydantic.TypeAdapter[Any]]":
         """A validator, which can also give a JSON Schema, for each parameter."""
+        import pydantic
+
         hints = get_type_hints(cls, include_extras=True)
         config = pydantic.ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
         return {
@@ -83,19 +95,16 @@ class Component(BaseEstimator):
     def validated(self) -> Self:
         """A shallow copy, fitted state included, whose parameters have their declared types."""
         ready = copy.copy(self)
-        for name, adapter in self.parameter_types().items():
+        for name, valid in _valid_defaults(cast("Hashable", type(self))).items():
             value = _plain(getattr(self, name))
-            try:
-                setattr(ready, name, adapter.validate_python(value))
-            except pydantic.ValidationError as error:
-                raise ParameterError(f"{name}={value!r}: {explain(error)}", name) from None
+            setattr(ready, name, value if repr(value) == valid else _checked(self, name, value))
         ready.check()
         return ready
 
     def set_params(self, **parameters: Any) -> Self:
         for name in parameters:
-            if name.partition("__")[0] not in self.parameter_types():
-                raise ParameterError(unknown_name("parameter", name, self.parameter_types()), name)
+            if name.partition("__")[0] not in parameter_names(self):
+                raise ParameterError(unknown_name("parameter", name, parameter_names(self)), name)
         return super().set_params(**parameters)
 
     def get_state(self) -> dict[str, Any]:
@@ -107,6 +116,14 @@ class Component(BaseEstimator):
         for name in filter(_is_learned, state):
             setattr(self, name, state[name])
         return self
+
+
+def parameter_names(component: Component) -> Collection[str]:
+    return _valid_defaults(cast("Hashable", type(component))).keys()
+
+
+def is_built_in(cls: type) -> bool:
+    return cls.__module__.startswith("texloom.")
 
 
 def build(estimator: type[BaseEstimator], parameters: Mapping[str, Any]) -> Any:
@@ -140,12 +157,35 @@ def parameters_of(estimator: Any, name_of: Callable[[type], str]) -> dict[str, A
     return {key: written(value, name_of) for key, value in values.items() if key != "n_jobs"}
 
 
-def explain(error: pydantic.ValidationError) -> str:
+def explain(error: "pydantic.ValidationError") -> str:
     """One sentence. Of a union's failures, prefer those of a member whose type was right."""
     problems = error.errors()
     nearest = [p for p in problems if not p["type"].endswith(("_type", "_parsing", "instance_of"))]
     reasons = (p["msg"].removeprefix("Value error, ") for p in nearest or problems)
     return ", or ".join(dict.fromkeys(r.replace("Input should", "it should") for r in reasons))
+
+
+@functools.cache
+def _valid_defaults(cls: type[Component]) -> dict[str, str | None]:
+    """For each parameter, the `repr` of a default that validation would leave as it is.
+
+    A test sees to it that ours are such. A plugin's may need converting, as do those marked so.
+    """
+    return {
+        field.name: repr(_plain(field.default))
+        if is_built_in(cls) and not field.metadata.get("validate_default")
+        else None
+        for field in dataclasses.fields(cls)
+    }
+
+
+def _checked(component: Component, name: str, value: object) -> object:
+    from pydantic import ValidationError
+
+    try:
+        return component.parameter_types()[name].validate_python(value)
+    except ValidationError as error:
+        raise ParameterError(f"{name}={value!r}: {explain(error)}", name) from None
 
 
 def _why_reserved(cls: type[Component], name: str) -> str | None:
@@ -157,7 +197,7 @@ def _why_reserved(cls: type[Component], name: str) -> str | None:
         if name not in getattr(base, "__dataclass_fields__", ()):
             if hasattr(type(vars(base).get(name)), "__get__") and name not in _SETTABLE:
                 return f"that would hide {base.__name__}.{name}"
-        elif name in _NEVER_NUMBERS and base.__module__.startswith("texloom."):
+        elif name in _NEVER_NUMBERS and is_built_in(base):
             default = getattr(cls, name)
             if _is_number(default) and _is_number(
                 cls.parameter_types()[name].validate_python(default)

@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field
 
 from texloom._utils.arrays import Floats, Integers
 from texloom.base.component import Component
+from texloom.base.constraints import Field
 from texloom.base.scikit import clone
 from texloom.errors import TexloomError
 

@@ -4,10 +4,10 @@ from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field
 
 from texloom._utils.arrays import Floats
 from texloom.base.component import Several
+from texloom.base.constraints import Field
 from texloom.classifiers.base import Classifier, softmax
 from texloom.classifiers.lda import LDA, Ridge
 from texloom.errors import ParameterError

@@ -3,9 +3,9 @@
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
 
 from texloom._utils.arrays import Floats, Integers
+from texloom.base.constraints import Field
 from texloom.base.estimator import Seed
 from texloom.classifiers.base import Scaled
 from texloom.classifiers.standard import leaves_reached, own_parameters, splits_of, trained

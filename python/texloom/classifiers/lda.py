@@ -7,9 +7,9 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field
 
 from texloom._utils.arrays import Array, Floats, Integers
+from texloom.base.constraints import Field
 from texloom.base.scaling import scaling
 from texloom.classifiers.base import Classifier, group_codes, softmax
 from texloom.classifiers.ridge import Trial

@@ -3,10 +3,10 @@
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
 from scipy.spatial.distance import cdist
 
 from texloom._utils.arrays import Floats, Integers
+from texloom.base.constraints import Field
 from texloom.base.scaling import class_means
 from texloom.classifiers.base import Scaled, softmax
 

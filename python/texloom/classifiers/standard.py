@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, Field
 
 from texloom._utils.arrays import Array, Floats, Integers
+from texloom.base.constraints import BeforeValidator, Field
 from texloom.base.estimator import Seed
 from texloom.classifiers.base import Scaled, softmax
 from texloom.errors import TexloomError

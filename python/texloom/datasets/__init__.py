@@ -1,5 +1,5 @@
 """Labelled sets of images: labels, groups, masks, tiles and duplicates."""
 
-from texloom.datasets.dataset import Dataset, load_dataset
+import lazy_loader
 
-__all__ = ["Dataset", "load_dataset"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

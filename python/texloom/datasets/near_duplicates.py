@@ -98,7 +98,10 @@ def _unit(vectors: Array) -> Array:
 
 def _thumbnails(planes: Array) -> Array:
     down, across = map(_weights, planes.shape[1:])
-    parts = (down[:, rows] @ (planes[:, rows] @ across.T) for rows in values.row_pieces(planes))
+    parts = (
+        down[:, rows] @ planes[:, rows].astype(float) @ across.T
+        for rows in values.row_pieces(planes)
+    )
     return functools.reduce(np.add, parts)
 
 

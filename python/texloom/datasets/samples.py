@@ -1,10 +1,11 @@
 """Reading a data set's files once, to check, cut and hash them."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,6 +55,16 @@ class Sample:
     """Of the whole file, for finding copies whose pixels differ."""
 
 
+class _Cut(NamedTuple):
+    """One file, and the samples to be made of it."""
+
+    position: int
+    image: Array | Volume
+    likeness: bytes
+    pieces: list[_Piece]
+    sketch: Array
+
+
 class _Reader:
     """Gives a box of an image, as it is once masked and resized."""
 
@@ -99,24 +110,21 @@ def read_samples(
 
     reader = _Reader(resize, tiles, nodata)
 
-    def cut(stack: Stack) -> tuple[int, Array | Volume, bytes, Array, list[_Piece]]:
-        sketch = sketches(stack.preview)[0].astype(np.float32)
+    def cut(stack: Stack) -> list[_Cut]:
+        sketched = sketches(stack.preview).astype(np.float32)
         if isinstance(volume := stack.source(), Volume):
-            likeness, whole = _of_volume(volume)
-            return stack.indices[0], volume, likeness, sketch, [whole]
-        image = stack.pixels[0, ..., 0] if stack.layers == 1 else stack.pixels[0]
-        digests = operations.picture_digests(image)
-        pieces: list[_Piece] = (
-            _tiles(image, tiles) if tiles else [("", Box.whole(image.shape), digests)]
-        )
-        if not pieces or not operations.valid_share(image):
-            raise ImageError("its mask leaves nothing to measure")
-        return stack.indices[0], image, digests[1], sketch, pieces
+            return [_Cut(stack.indices[0], volume, *_of_volume(volume), sketched[0])]
+        images = stack.pixels[..., 0] if stack.layers == 1 else stack.pixels
+        return [
+            _Cut(index, image, *_of_image(image, tiles), sketch)
+            for index, image, sketch in zip(stack.indices, images, sketched, strict=True)
+        ]
 
     loaders = [functools.partial(reader.read, files[p], masks.get(p)) for p in indices]
     images = ImageSet(loaders, names=[names[p] for p in indices], on_error=on_error, memory=0)
     room, count = _MEMORY if len(files) <= _MOST_KEPT_FILES else 0, 0
-    for index, image, file_likeness, sketch, pieces in images.map(cut, threads):
+    found = itertools.chain.from_iterable(images.map(cut, threads))
+    for index, image, file_likeness, pieces, sketch in found:
         file, room = indices[index], room - image.nbytes
         if tiles and (count := count + len(pieces)) > MAX_TILES:
             raise TexloomError(f"that makes over {MAX_TILES:,} tiles, the limit; use larger ones")
@@ -139,13 +147,21 @@ def read_samples(
         progress("reading images", index + 1, len(indices))
 
 
-def _of_volume(volume: Volume) -> tuple[bytes, _Piece]:
+def _of_image(image: Array, tiles: int | None) -> tuple[bytes, list[_Piece]]:
+    digests = operations.picture_digests(image)
+    pieces = _tiles(image, tiles) if tiles else [("", Box.whole(image.shape), digests)]
+    if not pieces or not operations.valid_share(image):
+        raise ImageError("its mask leaves nothing to measure")
+    return digests[1], pieces
+
+
+def _of_volume(volume: Volume) -> tuple[bytes, list[_Piece]]:
     """Regions of one scan have the same likeness, so they are held out together."""
     if volume.mask is not None and not volume.mask.any():
         raise ImageError("its mask leaves nothing to measure")
     likeness = hashing.of_arrays(volume.array)
     rest = hashing.of_arrays(np.frombuffer(likeness), np.array(volume.spacing or 0), volume.mask)
-    return likeness, ("", Box.whole(volume.shape[1:]), (rest, likeness))
+    return likeness, [("", Box.whole(volume.shape[1:]), (rest, likeness))]
 
 
 def _tiles(image: Array, side: int) -> list[_Piece]:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field
 
 from texloom import _core, features
 from texloom._utils.arrays import Array, Floats
 from texloom._utils.limits import MAX_BANDS_READ, MAX_THREADS
 from texloom.base.component import Component, Several
+from texloom.base.constraints import Field
 from texloom.base.scikit import TransformerMixin
 from texloom.descriptors.kept import Kept
 from texloom.errors import ImageError, ParameterError, TexloomError

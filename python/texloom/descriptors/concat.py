@@ -1,15 +1,16 @@
 """Several descriptors as one."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field
 
 from texloom._utils.arrays import Floats
 from texloom.base.component import Several
+from texloom.base.constraints import BeforeValidator, Field
 from texloom.base.scikit import clone
 from texloom.descriptors.base import Descriptor
 from texloom.descriptors.capabilities import HasPicture, Panel
@@ -72,7 +73,9 @@ class Concat(Descriptor):
 
     descriptors: Annotated[
         Several[Annotated[Any, BeforeValidator(_member)]], Field(max_length=MAX_MEMBERS)
-    ] = ("glcm", "haralick", "hog", "lbp")
+    ] = dataclasses.field(
+        default=("glcm", "haralick", "hog", "lbp"), metadata={"validate_default": True}
+    )
 
     def check(self) -> None:
         super().check()

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from texloom import _core
 from texloom._utils.arrays import Floats
 from texloom.base.component import Several
+from texloom.base.constraints import Field
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.descriptors.sliding import SlidingDescriptor

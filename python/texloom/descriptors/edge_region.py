@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from texloom import _core
 from texloom._utils.arrays import Floats, Integers
+from texloom.base.constraints import Field
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.errors import TexloomError
@@ -56,7 +56,7 @@ class EdgeRegion(GrayDescriptor, KernelDescriptor):
     (35,)
     """
 
-    threshold: Annotated[float, Field(ge=0, le=128)] = 8
+    threshold: Annotated[float, Field(ge=0, le=128)] = 8.0
 
     @property
     def smallest(self) -> int:

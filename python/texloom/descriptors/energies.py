@@ -58,7 +58,7 @@ class GaborEnergy(_Energies):
     (16,)
     """
 
-    wavelengths: Wavelengths = (3, 6, 12, 24)
+    wavelengths: Wavelengths = (3.0, 6.0, 12.0, 24.0)
     directions: Directions = 4
 
     def bank(self) -> Gabor:

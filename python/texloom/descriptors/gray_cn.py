@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from texloom import _core
 from texloom.base.component import Several
+from texloom.base.constraints import Field
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.errors import ParameterError
@@ -50,7 +50,7 @@ class GrayCN(GrayDescriptor, KernelDescriptor):
     (6,)
     """
 
-    radius: Annotated[float, Field(ge=1, le=9)] = 3
+    radius: Annotated[float, Field(ge=1, le=9)] = 3.0
     thresholds: Several[Annotated[float, Field(ge=0, le=1)]] = tuple(
         thousandths / 1000 for thousandths in range(5, 531, 15)
     )

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
 
 from texloom import _core
 from texloom._utils.arrays import Array, Floats
+from texloom.base.constraints import Field
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.errors import ImageError

@@ -3,6 +3,7 @@
 import operator
 from typing import TYPE_CHECKING
 
+from texloom.base.component import parameter_names
 from texloom.features import Extractor
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ class Kept:
         self.extractor = Extractor.of(descriptor)
         descriptor.__dict__.pop("_kept", None)
         self._values = [*vars(descriptor).values(), self]
-        given = [getattr(descriptor, name) for name in descriptor.parameter_types()]
+        given = [getattr(descriptor, name) for name in parameter_names(descriptor)]
         self._lists = [(value, value.copy()) for value in given if isinstance(value, list)]
         items = (item for v in given for item in (v if isinstance(v, list | tuple) else [v]))
         # Anything else could be changed in place, unnoticed.

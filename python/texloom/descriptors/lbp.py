@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BeforeValidator, Field
 
 from texloom import _core
 from texloom._utils.arrays import Floats
+from texloom.base.constraints import BeforeValidator, Field
 from texloom.descriptors.base import GrayDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.descriptors.sliding import SlidingDescriptor
@@ -68,7 +68,7 @@ class LBP(GrayDescriptor, SlidingDescriptor):
     """
 
     points: Points | Annotated[Sequence[Points], Field(min_length=1, max_length=32)] = 8
-    radius: Radius | Annotated[Sequence[Radius], Field(min_length=1, max_length=32)] = 1
+    radius: Radius | Annotated[Sequence[Radius], Field(min_length=1, max_length=32)] = 1.0
     mapping: Annotated[Literal["riu2", "u2", "plain"], BeforeValidator(_not_skimages)] = "riu2"
 
     @property

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from pydantic import Field
 
 from texloom import _core
 from texloom._utils.arrays import Array, Floats
 from texloom.base.component import Several
+from texloom.base.constraints import Field
 from texloom.descriptors.base import GrayDescriptor, KernelDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.errors import ParameterError

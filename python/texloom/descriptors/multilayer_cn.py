@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field
 
 from texloom import _core
 from texloom._utils.arrays import Array, Floats
 from texloom.base.component import Several
+from texloom.base.constraints import AfterValidator, Field
 from texloom.base.scikit import clone
 from texloom.descriptors.base import KernelDescriptor
 from texloom.descriptors.capabilities import Panel

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from texloom import _core
 from texloom._utils.arrays import Array, Floats
 from texloom.base.component import Several
+from texloom.base.constraints import Field
 from texloom.descriptors.base import KernelDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.errors import ParameterError, TexloomError
@@ -64,7 +64,7 @@ class MultiscaleCN(KernelDescriptor):
 
     windows: Several[Annotated[int, Field(ge=2, le=127)]] = (31, 15, 7)
     step: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
-    radius: Annotated[float, Field(ge=1, le=9)] = 3
+    radius: Annotated[float, Field(ge=1, le=9)] = 3.0
     quantile: _Share | Sequence[_Share] = 0.5
     thresholds: _Share | Sequence[_Share] | None = None
     multilayer: bool = False

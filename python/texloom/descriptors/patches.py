@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from texloom._utils.arrays import Floats, Levels
+from texloom.base.constraints import Field
 from texloom.descriptors.base import GrayDescriptor
 from texloom.descriptors.capabilities import Panel
 from texloom.errors import ParameterError

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field
 
 from texloom import _core
 from texloom._utils.arrays import Floats, Mask
 from texloom.base.component import Several
+from texloom.base.constraints import BeforeValidator, Field
 from texloom.descriptors.base import Descriptor
 from texloom.errors import ImageError, ParameterError, TexloomError
 from texloom.features.extractor import not_fitted

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Annotated, ClassVar
 
 import numpy as np
-from pydantic import Field
 
 from texloom import _core
 from texloom.base.component import Several
+from texloom.base.constraints import Field
 from texloom.descriptors.capabilities import Panel
 from texloom.descriptors.sliding import SlidingDescriptor
 from texloom.images.stack import Image

@@ -72,7 +72,7 @@ class Cache:
 
 def _keys(stack: Stack) -> list[bytes]:
     pixels = stack.pixels
-    if stack.valid is not None or np.ma.isMaskedArray(pixels):
+    if stack.valid is not None or type(pixels) is not np.ndarray:
         return [hashing.of_arrays(image.pixels, image.valid) for image in stack]
     # The same digests as `of_arrays` gives, without its cost for each small image.
     header = xxh3_128(f"{pixels.dtype.str}{pixels.shape[1:]}".encode())

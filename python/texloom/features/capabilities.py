@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Self, runtime_checkable
 
 from texloom._utils.arrays import Array, Floats, Integers
-from texloom.base.component import Component
+from texloom.base.component import Component, parameter_names
 from texloom.images.stack import Image, Stack
 
 Panel = Array | Mapping[str, Array]
@@ -17,8 +17,8 @@ A curve is n values, or n × 2 points (x, y).
 class _Capability(type(Protocol)):  # type: ignore[misc]
     def __instancecheck__(cls, descriptor: Any) -> bool:
         """A parameter that happens to have a capability's name, such as `distance`, is not one."""
-        parameters = descriptor.parameter_types() if isinstance(descriptor, Component) else {}
-        return super().__instancecheck__(descriptor) and parameters.keys().isdisjoint(dir(cls))
+        parameters = parameter_names(descriptor) if isinstance(descriptor, Component) else ()
+        return super().__instancecheck__(descriptor) and set(parameters).isdisjoint(dir(cls))
 
 
 @runtime_checkable

@@ -229,7 +229,7 @@ class Extractor(Generic[D]):
                 if len(indices) == 1:
                     reject(indices, error)
                 else:
-                    for one in _singly(batch):
+                    for one in (one for stack in batch for one in stack.singly()):
                         yield from self.measure(
                             [one], cache, are_crops=are_crops, in_part=in_part, reject=reject
                         )
@@ -390,13 +390,6 @@ class _Training:
     def __iter__(self) -> Iterator[list[Stack]]:
         stacks = (stack for _, stack in self.extractor._prepared(self.images, warn=False))
         return map(self.extractor.as_measured, self.extractor._batches(stacks))
-
-
-def _singly(stacks: Sequence[Stack]) -> Iterator[Stack]:
-    for stack in stacks:
-        for k, index in enumerate(stack.indices):
-            valid = None if stack.valid is None else stack.valid[k : k + 1]
-            yield Stack(stack.pixels[k : k + 1], valid, (index,))
 
 
 def _whole_boxes(stack: Stack) -> list[Box]:

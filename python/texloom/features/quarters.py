@@ -26,7 +26,7 @@ def pieces_of(pixels: Array, share: int, seed: int, side: int | None = None) -> 
     """Copies of up to `share` tiles of an image, at most `side` across."""
     fitting = math.isqrt(_PIECE_BYTES // (pixels.nbytes // math.prod(pixels.shape[:2])))
     boxes = tiles_of(pixels.shape, min(side or fitting, fitting, _PIECE_SIDE), "shift")
-    some = np.random.default_rng(seed).permutation(len(boxes))[:share]
+    some = np.random.default_rng(seed).permutation(len(boxes))[:share] if boxes[1:] else [0]
     return [boxes[which].cut(pixels).copy() for which in some]
 
 

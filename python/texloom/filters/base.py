@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
 
 from texloom._utils.arrays import Array, Mask
 from texloom._utils.limits import MAX_BANDS_READ
 from texloom.base.component import Component, Several
+from texloom.base.constraints import Field
 from texloom.errors import TexloomError
 from texloom.filters.planes import Planes, enlarge
 from texloom.images.boxes import Box

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from texloom.base.component import Several
+from texloom.base.constraints import Field
 from texloom.filters.base import FeatureMaps, FilterBank
 from texloom.filters.planes import Planes, fill, gaussian, gaussian_taps, reach, separable
 from texloom.images.stack import Image
@@ -39,7 +39,7 @@ class Gabor(FilterBank):
     (20, 30, 4)
     """
 
-    wavelengths: Wavelengths = (3, 6, 12, 24)
+    wavelengths: Wavelengths = (3.0, 6.0, 12.0, 24.0)
     directions: Directions = 4
 
     def filter(self, image: Image) -> list[FeatureMaps]:

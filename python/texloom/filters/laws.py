@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
+from texloom.base.constraints import Field
 from texloom.errors import ParameterError
 from texloom.filters.base import FeatureMaps, FilterBank
 from texloom.filters.planes import fill, separable

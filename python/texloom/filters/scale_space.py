@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
+from texloom.base.constraints import Field
 from texloom.filters.base import FeatureMaps, FilterBank
 from texloom.filters.planes import fill, gaussian, pyramid, reach
 from texloom.images.stack import Image

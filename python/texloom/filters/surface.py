@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from texloom import _core
 from texloom._utils.arrays import Array, Mask
+from texloom.base.constraints import Field
 from texloom.filters.base import FeatureMaps, FilterBank
 from texloom.filters.capabilities import Comparison
 from texloom.filters.planes import Planes, enlarge, fill, gaussian, halve, project, pyramid

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field
 
 from texloom import _core
 from texloom._utils.arrays import Array, Levels, Mask
 from texloom._utils.limits import MAX_BANDS
+from texloom.base.constraints import BeforeValidator, Field
 from texloom.errors import ImageError, ParameterError, RangeWarning, TexloomError
 from texloom.images import calibration_fit, fills, quantisation, values
 from texloom.images.bands import AllMasked as AllMasked

@@ -8,28 +8,30 @@ import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 import numpy as np
-import PIL.Image
 
 from texloom._utils.arrays import Array, Integers
 from texloom._utils.files import PathLike
 from texloom.errors import ImageError, TexloomError
 from texloom.images.loaders import FileLoader
-from texloom.images.read import from_memory
+from texloom.images.read import from_memory, is_pillow_image
 from texloom.images.stack import Stack
 from texloom.images.volume import Volume
 from texloom.images.volume_files import read_source
 from texloom.parallel.ordered import in_order
 
+if TYPE_CHECKING:
+    import PIL.Image
+
 T = TypeVar("T")
-Source = PathLike | Array | PIL.Image.Image | Volume | Callable[[], Array | Volume]
+Source: TypeAlias = "PathLike | Array | PIL.Image.Image | Volume | Callable[[], Array | Volume]"
 """An image or volume, its file, or a function that loads it."""
 
 _STACK_BYTES = 1 << 20
 _READ_AHEAD_BYTES = 256 << 20
-_MOST_FILES_A_TASK = 32
+_MOST_FILES_A_TASK = 64
 
 
 class ImageSet:
@@ -158,7 +160,7 @@ class ImageSet:
         return None
 
     def map(self, work: Callable[[Stack], T], threads: int = 1) -> Iterator[T]:
-        """Yield `work` of each raw stack, in order. An `ImageError` from it rejects the stack."""
+        """Yield `work` of each raw stack, in order. An `ImageError` from it rejects an image."""
         if screen := self.screen():
             work = functools.partial(_screened, screen, work)
         for outcomes in self._tasks(work, threads):
@@ -176,22 +178,22 @@ class ImageSet:
         def do(runs: list[range]) -> tuple[list[tuple[range, T | ImageError]], list[range]]:
             """The outcomes, and the runs that were left undone."""
             nonlocal largest
-            outcomes: list[tuple[range, T | ImageError]] = []
+            read: list[tuple[range, Stack | ImageError]] = []
             for run in runs:
                 try:
                     stack = self._stack(run)
-                    if (size := stack.nbytes) > largest:
-                        largest = size
-                    outcomes.append((run, work(stack)))
+                    largest = max(largest, stack.nbytes)
+                    read.append((run, stack))
                 except ImageError as error:
-                    outcomes.append((run, error))
+                    read.append((run, error))
                 # The task was cut for smaller images than these have turned out to be.
-                if len(outcomes) * largest > 8 * _STACK_BYTES:
+                if len(read) * largest > 8 * _STACK_BYTES:
                     break
-            return outcomes, runs[len(outcomes) :]
+            outcomes = [one for pair in _joined(read) for one in _outcomes(work, *pair)]
+            return outcomes, runs[len(read) :]
 
         def task() -> list[range]:
-            return list(itertools.islice(runs, _task_size(largest) if threads > 1 else 1))
+            return list(itertools.islice(runs, _task_size(largest)))
 
         def ahead() -> int:
             """Until one image's size is known, none is read ahead."""
@@ -241,12 +243,12 @@ class ImageSet:
         return stack
 
 
-Images = Iterable[Source] | Array | ImageSet
+Images: TypeAlias = "Iterable[Source] | Array | ImageSet"
 """Paths or arrays of any sizes, or a stack of images × height × width × bands."""
 
 
 def _sources(images: Any) -> Sequence[Any] | Array:
-    if isinstance(images, str | os.PathLike | PIL.Image.Image | Volume):
+    if isinstance(images, str | os.PathLike | Volume) or is_pillow_image(images):
         raise TexloomError(
             "expected a list of images: for one image, pass [image] or call describe(image); "
             "for a folder, pass texloom.find_images(folder)"
@@ -281,6 +283,45 @@ def _load(source: Source) -> Array | Volume:
 def _screened(screen: Callable[[Stack], object], work: Callable[[Stack], T], stack: Stack) -> T:
     screen(stack)
     return work(stack)
+
+
+def _joined(
+    read: list[tuple[range, Stack | ImageError]],
+) -> Iterator[tuple[range, Stack | ImageError]]:
+    """Consecutive small pictures of one size become one stack, which costs the Python of one."""
+
+    def kind(item: tuple[int, tuple[range, Stack | ImageError]]) -> object:
+        position, (run, stack) = item
+        if type(stack) is not Stack or len(run) > 1 or stack.nbytes > _STACK_BYTES // 4:
+            return position
+        is_plain = type(stack.pixels) is np.ndarray and _is_picture(stack.pixels)
+        return (stack.pixels.shape, run.start - position) if is_plain else position
+
+    for _, group in itertools.groupby(enumerate(read), kind):
+        same: list[Any] = [pair for _, pair in group]
+        if len(same) == 1:
+            yield same[0]
+        else:
+            run = range(same[0][0].start, same[-1][0].stop)
+            yield run, Stack(np.concatenate([stack.pixels for _, stack in same]), indices=run)
+
+
+def _outcomes(
+    work: Callable[[Stack], T], run: range, stack: Stack | ImageError
+) -> list[tuple[range, T | ImageError]]:
+    """A stack that fails is tried an image at a time, since only some may be at fault."""
+    if isinstance(stack, ImageError):
+        return [(run, stack)]
+    try:
+        return [(run, work(stack))]
+    except ImageError as error:
+        if len(run) == 1:
+            return [(run, error)]
+    return [
+        outcome
+        for k, one in enumerate(stack.singly())
+        for outcome in _outcomes(work, run[k : k + 1], one)
+    ]
 
 
 def _is_picture(image: Any) -> bool:

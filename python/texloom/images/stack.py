@@ -85,6 +85,11 @@ class Stack:
         valid = None if self.valid is None else self.valid[position]
         return Image(self.pixels[position], None if valid is None or valid.all() else valid)
 
+    def singly(self) -> Iterator["Stack"]:
+        for k, index in enumerate(self.indices):
+            valid = None if self.valid is None else self.valid[k : k + 1]
+            yield Stack(self.pixels[k : k + 1], valid, (index,))
+
     @property
     def layers(self) -> int:
         return self.pixels.shape[-1]

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -69,6 +68,10 @@ class Registry:
         """The problems, to end a message about a missing name: they may be its cause."""
         return "".join(f" (plugin {plugin}: {why})" for plugin, why in self.problems)
 
+    def copy(self) -> Registry:
+        entries = {kind: dict(named) for kind, named in self.entries.items()}
+        return Registry(entries, list(self.problems))
+
     def add(self, name: str, plugin: object) -> bool:
         """Register a module or object, and say whether it implements any hook.
 
@@ -104,10 +107,18 @@ class Registry:
 
 
 @functools.cache
-def installed() -> Registry:
-    """The built-in components, then those of the installed packages."""
+def _built_in() -> Registry:
     registry = Registry()
     registry.add("texloom", builtin)
+    return registry
+
+
+@functools.cache
+def installed() -> Registry:
+    """The built-in components, then those of the installed packages."""
+    from importlib import metadata
+
+    registry = _built_in().copy()
     for point in sorted(metadata.entry_points(group="texloom"), key=lambda point: point.name):
         name = point.dist.name if point.dist else point.name
         try:
@@ -124,8 +135,7 @@ _extended: ContextVar[Registry | None] = ContextVar("registry", default=None)
 @contextmanager
 def extended() -> Iterator[Registry]:
     """A copy of the registry, whose additions are known by name within this block alone."""
-    entries = {kind: dict(named) for kind, named in installed().entries.items()}
-    registry = Registry(entries, list(installed().problems))
+    registry = installed().copy()
     token = _extended.set(registry)
     try:
         yield registry
@@ -133,17 +143,26 @@ def extended() -> Iterator[Registry]:
         _extended.reset(token)
 
 
+def _searched() -> Iterator[Registry]:
+    """The built-in names are never taken over, so finding one needs no look at other packages."""
+    yield _built_in()
+    yield _extended.get() or installed()
+
+
 def lookup(kind: Kind, name: str) -> type:
-    registry = _extended.get() or installed()
-    entries = registry.entries[kind]
-    if name not in entries:
-        raise TexloomError(unknown_name(kind, name, entries) + registry.failures)
-    return entries[name].load()
+    for registry in _searched():
+        if name in registry.entries[kind]:
+            return registry.entries[kind][name].load()
+    raise TexloomError(unknown_name(kind, name, registry.entries[kind]) + registry.failures)
+
+
+def is_installed(kind: Kind, name: str) -> bool:
+    return name in _built_in().entries[kind] or name in installed().entries[kind]
 
 
 def identify(component: type) -> tuple[Kind, str]:
     """The kind and name under which a class is registered."""
-    for entries in (_extended.get() or installed()).entries.values():
+    for entries in (named for registry in _searched() for named in registry.entries.values()):
         for entry in entries.values():
             lazy = isinstance(entry.target, str)
             named = lazy and str(entry.target).endswith(f":{component.__qualname__}")
@@ -260,14 +279,15 @@ def kind_of(component: object) -> Kind | None:
 
 
 def _require_kind(component: object, kind: Kind) -> None:
-    from texloom.base.component import Component
+    from texloom.base.component import Component, is_built_in
 
     if not isinstance(component, type):
         raise TypeError(f"{component!r} is not a class")
     if kind in _BASES and kind_of(component) != kind:
         raise TypeError(f"{component!r} is not a subclass of texloom.{_BASES[kind]}")
     if issubclass(component, Component):
-        component.parameter_types()  # Raises for an annotation that cannot be resolved.
+        if not is_built_in(component):
+            component.parameter_types()  # Raises for an annotation that cannot be resolved.
         return
     from sklearn.base import BaseEstimator
 

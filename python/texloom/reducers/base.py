@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field
 
 from texloom._utils.arrays import Array, Floats, in_blocks
+from texloom.base.constraints import Field
 from texloom.base.estimator import TableEstimator
 from texloom.base.scaling import scaling
 from texloom.base.scikit import ClassNamePrefixFeaturesOutMixin, TransformerMixin

@@ -3,9 +3,9 @@
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
 
 from texloom._utils.arrays import Floats, Integers
+from texloom.base.constraints import Field
 from texloom.reducers.base import View
 from texloom.reducers.manifold import Manifold, adjacency
 

@@ -3,10 +3,10 @@
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 from scipy import sparse
 
 from texloom._utils.arrays import Floats, Integers
+from texloom.base.constraints import Field
 from texloom.reducers.base import View
 from texloom.reducers.manifold import Manifold, adjacency
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import secrets
+import os
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
@@ -162,7 +162,7 @@ class _Writer:
             if database.get("revision") != self.revision:
                 raise TexloomError(f"another run has changed {self.file} meanwhile; run this again")
             yield database, settle(database)
-            database.put(revision=(revision := secrets.token_hex(8)))
+            database.put(revision=(revision := os.urandom(8).hex()))
         self.revision = revision
 
 

@@ -17,7 +17,6 @@ from texloom.features import Extractor
 from texloom.images.boxes import Box
 from texloom.images.image_set import Source
 from texloom.images.read import read_image
-from texloom.images.thumbnail import preview
 from texloom.search import items
 from texloom.search.database import Damaged, Database, transaction
 from texloom.search.links import Links
@@ -69,6 +68,8 @@ class Matches(list[Match]):
 
 def _thumbnail(match: Match) -> bytes | None:
     """`None` if the file has gone or shrunk since it was indexed."""
+    from texloom.images.thumbnail import preview
+
     try:
         pixels = read_image(match.path)
         return preview(match.box.cut(pixels) if match.box else pixels, side=128)

@@ -22,7 +22,6 @@ from texloom.evaluation.learned_metric import Vectors
 from texloom.images.file_info import PLAIN, tagged
 from texloom.images.image_set import Source
 from texloom.images.stack import Stack
-from texloom.images.thumbnail import preview
 from texloom.search import link_table
 from texloom.search.database import Database, transaction
 from texloom.search.link_table import Kind, Link
@@ -113,6 +112,8 @@ class Links:
         title, picture = _checked("title", title.strip()), None
         kind: Kind
         if image is not None:
+            from texloom.images.thumbnail import preview
+
             kind, target, picture = "image", _path(image) or "", preview(Patch.read(image).pixels)
         else:
             kind, words = ("text", text or "") if url is None else ("url", url.strip())
