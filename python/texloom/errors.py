@@ -1,6 +1,5 @@
 """What users can get wrong. The command line prints these without a traceback."""
 
-import difflib
 from collections.abc import Iterable
 
 
@@ -91,6 +90,8 @@ class RangeWarning(UserWarning):
 def unknown_name(what: str, name: object, known: Iterable[str]) -> str:
     """A message for a misspelt name, with the nearest valid one, or else all of them."""
     known = list(known)
+    import difflib
+
     nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
     return f"unknown {what} {name!r}; {hint}" if known else f"unknown {what} {name!r}"

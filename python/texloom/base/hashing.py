@@ -4,6 +4,7 @@ import functools
 import importlib
 import json
 import operator
+import os
 import pickle
 import re
 import sys
@@ -140,7 +141,10 @@ def _of_texloom() -> bytes:
 
 
 def _code_in(folder: Path) -> Iterator[Path]:
-    return (file for file in folder.rglob("*") if file.suffix in _CODE_SUFFIXES and file.is_file())
+    for above, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name != "__pycache__"]
+        files = (Path(above, name) for name in names if name.endswith(_CODE_SUFFIXES))
+        yield from filter(Path.is_file, files)
 
 
 def _with_siblings(file: Path, found: set[Path]) -> set[Path]:
@@ -153,4 +157,6 @@ def _with_siblings(file: Path, found: set[Path]) -> set[Path]:
 
 
 def _of_files(files: set[Path]) -> bytes:
-    return xxh3_128_digest(b"".join(xxh3_128_digest(file.read_bytes()) for file in sorted(files)))
+    return xxh3_128_digest(
+        b"".join(xxh3_128_digest(file.read_bytes()) for file in sorted(files, key=str))
+    )

@@ -24,8 +24,11 @@ def scaling(
         return np.zeros(rows.shape[1]), np.ones(rows.shape[1])
     centre, spread = rows.mean(axis=0), rows.std(axis=0)
     varies = spread > 1e-11 * np.abs(centre)
-    typical = np.median(spread[varies]) if varies.any() else 1
-    return centre, 1 / np.where(varies, spread, typical if constant == "keep" else np.inf)
+    if constant == "keep" and not varies.all():
+        return centre, 1 / np.where(
+            varies, spread, np.median(spread[varies]) if varies.any() else 1
+        )
+    return centre, 1 / np.where(varies, spread, np.inf)
 
 
 def class_means(rows: Floats, codes: Integers) -> Floats:

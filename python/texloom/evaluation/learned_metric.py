@@ -119,6 +119,11 @@ def _among_neighbours(items: Array, parts: Array, axes: Array) -> Array:
     nearest = distances.argpartition(_NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]
     gaps = np.take_along_axis(distances, nearest, axis=1)
     between_quarters = 1 - (corners * np.roll(corners, 1, axis=1)).sum(axis=2)
-    close = gaps <= (np.quantile(between_quarters, ALIKE) if len(parts) else np.median(gaps))
+    close = gaps <= (_quantile(between_quarters, ALIKE) if len(parts) else _quantile(gaps, 0.5))
     differences = items[np.nonzero(close)[0]] - items[nearest[close]]
     return _moments(differences) * float(close.mean()) / 2
+
+
+def _quantile(values: Array, share: float) -> float:
+    """`np.quantile` imports numpy.ma, which takes longer than learning from a small collection."""
+    return float(np.interp(share, np.linspace(0, 1, values.size), np.sort(values, axis=None)))

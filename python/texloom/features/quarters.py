@@ -8,7 +8,7 @@ import numpy as np
 
 from texloom._utils.arrays import Array, Floats
 from texloom.features.extractor import Extractor
-from texloom.images.boxes import Box, tiles_of
+from texloom.images.boxes import tiles_of
 from texloom.images.image_set import ImageSet
 
 _PIECES = 384
@@ -42,5 +42,6 @@ def describe(extractor: Extractor[Any], pieces: Iterable[Array], *, cache: bool)
 
 def _quartered(piece: Array) -> list[Array]:
     height, width = (length // 2 for length in piece.shape[:2])
-    corners = [(0, 0), (width, 0), (width, height), (0, height)]
-    return [Box(x, y, width, height).cut(piece) for x, y in corners]
+    top, bottom = piece[:height], piece[height : 2 * height]
+    left, right = slice(width), slice(width, 2 * width)
+    return [top[:, left], top[:, right], bottom[:, right], bottom[:, left]]

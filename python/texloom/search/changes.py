@@ -15,7 +15,7 @@ from xxhash import xxh3_128
 
 from texloom._utils.files import PathLike
 from texloom.errors import TexloomError
-from texloom.images.find import find_images
+from texloom.images.find import find_image_names
 
 _CHUNK_BYTES = 1 << 20
 
@@ -75,14 +75,16 @@ def find(places: Iterable[PathLike]) -> dict[str, File]:
         return root_of(str(Path(folder).parent), top)
 
     for place in map(Path, places):
-        images = find_images(place)
+        images = find_image_names(place)
         if place.exists():
             folder = place if place.is_dir() else place.parent
         else:
             folder = Path(*itertools.takewhile(lambda part: not glob.has_magic(part), place.parts))
-        top = resolved(folder)
+        top, above = resolved(folder), os.path.join(folder, "") if folder.parts else ""  # noqa: PTH118
         for image in images:
-            path = os.path.normpath(os.path.join(top, *image.parts[len(folder.parts) :]))  # noqa: PTH118
+            # A folder of DICOM slices is itself the image.
+            inner = "" if image == str(folder) else image.removeprefix(above)
+            path = os.path.normpath(os.path.join(top, inner))  # noqa: PTH118
             found.setdefault(path, File(path, root_of(os.path.dirname(path), top)))  # noqa: PTH120
     return found
 
