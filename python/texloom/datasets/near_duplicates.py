@@ -15,6 +15,7 @@ from texloom._utils.arrays import Array, Floats, in_blocks
 from texloom.datasets.groups import alike, join
 from texloom.images import values
 from texloom.images.pixels import measurements
+from texloom.parallel.blas import one_blas_thread
 
 _SIDE = 14
 
@@ -102,7 +103,8 @@ def _thumbnails(planes: Array) -> Array:
         down[:, rows] @ planes[:, rows].astype(float) @ across.T
         for rows in values.row_pieces(planes)
     )
-    return functools.reduce(np.add, parts)
+    with one_blas_thread():
+        return functools.reduce(np.add, parts)
 
 
 @functools.lru_cache(64)

@@ -12,7 +12,7 @@ from texloom._utils.arrays import Floats, Integers
 from texloom._utils.progress import Progress, silent
 from texloom.datasets.augmentation import Copies
 from texloom.evaluation.folds import fit_folds, group_folds
-from texloom.evaluation.pipeline import Pipeline
+from texloom.evaluation.pipeline import Pipeline, blocks
 from texloom.plugins import registry
 
 _SHARES = {
@@ -63,7 +63,7 @@ def choose_strength(
     def accuracy(name: str) -> float:
         weighed, stage = replace(copies, strengths=STRENGTHS[name]), f"trying {name} augmentation"
         folds = fit_folds(pipeline, rows, codes, groups, tests, progress, stage, weighed, threads)
-        hits = [fold.predict(rows[fold.test]) == codes[fold.test] for fold in folds]
+        hits = [f.predict(rows[some]) == codes[some] for f in folds for some in blocks(f.test)]
         return float(np.concatenate(hits).mean())
 
     strong = accuracy("strong")

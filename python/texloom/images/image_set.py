@@ -6,7 +6,9 @@ import copy
 import functools
 import itertools
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
@@ -15,6 +17,7 @@ import numpy as np
 from texloom._utils.arrays import Array, Integers
 from texloom._utils.files import PathLike
 from texloom.errors import ImageError, TexloomError
+from texloom.images.formats import TIFF, suffix_of
 from texloom.images.loaders import FileLoader
 from texloom.images.read import from_memory, is_pillow_image
 from texloom.images.stack import Stack
@@ -32,6 +35,10 @@ Source: TypeAlias = "PathLike | Array | PIL.Image.Image | Volume | Callable[[], 
 _STACK_BYTES = 1 << 20
 _READ_AHEAD_BYTES = 256 << 20
 _MOST_FILES_A_TASK = 64
+_SHARED_FROM = {".png": 4 << 10, **dict.fromkeys(TIFF, 128 << 10)}
+"""Bytes of pixels. A smaller file's time goes to Python, over which threads would only contend, so
+one thread at a time reads such files."""
+_SHARED_FROM_OTHERWISE = 24 << 10
 
 
 class ImageSet:
@@ -173,7 +180,7 @@ class ImageSet:
     def _tasks(
         self, work: Callable[[Stack], T], threads: int
     ) -> Iterator[list[tuple[range, T | ImageError]]]:
-        largest = 0
+        largest, turn = 0, threading.Lock()
 
         def do(runs: list[range]) -> tuple[list[tuple[range, T | ImageError]], list[range]]:
             """The outcomes, and the runs that were left undone."""
@@ -192,6 +199,15 @@ class ImageSet:
             outcomes = [one for pair in _joined(read) for one in _outcomes(work, *pair)]
             return outcomes, runs[len(read) :]
 
+        def in_turn(runs: list[range]) -> tuple[list[tuple[range, T | ImageError]], list[range]]:
+            suffix = suffix_of(self.name(runs[0].start))
+            with (
+                turn
+                if largest < _SHARED_FROM.get(suffix, _SHARED_FROM_OTHERWISE)
+                else nullcontext()
+            ):
+                return do(runs)
+
         def task() -> list[range]:
             return list(itertools.islice(runs, _task_size(largest)))
 
@@ -200,7 +216,7 @@ class ImageSet:
             return largest and min(2 * threads, _READ_AHEAD_BYTES // largest)
 
         runs, threads = self._runs(), min(threads, max(1, len(self)))
-        with in_order(do, iter(task, []), threads, ahead=ahead) as done:
+        with in_order(in_turn, iter(task, []), threads, ahead=ahead) as done:
             for outcomes, left in done:
                 yield outcomes
                 yield from (do([run])[0] for run in left)
