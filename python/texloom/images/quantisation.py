@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from texloom import _core
 from texloom._utils.arrays import Array, Floats, Levels, Mask
 from texloom.images.values import row_pieces
 
@@ -25,10 +26,6 @@ _GROWTH = 24
 
 _NEAR = 0.5
 """Values that lie less than this many widths outside the body are only its fringe."""
-
-_TIE = 0.4937
-"""Added before rounding down. With a half, evenly spaced counts would fall on ties, which their
-unit would then decide."""
 
 _GREATEST = 1e300
 """Leaves room for the differences between values."""
@@ -71,29 +68,17 @@ class Curve(NamedTuple):
         below, above = (Tail(tail["distances"], tail["levels"], tail["covers"]) for tail in tails)
         return cls(stored["low"], stored["high"], below, above)
 
-    def levels(self, values: Floats) -> tuple[Floats, Mask]:
-        """Also says which values lie outside all that was learned from."""
-        first, last = self.below.levels[-1], 255 - self.above.levels[-1]
-        with np.errstate(over="ignore"):
-            position = (values - self.low) / (self.high - self.low)
-        levels = position.clip(0, 1) * (last - first) + (first + _TIE)
-        under, over = position < 0, position > 1
-        levels[under] -= np.interp(-position[under], *self.below[:2])
-        levels[over] += np.interp(position[over] - 1, *self.above[:2])
-        return levels, (position < -self.below.covers) | (position > 1 + self.above.covers)
-
 
 def quantise(pixels: Array, valid: Mask | None, curves: Sequence[Curve]) -> tuple[Levels, Mask]:
     """A stack's levels, by a curve for each band. Also says which images lie mostly outside."""
     levels = np.empty(pixels.shape, np.uint8)
     outside = np.zeros(len(pixels), np.int64)
     for rows in row_pieces(pixels):
-        for band, curve in enumerate(curves):
-            values = pixels[:, rows, :, band].astype(np.float64)
-            if valid is not None:
-                values[~valid[:, rows]] = curve.low
-            levels[:, rows, :, band], beyond = curve.levels(values)
-            outside += [np.count_nonzero(one) for one in beyond]
+        values = pixels[:, rows].astype(np.float64, order="C")
+        if valid is not None:
+            values[~valid[:, rows]] = [curve.low for curve in curves]
+        levels[:, rows], beyond = _core.quantise(values, curves)
+        outside += beyond
     total = pixels[0].size if valid is None else valid.sum(axis=(1, 2)) * pixels.shape[3]
     return levels, 2 * outside > total
 

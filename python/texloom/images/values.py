@@ -126,19 +126,17 @@ def flattened(pixels: Array, levels: Levels, valid: Mask | None) -> Mask:
 
     def varies(stack: Array, image: int, band: int) -> bool:
         plane = stack[image, ..., band]
-        if valid is not None:
-            plane = plane[valid[image]]
-        elif plane[0].min() != plane[0].max():
-            return True
+        plane = plane if valid is None else plane[valid[image]]
         return bool(plane.size and plane.min() != plane.max())
 
-    bands = range(pixels.shape[3])
-    return np.array(
-        [
-            any(not varies(levels, image, band) and varies(pixels, image, band) for band in bands)
-            for image in range(len(pixels))
-        ]
-    )
+    found = np.zeros(len(pixels), bool)
+    # The first row nearly always settles it.
+    differs = levels[:, 0] != levels[:, 0, :1]
+    if valid is not None:
+        differs &= (valid[:, 0] & valid[:, 0, :1])[..., None]
+    for image, band in np.argwhere(~differs.any(axis=1)).tolist():
+        found[image] |= not varies(levels, image, band) and varies(pixels, image, band)
+    return found
 
 
 def in_any_band(flags: Mask) -> Mask:

@@ -20,6 +20,7 @@ mod multiscale;
 mod numbers;
 mod pixel_classes;
 mod png_file;
+mod quantisation;
 mod radiomics;
 mod ring;
 mod run;
@@ -48,6 +49,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     numbers::register(module)?;
     pixel_classes::register(module)?;
     png_file::register(module)?;
+    quantisation::register(module)?;
     radiomics::register(module)?;
     ring::register(module)?;
     sgf::register(module)?;

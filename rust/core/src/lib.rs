@@ -29,6 +29,7 @@ pub mod mrsar;
 pub mod multilayer;
 pub mod multiscale;
 pub mod pixel_classes;
+pub mod quantisation;
 pub mod radiomics;
 pub mod ring;
 pub mod sgf;

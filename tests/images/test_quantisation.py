@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from texloom.images.quantisation import Summary, quantise
+
+
+def by_numpy(curve, values):
+    """The levels, and which values lie outside what was learned from."""
+    first, last = curve.below.levels[-1], 255 - curve.above.levels[-1]
+    position = (values - curve.low) / (curve.high - curve.low)
+    levels = position.clip(0, 1) * (last - first) + (first + 0.4937)
+    levels -= np.interp(-position, curve.below.distances, curve.below.levels)
+    levels += np.interp(position - 1, curve.above.distances, curve.above.levels)
+    outside = (position < -curve.below.covers) | (position > 1 + curve.above.covers)
+    return levels.astype(np.uint8), outside
+
+
+@pytest.mark.parametrize("bands", [1, 3])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2"])
+def test_levels_follow_their_curves(bands, dtype):
+    rng = np.random.default_rng(bands)
+    pixels = (100 * rng.standard_cauchy((3, 70, 90, bands))).clip(-3e4, 2e4).astype(dtype)
+    pixels[1] += 1500
+    pixels[2, 10:20, 10:20] = 9000
+    learned = (Summary.of(pixels[0, ..., k].clip(-900, 700 + k), None, 1) for k in range(bands))
+    curves = [summary.curve() for summary in learned]
+    curves[-1] = Summary.of(pixels[2, ..., -1], None, 1).curve() if bands > 1 else curves[-1]
+    expected = [by_numpy(curve, pixels[..., k].astype(float)) for k, curve in enumerate(curves)]
+    levels, outside = (np.stack(parts, axis=3) for parts in zip(*expected, strict=True))
+    found, mostly_outside = quantise(pixels, None, curves)
+    assert_array_equal(found, levels)
+    assert_array_equal(mostly_outside, outside.mean(axis=(1, 2, 3)) > 0.5)
