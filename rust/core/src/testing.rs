@@ -27,6 +27,12 @@ impl Sample {
         Self { shape: [height, width, layers], pixels, valid: None }
     }
 
+    /// An image whose levels are a function of the row and the column.
+    pub fn drawn(height: usize, width: usize, levels: impl Fn(usize, usize) -> [u8; 3]) -> Self {
+        let pixels = (0..height * width).flat_map(|at| levels(at / width, at % width)).collect();
+        Self { shape: [height, width, 3], pixels, valid: None }
+    }
+
     /// The same image with about one pixel in `every` left out.
     pub fn masked(self, every: usize) -> Self {
         let mut rng = Rng::with_seed(self.pixels.len() as u64);

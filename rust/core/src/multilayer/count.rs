@@ -7,10 +7,13 @@ use fearless_simd_macros::simd;
 
 use super::edges::{Planes, link};
 use super::network::{Neighbourhood, Network};
-use super::sliced::{BYTES, DIGITS, LANES, Word, add, add_ones, aligned, any, load, unslice, zero};
+use super::sliced::{
+    BYTES, DIGITS, FEWEST_DIGITS, LANES, Word, add, add_column, aligned, any, load, unslice, zero,
+};
 use super::stars::{Stars, gather};
 use super::tile::{Tile, Tiling};
-use super::triangles::{CARRIES, WINDOW_BYTES, Wedges, close};
+use super::triangles::{Centre, Scratch, WINDOW_BYTES, close};
+use super::wedges::{Wedges, list};
 use crate::{Context, Image, Result};
 
 /// The counts of 512 places of a tile's line, in one layer of one network. Lane `n` is at
@@ -39,6 +42,7 @@ struct Buffers {
     tile: Tile,
     edges: Vec<u8>,
     stars: Vec<u8>,
+    wedges: Vec<Wedges>,
 }
 
 /// How to count the networks of one radius on one image.
@@ -47,19 +51,13 @@ pub struct Plan<'a> {
     pub neighbourhood: &'a Neighbourhood,
     pub tiling: Tiling,
     planes: Planes,
-    /// For a rim within a layer and, if there can be any, between two.
-    wedges: Vec<Wedges>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(image: Image<'a>, neighbourhood: &'a Neighbourhood) -> Self {
         let tiling = Tiling::new(image, neighbourhood);
         let planes = Planes::new(neighbourhood, &tiling);
-        let firsts = [neighbourhood.offsets.len() / 2 + 1, 0]
-            .into_iter()
-            .take(neighbourhood.layers_reached());
-        let wedges = firsts.map(|first| Wedges::new(neighbourhood, first)).collect();
-        Self { image, neighbourhood, tiling, planes, wedges }
+        Self { image, neighbourhood, tiling, planes }
     }
 
     /// Hands every block of a tile to `sink`, always in the same order.
@@ -106,18 +104,22 @@ fn count<S: Simd>(
     let mut pairs = Vec::new();
     for pair in &planes.pairs {
         context.check()?;
-        if link(simd, (tile, tiling), (planes, pair), least_gaps, edges) {
-            pairs.push(pair);
+        let linked = link(simd, (tile, tiling), (planes, pair), least_gaps, edges);
+        if linked.contains(&true) {
+            pairs.push((pair, linked));
         }
     }
+    let wedges = list(neighbourhood, &pairs, &mut buffers.wedges);
+    let pairs: Vec<_> = pairs.iter().map(|&(pair, _)| pair).zip(wedges).collect();
 
     let (layers, most) = (neighbourhood.layers, neighbourhood.most());
     let mut stars = Stars::new(neighbourhood, &mut buffers.stars);
-    let digits_of = |most: usize| (most.ilog2() as usize + 1).next_multiple_of(3);
+    let digits_of = |most: usize| (most.ilog2() as usize + 1).max(FEWEST_DIGITS);
     let (short, long) = (digits_of(most), digits_of(most * (most - 1) / 2));
     let empty = [[zero(simd); DIGITS]; 3];
     let mut counters = vec![Counters { degrees: empty, triangles: empty }; layers];
-    let mut spare = vec![zero(simd); CARRIES + neighbourhood.offsets.len()];
+    let mut spare = vec![zero(simd); neighbourhood.offsets.len()];
+    let mut scratch = Scratch::new(simd, neighbourhood);
     let (mut degrees, mut triangles) = ([0; LANES], [0; LANES]);
 
     for at in (0..tiling.band).step_by(BYTES) {
@@ -129,29 +131,26 @@ fn count<S: Simd>(
             counters.degrees.iter_mut().for_each(|digits| digits[..short].fill(zero(simd)));
             counters.triangles.iter_mut().for_each(|digits| digits[..long].fill(zero(simd)));
         }
-        for &pair in &pairs {
+        for &(pair, _) in &pairs {
             let (edges, within) = (&edges[planes.start(pair, at)..], pair.low == pair.high);
             let network = if within { Network::Within } else { Network::Between };
             for from in [pair.low, pair.high].into_iter().take(if within { 1 } else { 2 }) {
-                let found =
-                    gather(simd, &mut stars, (planes, pair, from), (edges, own), &mut spare);
-                let digits = &mut counters[from].degrees[network as usize][..short];
-                add_ones(simd, digits, &mut spare[..found]);
-            }
-        }
-        for &pair in &pairs {
-            context.check()?;
-            let rims = &edges[planes.start(pair, at)..];
-            let wedges = &plan.wedges[usize::from(pair.low != pair.high)];
-            for (layer, counters) in counters.iter_mut().enumerate() {
-                if let Some(network) = neighbourhood.home([layer, pair.low, pair.high])
-                    && let Some(first) = stars.get(layer, pair.low)
-                    && let Some(second) = stars.get(layer, pair.high)
-                {
-                    let digits = &mut counters.triangles[network as usize][..long];
-                    close(simd, (planes, wedges), (first, second, rims), &mut spare, digits);
+                if gather(simd, &mut stars, (planes, pair, from), (edges, own), &mut spare) {
+                    let digits = &mut counters[from].degrees[network as usize][..short];
+                    add_column(simd, digits, spare.as_chunks::<1>().0, 0);
                 }
             }
+        }
+        for &(pair, wedges) in &pairs {
+            context.check()?;
+            let rims = &edges[planes.start(pair, at)..];
+            let centres = counters.iter_mut().enumerate().filter_map(|(layer, counters)| {
+                let network = neighbourhood.home([layer, pair.low, pair.high])?;
+                let (first, second) = (stars.get(layer, pair.low)?, stars.get(layer, pair.high)?);
+                let digits = &mut counters.triangles[network as usize][..long];
+                Some(Centre { first, second, digits })
+            });
+            close(simd, (planes, wedges), rims, centres, &mut scratch);
         }
 
         let vertices = own.as_slice().iter().map(|bits| u64::from(bits.count_ones())).sum();

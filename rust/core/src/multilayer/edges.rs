@@ -66,7 +66,7 @@ impl Planes {
     }
 }
 
-/// Fills a pair's planes, and says whether they hold any edge.
+/// Fills a pair's planes, and says at which offsets they hold any edge.
 #[simd]
 pub fn link<S: Simd>(
     simd: S,
@@ -74,14 +74,15 @@ pub fn link<S: Simd>(
     (planes, pair): (&Planes, &LayerPair),
     least_gaps: &[Option<u8>],
     edges: &mut [u8],
-) -> bool {
-    let (band, line, mut seen) = (tiling.band, tiling.line(), zero(simd));
+) -> Vec<bool> {
+    let (band, line, mut seen) = (tiling.band, tiling.line(), vec![false; least_gaps.len()]);
     let offsets = planes.steps[pair.first..].iter().zip(&planes.columns[pair.first..]);
     for at in (0..tiling.plane()).step_by(BYTES) {
         let near = &tile.levels[pair.low * line + tiling.halo + at..][..(BANDS - 1) * band + BYTES];
         let present = load(simd, &tile.present, at + tiling.halo);
         let mut cell = planes.start(pair, at);
-        for ((&step, &column), &least) in offsets.clone().zip(&least_gaps[pair.first..]) {
+        let gaps = least_gaps[pair.first..].iter().zip(&mut seen[pair.first..]);
+        for ((&step, &column), (&least, seen)) in offsets.clone().zip(gaps) {
             let mut bits = zero(simd);
             if let Some(least) = least {
                 let least = Word::splat(simd, least);
@@ -98,7 +99,7 @@ pub fn link<S: Simd>(
                 bits &= present & load(simd, &tile.present, at + step);
                 bits &= load(simd, &planes.sideways[column], at);
             }
-            seen |= bits;
+            *seen = *seen || any(bits);
             let (low, high) = bits.split();
             store(bits, edges, cell);
             high.store_slice(&mut edges[cell + planes.slab..][..HALF]);
@@ -108,7 +109,7 @@ pub fn link<S: Simd>(
             cell += BYTES;
         }
     }
-    any(seen)
+    seen
 }
 
 /// Appends to each byte of `bits` whether two levels differ by at least `least`.

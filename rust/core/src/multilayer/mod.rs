@@ -2,7 +2,7 @@
 //!
 //! The graph is a lattice, so it is never stored as lists. A `tile` of the image becomes bit planes
 //! of `edges`. For 512 pixels at once, `count` gathers their `stars` of edges, and adds up these and
-//! the `triangles` that they close with `sliced` adders. A `tally` turns the counts into features.
+//! the `wedges` that are `triangles` with `sliced` adders. A `tally` turns the counts into features.
 
 mod count;
 mod edges;
@@ -15,13 +15,14 @@ mod stars;
 mod tally;
 mod tile;
 mod triangles;
+mod wedges;
 
 use count::{Block, Plan};
 pub use gaps::{Gaps, gaps};
 use network::Neighbourhood;
 pub use network::Network;
 use sliced::BYTES;
-use tally::Tally;
+use tally::{Lanes, Tally};
 
 use crate::{Context, Image, Kernel, Result};
 
@@ -65,10 +66,11 @@ impl Multilayer {
         let runs = context.map((0..tiles.min(RUNS)).collect(), |first| {
             let empty = Tally::new(plan.neighbourhood.most());
             let mut tallies = vec![empty; self.networks.len() * self.groups];
+            let mut lanes = Lanes::EMPTY;
             for tile in (first..tiles).step_by(RUNS) {
                 plan.count(tile, &least_gaps, context, &mut |block| {
                     let group = block.network * self.groups + block.layer % self.groups;
-                    tallies[group].add(context.simd, &block);
+                    tallies[group].add(context.simd, &block, &mut lanes);
                 })?;
             }
             Ok(tallies)

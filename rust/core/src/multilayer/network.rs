@@ -40,6 +40,14 @@ impl Network {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Row {
+    /// The index of the offset that is straight above or below the centre.
+    pub middle: isize,
+    /// How many there are on each side of it.
+    pub reach: isize,
+}
+
 /// Some networks of one radius, over a number of layers.
 pub struct Neighbourhood {
     pub radius: f64,
@@ -47,8 +55,8 @@ pub struct Neighbourhood {
     pub networks: Vec<Network>,
     /// In raster order, so the centre is in the middle and opposite offsets mirror each other.
     pub offsets: Vec<Offset>,
-    /// The length of each offset, in half pixels, rounded down.
-    pub rings: Vec<u8>,
+    /// The rows of `offsets`, from the top.
+    pub rows: Vec<Row>,
 }
 
 impl Neighbourhood {
@@ -57,8 +65,12 @@ impl Neighbourhood {
             return Err(Error::Invalid(format!("a radius must be from 1 to {MAX_RADIUS}")));
         }
         let offsets = disc(radius);
-        let rings = offsets.iter().map(|to| (4 * to.squared_length()).isqrt() as u8).collect();
-        let built = Self { radius, layers, networks: networks.to_vec(), offsets, rings };
+        let row = |(middle, to): (isize, &Offset)| {
+            let length = offsets.iter().filter(|other| other.dy == to.dy).count();
+            Row { middle, reach: length as isize / 2 }
+        };
+        let rows = (0..).zip(&offsets).filter(|(_, to)| to.dx == 0).map(row).collect();
+        let built = Self { radius, layers, networks: networks.to_vec(), offsets, rows };
         let (found, limit) = (built.most(), MAX_NEIGHBOURS.min(MAX_NEIGHBOURS_A_PIXEL / layers));
         if found > limit {
             return Err(Error::Invalid(format!(

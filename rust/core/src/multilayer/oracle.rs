@@ -140,6 +140,13 @@ fn a_complete_network_fills_the_high_digits() {
 }
 
 #[test]
+fn offsets_without_edges_differ_from_layer_to_layer() {
+    let levels = |y, x| [y % 3 * 90, x * 9, (x + y) % 2 * 40 + y * 11].map(|level| level as u8);
+    let sample = Sample::drawn(14, 17, levels);
+    compare(&sample, &ALL, &[2.0, 4.5], &[0.0, 0.1, 0.2, 0.3, 0.5]);
+}
+
+#[test]
 fn any_choice_of_networks() {
     let sample = Sample::random(0, 11, 12, 4).masked(7);
     for networks in [&[Whole][..], &[Within], &[Between], &[Between, Within], &[Within, Whole]] {

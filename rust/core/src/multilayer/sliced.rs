@@ -1,6 +1,7 @@
 //! Arithmetic on 512 counters at once. A word holds one bit of each, so that adding is logic.
 //!
-//! Words are 64 bytes at every SIMD level: narrower processors use several registers for one.
+//! Words are 64 bytes at every SIMD level: narrower processors use several registers for one, each
+//! of which holds a `Part`.
 
 use fearless_simd::{prelude::*, u8x32, u8x64, u64x8};
 use fearless_simd_macros::simd;
@@ -10,14 +11,22 @@ pub const HALF: usize = BYTES / 2;
 /// Each bit of a byte belongs to another band of the tile, the first band to the highest bit.
 pub const BANDS: usize = 8;
 pub const LANES: usize = BYTES * BANDS;
-/// The most binary digits that a counter has. Any counter has a multiple of three.
+/// How many binary digits a counter has, at least and at most.
+pub const FEWEST_DIGITS: usize = 8;
 pub const DIGITS: usize = 24;
+/// `add_column` is fastest for a multiple of this many bits.
+pub const BATCH: usize = 64;
 
 pub type Word<S> = u8x64<S>;
+pub type Part<S> = <S as Simd>::u8s;
+
+/// A word, or a part of one.
+pub trait Bits<S: Simd>: SimdInt<S, Element = u8> {}
+impl<S: Simd, V: SimdInt<S, Element = u8>> Bits<S> for V {}
 
 #[inline(always)]
-pub fn zero<S: Simd>(simd: S) -> Word<S> {
-    Word::splat(simd, 0)
+pub fn zero<S: Simd, V: Bits<S>>(simd: S) -> V {
+    V::splat(simd, 0)
 }
 
 #[inline(always)]
@@ -54,7 +63,7 @@ pub fn aligned(buffer: &mut Vec<u8>, length: usize) -> &mut [u8] {
 
 /// Adds two bits to `digit`, and returns the carry. With AVX-512 it is two instructions.
 #[inline(always)]
-fn add_two<S: Simd>(a: Word<S>, b: Word<S>, digit: &mut Word<S>) -> Word<S> {
+fn add_two<S: Simd, V: Bits<S>>(a: V, b: V, digit: &mut V) -> V {
     let carry = a & b | (a ^ b) & *digit;
     *digit ^= a ^ b;
     carry
@@ -62,39 +71,65 @@ fn add_two<S: Simd>(a: Word<S>, b: Word<S>, digit: &mut Word<S>) -> Word<S> {
 
 /// Adds four bits to two digits, and returns the carry.
 #[inline(always)]
-pub fn add_four<S: Simd>(bits: [Word<S>; 4], ones: &mut Word<S>, twos: &mut Word<S>) -> Word<S> {
-    add_two(add_two(bits[0], bits[1], ones), add_two(bits[2], bits[3], ones), twos)
+pub fn add_four<S: Simd, V: Bits<S>>([a, b, c, d]: [V; 4], ones: &mut V, twos: &mut V) -> V {
+    if Part::<S>::LEN != HALF {
+        return add_two(add_two(a, b, ones), add_two(c, d, ones), twos);
+    }
+    // AVX2 has no logic of three inputs, so it gains from the double full adder of Demenkov et al.
+    // (2010), which gives two carries as the first and whether they differ.
+    let (mixed, sum) = ((a ^ b) | (a ^ *ones), a ^ b ^ *ones);
+    let (first, differ) = (mixed ^ sum, mixed ^ ((c ^ sum) & !(c ^ d)));
+    let carry = (differ & *twos) | (!differ & first);
+    *ones = sum ^ (c ^ d);
+    *twos ^= differ;
+    carry
 }
 
-/// Adds eight bits to three digits, and returns the carry.
+/// Adds one bit to some digits, and returns the carry.
 #[inline(always)]
-pub fn add_eight<S: Simd>([a, b]: [[Word<S>; 4]; 2], digits: &mut [Word<S>; 3]) -> Word<S> {
-    let [ones, twos, fours] = digits;
-    add_two(add_four(a, ones, twos), add_four(b, ones, twos), fours)
+fn add_one<S: Simd, V: Bits<S>>(mut carry: V, digits: &mut [V]) -> V {
+    for digit in digits {
+        (*digit, carry) = (*digit ^ carry, *digit & carry);
+    }
+    carry
 }
 
-/// Adds every word of `ones`, which it uses up, to the counters with these `digits`.
+/// Adds one column of `bits` to the counters with these `digits`, of which there are six or more.
 #[simd]
-pub fn add_ones<S: Simd>(simd: S, digits: &mut [Word<S>], mut ones: &mut [Word<S>]) {
-    for three in digits.as_chunks_mut::<3>().0 {
-        let (mut sum, eights) = (*three, ones.len() / 8);
-        for index in 0..eights {
-            ones[index] = add_eight(ones.as_chunks().0.as_chunks().0[index], &mut sum);
-        }
-        // Fewer than eight words carry at most once between them.
-        let mut last = zero(simd);
-        for mut carry in ones[8 * eights..].iter().copied() {
-            for digit in &mut sum {
-                (*digit, carry) = (*digit ^ carry, *digit & carry);
+#[inline(never)]
+pub fn add_column<S: Simd, V: Bits<S>, const N: usize>(
+    simd: S,
+    digits: &mut [V],
+    bits: &[[V; N]],
+    column: usize,
+) {
+    let (low, high) = digits.split_first_chunk_mut().expect("a counter has six digits");
+    let [mut a, mut b, mut c, mut d, mut e, mut f] = *low;
+    let (batches, rest) = bits.as_chunks::<BATCH>();
+    for batch in batches {
+        let mut sixteens = [zero(simd); 4];
+        for (sixteen, some) in sixteens.iter_mut().zip(batch.as_chunks::<16>().0) {
+            let mut fours = [zero(simd); 4];
+            for (four, [w, x, y, z]) in fours.iter_mut().zip(some.as_chunks().0) {
+                *four = add_four([w[column], x[column], y[column], z[column]], &mut a, &mut b);
             }
-            last |= carry;
+            *sixteen = add_four(fours, &mut c, &mut d);
         }
-        let carries = ones.len().div_ceil(8);
-        ones = &mut ones[..carries];
-        if let Some(carry) = ones.get_mut(eights) {
-            *carry = last;
+        add_one(add_four(sixteens, &mut e, &mut f), high);
+    }
+    *low = [a, b, c, d, e, f];
+    if !rest.is_empty() {
+        // Less than a batch carries out of six digits at most once.
+        let (mut sum, mut carry, (fours, ones)) = (*low, zero(simd), rest.as_chunks());
+        for [w, x, y, z] in fours {
+            let [a, b, above @ ..] = &mut sum;
+            carry |= add_one(add_four([w[column], x[column], y[column], z[column]], a, b), above);
         }
-        *three = sum;
+        for one in ones {
+            carry |= add_one(one[column], &mut sum);
+        }
+        *low = sum;
+        add_one(carry, high);
     }
 }
 

@@ -5,45 +5,47 @@ use fearless_simd_macros::simd;
 
 use super::edges::{LayerPair, Planes};
 use super::network::Neighbourhood;
-use super::sliced::{BYTES, Word, aligned, any, join, store, zero};
+use super::sliced::{BYTES, Part, Word, aligned, any, join, zero};
 use super::triangles::WINDOW_BYTES;
 
 /// The edges from the vertices of one layer to those of another.
 #[derive(Clone, Copy)]
 pub struct Star<'a> {
-    /// A word for each offset, then an empty one.
-    pub words: &'a [u8],
-    /// The offsets at which there is any edge.
-    pub occupied: &'a [u16],
-    /// The innermost ring of those.
-    pub ring: usize,
+    /// A word for each offset, then an empty one: the first part of each, then the next part.
+    words: &'a [u8],
+    count: usize,
+}
+
+impl<'a> Star<'a> {
+    /// The parts that start at this byte of each word.
+    #[inline(always)]
+    pub fn parts(&self, byte: usize) -> &'a [u8] {
+        &self.words[byte * self.count..]
+    }
 }
 
 pub struct Stars<'a> {
     neighbourhood: &'a Neighbourhood,
     words: &'a mut [u8],
-    /// The bytes of one star.
-    length: usize,
-    occupied: Vec<Vec<u16>>,
-    rings: Vec<u8>,
+    /// The words of one star.
+    count: usize,
+    occupied: Vec<bool>,
 }
 
 impl<'a> Stars<'a> {
     /// Stars that are all empty.
     pub fn new(neighbourhood: &'a Neighbourhood, buffer: &'a mut Vec<u8>) -> Self {
-        let count = neighbourhood.layers * neighbourhood.layers_reached();
-        let length = (neighbourhood.offsets.len() + 1) * BYTES;
-        let words = aligned(buffer, count * length + WINDOW_BYTES);
-        let (occupied, rings) = (vec![Vec::new(); count], vec![0; count]);
-        Self { neighbourhood, words, length, occupied, rings }
+        let stars = neighbourhood.layers * neighbourhood.layers_reached();
+        let count = neighbourhood.offsets.len() + 1;
+        let words = aligned(buffer, stars * count * BYTES + WINDOW_BYTES);
+        Self { neighbourhood, words, count, occupied: vec![false; stars] }
     }
 
     /// The star from one layer to another, unless it is empty.
     #[inline(always)]
     pub fn get(&self, from: usize, to: usize) -> Option<Star<'_>> {
-        let index = self.index(from, to);
-        let (words, occupied) = (&self.words[index * self.length..], &self.occupied[index]);
-        (!occupied.is_empty()).then_some(Star { words, occupied, ring: self.rings[index].into() })
+        let (index, count) = (self.index(from, to), self.count);
+        self.occupied[index].then(|| Star { words: &self.words[index * count * BYTES..], count })
     }
 
     fn index(&self, from: usize, to: usize) -> usize {
@@ -52,8 +54,8 @@ impl<'a> Stars<'a> {
     }
 }
 
-/// Fills the star from one layer of a pair to the other, for the lanes `own`. `edges` starts at the
-/// pair's planes. Returns how many words are not empty, and copies those to `found`.
+/// Fills the star from one layer of a pair to the other, for the lanes `own`, and copies its words
+/// to `found`. `edges` starts at the pair's planes. Says whether there is any edge.
 #[simd]
 pub fn gather<S: Simd>(
     simd: S,
@@ -61,28 +63,32 @@ pub fn gather<S: Simd>(
     (planes, pair, from): (&Planes, &LayerPair, usize),
     (edges, own): (&[u8], Word<S>),
     found: &mut [Word<S>],
-) -> usize {
+) -> bool {
     let (index, offsets) = (stars.index(from, pair.low + pair.high - from), planes.addresses.len());
-    let words = &mut stars.words[index * stars.length..][..stars.length];
-    let (occupied, halves) = (&mut stars.occupied[index], [edges, &edges[planes.slab..]]);
-    occupied.resize(offsets, 0);
-    let (mut count, here) = (0, planes.addresses[offsets / 2]);
-    for (offset, &there) in planes.addresses.iter().enumerate() {
+    let words = &mut stars.words[index * stars.count * BYTES..][..stars.count * BYTES];
+    let (halves, here) = ([edges, &edges[planes.slab..]], planes.addresses[offsets / 2]);
+    let (first, is_low, mut seen) = (pair.first, from == pair.low, zero(simd));
+    for (offset, (&there, found)) in planes.addresses.iter().zip(found).enumerate() {
         let opposite = offsets - 1 - offset;
-        let word = if from == pair.low && offset >= pair.first {
-            join(simd, halves, here + (offset - pair.first) * BYTES)
-        } else if opposite >= pair.first {
-            join(simd, halves, there + (opposite - pair.first) * BYTES)
+        *found = if is_low && offset >= first {
+            join(simd, halves, here + (offset - first) * BYTES)
+        } else if opposite >= first {
+            join(simd, halves, there + (opposite - first) * BYTES)
         } else {
             zero(simd)
         } & own;
-        store(word, words, offset * BYTES);
-        (found[count], occupied[count]) = (word, offset as u16);
-        count += usize::from(any(word));
+        store_parts(*found, words, offset, offsets + 1);
+        seen |= *found;
     }
-    store(zero(simd), words, offsets * BYTES);
-    occupied.truncate(count);
-    let rings = occupied.iter().map(|&offset| stars.neighbourhood.rings[usize::from(offset)]);
-    stars.rings[index] = rings.min().unwrap_or(0);
-    count
+    store_parts(zero(simd), words, offsets, offsets + 1);
+    stars.occupied[index] = any(seen);
+    stars.occupied[index]
+}
+
+#[inline(always)]
+fn store_parts<S: Simd>(word: Word<S>, words: &mut [u8], offset: usize, length: usize) {
+    let width = Part::<S>::LEN;
+    for (index, part) in word.as_slice().chunks_exact(width).enumerate() {
+        words[(index * length + offset) * width..][..width].copy_from_slice(part);
+    }
 }

@@ -1,144 +1,163 @@
 //! The inner loop: how many pairs of a vertex's neighbours are linked to each other.
 //!
 //! A triangle is two spokes, from the vertex to a first and a second neighbour, and the rim
-//! between those.
-
-use std::cmp::Reverse;
-use std::ops::Range;
+//! between those. The vertices of a pixel's layers have their rims in common.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::edges::Planes;
 use super::network::Neighbourhood;
-use super::sliced::{BYTES, Word, add_eight, add_four, add_ones, join, load, zero};
+use super::sliced::{BATCH, BYTES, DIGITS, HALF, Part, Word, add_column, add_four, join, zero};
 use super::stars::Star;
+use super::wedges::{Place, UNIT, Wedges, place};
 
-/// Where a word is in a `Window`, in units that an address can scale by.
-type Place = u16;
-const UNIT: usize = 8;
 /// Memory that is seen as so long that no `Place` needs a bounds check.
 type Window = [u8; WINDOW_BYTES];
 pub const WINDOW_BYTES: usize = Place::MAX as usize * UNIT + BYTES;
 
-/// How many carries are gathered before they are added up.
-pub const CARRIES: usize = 64;
+/// How many centres are counted together: the low digits of more would not fit in AVX2's registers.
+const TOGETHER: usize = 3;
 
-/// Four second neighbours.
-#[derive(Clone, Copy)]
-struct Quad {
-    spokes: [Place; 4],
-    rims: [Place; 4],
+/// The vertices of one layer, with their stars to a rim's two layers.
+pub struct Centre<'a, S: Simd> {
+    pub first: Star<'a>,
+    pub second: Star<'a>,
+    pub digits: &'a mut [Word<S>],
 }
 
-/// For each first neighbour, the second ones that are within the radius of it, the outermost first.
-///
-/// Short edges weigh least, so a threshold empties a star from its centre outwards, and what is
-/// left of each list is its start.
-pub struct Wedges {
-    quads: Vec<Quad>,
-    /// By ring, then first neighbour: the quads whose second neighbours reach in to that ring.
-    lists: Vec<Vec<Range<u32>>>,
+pub struct Scratch<S: Simd> {
+    counters: [[Part<S>; DIGITS]; TOGETHER],
+    /// Carries out of the two low digits, which wait until there is a batch of them.
+    fours: Vec<Part<S>>,
 }
 
-impl Wedges {
-    /// For a pair of layers whose planes start at the offset `first`.
-    pub fn new(neighbourhood: &Neighbourhood, first: usize) -> Self {
-        let Neighbourhood { offsets, rings, .. } = neighbourhood;
-        let reach = neighbourhood.reach() as isize;
-        let side = 4 * reach + 1;
-        let cell = |dy, dx| ((dy + 2 * reach) * side + dx + 2 * reach) as usize;
-        let place = |index: usize| (index * BYTES / UNIT) as Place;
-        let mut rim_at = vec![None; (side * side) as usize];
-        for (plane, offset) in offsets[first..].iter().enumerate() {
-            rim_at[cell(offset.dy, offset.dx)] = Some(place(plane));
+impl<S: Simd> Scratch<S> {
+    #[inline(always)]
+    pub fn new(simd: S, neighbourhood: &Neighbourhood) -> Self {
+        let most = BATCH + neighbourhood.offsets.len().div_ceil(4);
+        Self {
+            counters: [[zero(simd); DIGITS]; TOGETHER],
+            fours: vec![zero(simd); most * TOGETHER],
         }
-        let mut inwards: Vec<_> = (0..offsets.len()).collect();
-        inwards.sort_by_key(|&index| Reverse(rings[index]));
-        let mut lists = vec![Vec::new(); usize::from(rings[inwards[0]]) + 1];
-        let padding = Quad { spokes: [place(offsets.len()); 4], rims: [0; 4] };
-        let mut quads = Vec::new();
-        for from in offsets {
-            let (start, mut count) = (quads.len(), 0);
-            for ring in inwards.chunk_by(|&a, &b| rings[a] == rings[b]) {
-                for &second in ring {
-                    let to = offsets[second];
-                    let Some(rim) = rim_at[cell(to.dy - from.dy, to.dx - from.dx)] else {
-                        continue;
-                    };
-                    if count % 4 == 0 {
-                        quads.push(padding);
-                    }
-                    let quad = &mut quads[start + count / 4];
-                    (quad.spokes[count % 4], quad.rims[count % 4]) = (place(second), rim);
-                    count += 1;
-                }
-                lists[usize::from(rings[ring[0]])].push(start as u32..quads.len() as u32);
-            }
-        }
-        Self { quads, lists }
     }
 }
 
-/// Adds the triangles with a spoke in each star to the counters `digits`. `rims` starts at the
-/// planes between the stars' layers. `carries` has room for `CARRIES` words and one for each offset.
+/// Adds to each centre's counters the triangles with a spoke in each of its stars. `rims` starts at
+/// the planes between the stars' layers.
+#[inline(always)]
+pub fn close<'a, S: Simd>(
+    simd: S,
+    layout: (&Planes, &Wedges),
+    rims: &[u8],
+    mut centres: impl Iterator<Item = Centre<'a, S>>,
+    scratch: &mut Scratch<S>,
+) {
+    while let Some(a) = centres.next() {
+        match (centres.next(), centres.next()) {
+            (Some(b), Some(c)) => close_together(simd, layout, rims, [a, b, c], scratch),
+            (Some(b), None) => close_together(simd, layout, rims, [a, b], scratch),
+            _ => close_together(simd, layout, rims, [a], scratch),
+        }
+    }
+}
+
+/// It takes one part of the words at a time, so that every centre's low digits stay in registers.
 #[simd]
 #[inline(never)] // Inside `count`, its loop runs out of registers.
-pub fn close<S: Simd>(
+fn close_together<S: Simd, const N: usize>(
     simd: S,
     (planes, wedges): (&Planes, &Wedges),
-    (first, second, rims): (Star, Star, &[u8]),
-    carries: &mut [Word<S>],
-    digits: &mut [Word<S>],
+    rims: &[u8],
+    mut centres: [Centre<S>; N],
+    scratch: &mut Scratch<S>,
 ) {
-    let (low, high) = digits.split_first_chunk_mut::<3>().expect("a counter has three digits");
-    let (lists, spokes, mut pending) = (&wedges.lists[second.ring][..], window(second.words, 0), 0);
-    let (addresses, quads, later) =
-        (&planes.addresses[..lists.len()], &wedges.quads[..], &rims[planes.slab..]);
-    let rims = &rims[..later.len()];
-    for &one in first.occupied {
-        let one = usize::from(one);
-        let (list, at) = (&lists[one], addresses[one]);
-        if list.is_empty() {
-            continue;
+    let (width, length) = (Part::<S>::LEN, centres[0].digits.len());
+    let (counters, fours) = (&mut scratch.counters, scratch.fours.as_chunks_mut::<N>().0);
+    for byte in (0..BYTES).step_by(width) {
+        let rims = &rims[byte / HALF * planes.slab + byte % HALF..];
+        let (mut firsts, mut seconds) = ([window(rims, 0); N], [window(rims, 0); N]);
+        for (c, centre) in centres.iter().enumerate() {
+            firsts[c] = window(centre.first.parts(byte), 0);
+            seconds[c] = window(centre.second.parts(byte), 0);
+            for (part, digit) in counters[c].iter_mut().zip(&*centre.digits) {
+                *part = first_part(simd, &digit.as_slice()[byte..]);
+            }
         }
-        let rims = [window(rims, at), window(later, at)];
-        let spoke = load(simd, first.words, one * BYTES);
-        let (eights, rest) = quads[list.start as usize..list.end as usize].as_chunks();
-        // The first spoke is common to these triangles, so it masks their sum and not each of them.
-        let mut sum = *low;
-        for ([a, b], carry) in eights.iter().zip(&mut carries[pending..]) {
-            let bits = [closed(simd, a, spokes, rims), closed(simd, b, spokes, rims)];
-            *carry = add_eight(bits, &mut sum) & spoke;
+        let mut pending = 0;
+        for fan in &wedges.fans {
+            let (quads, start) = (wedges.quads(fan), planes.addresses[fan.offset]);
+            let rims = [window(rims, start), window(rims, start + planes.slab * (width / BYTES))];
+            // The first spoke is common to these triangles, so it masks their sum and not each one.
+            let (mut masks, mut sums) = ([zero(simd); N], [[zero(simd); 2]; N]);
+            for c in 0..N {
+                masks[c] = spoke(simd, firsts[c], place(fan.offset));
+                sums[c] = [counters[c][0], counters[c][1]];
+            }
+            if masks.iter().fold(masks[0], |all, &mask| all | mask).simd_eq(0).all_true() {
+                continue;
+            }
+            for (quad, fours) in quads.iter().zip(&mut fours[pending..][..quads.len()]) {
+                let (mut linked, mut places) = ([zero(simd); 4], [0; 4]);
+                for second in 0..4 {
+                    linked[second] = rim(simd, rims, quad[second][1]);
+                    places[second] = quad[second][0];
+                }
+                for c in 0..N {
+                    let (mut closed, [ones, twos]) = (linked, &mut sums[c]);
+                    for second in 0..4 {
+                        closed[second] &= spoke(simd, seconds[c], places[second]);
+                    }
+                    fours[c] = add_four(closed, ones, twos) & masks[c];
+                }
+            }
+            for c in 0..N {
+                for (kept, sum) in counters[c].iter_mut().zip(sums[c]) {
+                    *kept ^= (*kept ^ sum) & masks[c];
+                }
+            }
+            pending += quads.len();
+            if pending >= BATCH {
+                for (c, counter) in counters[..N].iter_mut().enumerate() {
+                    add_column(simd, &mut counter[2..length], &fours[pending % BATCH..pending], c);
+                }
+                pending %= BATCH;
+            }
         }
-        pending += eights.len();
-        if let [quad] = rest {
-            let [ones, twos, fours] = &mut sum;
-            let four = add_four(closed(simd, quad, spokes, rims), ones, twos);
-            carries[pending] = *fours & four & spoke;
-            *fours ^= four;
-            pending += 1;
-        }
-        for (kept, sum) in low.iter_mut().zip(sum) {
-            *kept ^= (*kept ^ sum) & spoke;
-        }
-        if pending >= CARRIES {
-            add_ones(simd, high, &mut carries[..std::mem::take(&mut pending)]);
+        for (c, centre) in centres.iter_mut().enumerate() {
+            add_column(simd, &mut counters[c][2..length], &fours[..pending], c);
+            for (part, digit) in counters[c].iter().zip(&mut *centre.digits) {
+                part.store_slice(&mut digit.as_mut_slice()[byte..][..width]);
+            }
         }
     }
-    add_ones(simd, high, &mut carries[..pending]);
 }
 
-/// Where each second neighbour is linked to both the vertex and the first neighbour.
+/// Only a part that is a whole word reads the second slab.
 #[inline(always)]
-fn closed<S: Simd>(simd: S, quad: &Quad, spokes: &Window, rims: [&Window; 2]) -> [Word<S>; 4] {
-    let mut words = [zero(simd); 4];
-    // Indexing these arrays instead makes the compiler move the places through vector registers.
-    for ((word, spoke), rim) in words.iter_mut().zip(quad.spokes).zip(quad.rims) {
-        *word = load(simd, spokes, usize::from(spoke) * UNIT)
-            & join(simd, [rims[0], rims[1]], usize::from(rim) * UNIT);
-    }
-    words
+fn rim<S: Simd>(simd: S, [low, high]: [&Window; 2], place: Place) -> Part<S> {
+    first_part(simd, join(simd, [at::<UNIT>(low, place), at::<UNIT>(high, place)], 0).as_slice())
+}
+
+#[inline(always)]
+fn spoke<S: Simd>(simd: S, star: &Window, place: Place) -> Part<S> {
+    let bytes = match Part::<S>::LEN {
+        BYTES => at::<UNIT>(star, place),
+        HALF => at::<{ UNIT / 2 }>(star, place),
+        _ => at::<{ UNIT / 4 }>(star, place),
+    };
+    first_part(simd, bytes)
+}
+
+/// Multiplying the place instead makes the compiler move places through vector registers.
+#[inline(always)]
+fn at<const SCALE: usize>(window: &Window, place: Place) -> &[u8] {
+    window.as_chunks::<SCALE>().0[place.into()..].as_flattened()
+}
+
+#[inline(always)]
+fn first_part<S: Simd>(simd: S, bytes: &[u8]) -> Part<S> {
+    Part::<S>::from_slice(simd, &bytes[..Part::<S>::LEN])
 }
 
 #[inline(always)]
