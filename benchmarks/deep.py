@@ -1,63 +1,91 @@
-"""The time that `deep` takes for an image, beside timm called directly and beside ring_cn.
+"""`deep` beside timm's plain float32, in one process and as a whole command.
 
-Needs plugins/deep. Accuracy comes from plugins/deep/beside_ring_cn.yaml.
+    python benchmarks/deep.py [images] [commands]
+
+Needs plugins/deep. Accuracy comes from benchmarks/robustness.py.
 """
 
+import functools
 import sys
-import tempfile
 from pathlib import Path
 
+import numpy as np
 import PIL.Image
 import timm
 import torch
 
-import texloom
-from measure import duration, picture, race, run, table
-from texloom_deep.descriptor import DEFAULT_MODEL
-
-MODELS = [DEFAULT_MODEL, "timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k"]
-IMAGES = [picture(128, 3, seed) for seed in range(8)]
+MODELS = ["vit_small_patch14_dinov2.lvd142m", "resnet18.a1_in1k", "resnet50.a1_in1k"]
 
 
-def with_timm(name):
-    """One batch, on the threads that torch has been given: the whole network, at 224 × 224."""
-    size = {"img_size": 224} if name == DEFAULT_MODEL else {}
-    module = timm.create_model(f"hf-hub:{name}", pretrained=True, num_classes=0, **size).eval()
+def with_timm(name, size=224, blocks=None):
+    """Describes pictures in batches of eight, on the threads that torch has been given."""
+    shape = {"img_size": size} if name == MODELS[0] else {}
+    module = timm.create_model(name, pretrained=True, num_classes=0, **shape).eval()
+    if blocks:
+        module.blocks = module.blocks[:blocks]
     config = {**timm.data.resolve_model_data_config(module), "crop_mode": "squash", "crop_pct": 1}
-    transform = timm.data.create_transform(**config | {"input_size": (3, 224, 224)})
+    transform = timm.data.create_transform(**config | {"input_size": (3, size, size)})
 
     @torch.inference_mode()
-    def describe():
-        return module(torch.stack([transform(PIL.Image.fromarray(image)) for image in IMAGES]))
+    def describe(pictures):
+        batches = (pictures[at : at + 8] for at in range(0, len(pictures), 8))
+        return torch.cat([module(torch.stack(list(map(transform, some)))) for some in batches])
 
     return describe
 
 
-def an_image(name, threads):
-    torch.set_num_threads(threads)
-    deep = texloom.descriptor("deep", model=name, n_jobs=threads).fit(IMAGES)
-    ring = texloom.descriptor("ring_cn", n_jobs=threads)
-    rivals = {
-        "deep": lambda: deep.transform(IMAGES),
-        "timm": with_timm(name),
-        "ring_cn": lambda: ring.transform(IMAGES),
-    }
-    times = race(rivals, seconds=1.5, threads=threads)
-    each = (duration(seconds / len(IMAGES)) for seconds in times.values())
-    return name, threads, *each, f"{times['deep'] / times['ring_cn']:.0f}×"
+def script(name):
+    """What a user would write in place of `texloom extract`."""
+    pictures = [PIL.Image.open(path) for path in sorted(Path("images").iterdir())]
+    np.savetxt("plain.csv", with_timm(name)(pictures), delimiter=",")
 
 
-def a_command(name):
-    with tempfile.TemporaryDirectory() as folder:
-        PIL.Image.fromarray(IMAGES[0]).save(image := Path(folder, "image.png"))
-        arguments = ["extract", image, "-d", name, "--no-cache", "-o", Path(folder, "table.csv")]
-        seconds, megabytes = run(sys.executable, "-m", "texloom", *arguments)
-    return f"`{name}`", duration(seconds), f"{megabytes:.0f} MB"
+def images():
+    """One thread. timm runs all of DINOv2, and then only the blocks and size that `deep` does."""
+    import texloom
+    from measure import duration, picture, race, table, times
+
+    arrays = [picture(128, 3, seed) for seed in range(8)]
+    pictures = list(map(PIL.Image.fromarray, arrays))
+    torch.set_num_threads(1)
+
+    def row(name, precision="float32", **shortened):
+        deep = texloom.descriptor("deep", model=f"timm/{name}", precision=precision, n_jobs=1)
+        rivals = {
+            "deep": functools.partial(deep.fit(arrays).transform, arrays),
+            "timm": functools.partial(with_timm(name, **shortened), pictures),
+        }
+        ours, theirs = (seconds / len(arrays) for seconds in race(rivals, seconds=3).values())
+        peer = f"{duration(theirs)} ({times(theirs / ours)})"
+        return name, precision, "the same" if shortened else "all", duration(ours), peer
+
+    cuts = {}, {"size": 168, "blocks": 8}
+    rows = [row(MODELS[0], precision, **cut) for cut in cuts for precision in ("float32", "int8")]
+    table(["Model", "Precision", "timm's layers", "`deep`", "timm"], [*rows, *map(row, MODELS[1:])])
+
+
+def commands():
+    """On every core. Each graph has been compiled, as each network has been downloaded."""
+    from measure import TEXLOOM, duration, picture, run, table, times
+
+    def row(name, count):
+        Path("images").mkdir(exist_ok=True)
+        for seed in range(count):
+            PIL.Image.fromarray(picture(128, 3, seed)).save(f"images/{seed}.png")
+        options = "-d", "deep", "-p", f"model=timm/{name}", "--no-cache", "-o", "table.csv"
+        run(*TEXLOOM, "extract", "images/0.png", *options)
+        ours, megabytes = run(*TEXLOOM, "extract", "images", *options)
+        theirs, _ = run(sys.executable, __file__, "script", name)
+        return name, count, f"{duration(ours)} ({times(theirs / ours)})", f"{megabytes:.0f} MB"
+
+    rows = (row(name, count) for count in (1, 40, 400) for name in MODELS)
+    table(["Model", "Images", "`texloom extract`", "Memory"], rows)
 
 
 if __name__ == "__main__":
-    table(
-        ["Model", "Threads", "`deep`", "timm", "`ring_cn`", "`deep` over `ring_cn`"],
-        (an_image(name, threads) for name in MODELS for threads in (1, 2)),
-    )
-    table(["`texloom extract` of one image", "Time", "Memory"], map(a_command, ["deep", "ring_cn"]))
+    if sys.argv[1:2] == ["script"]:
+        script(sys.argv[2])
+    else:
+        from measure import main
+
+        main(images, commands)

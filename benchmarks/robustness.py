@@ -2,8 +2,8 @@
 
     python benchmarks/robustness.py [accuracy[=SETTING]] [alterations] [unseen] [speed]
 
-SETTING is one of default, plain, deep and auto; the last two need plugins/deep. The images come
-from TEXLOOM_DATA. Test images are altered by OpenCV, and not by the code that augments.
+SETTING is one of default, plain, deep, int8, timm and auto; the last four need plugins/deep. The
+images come from TEXLOOM_DATA. Test images are altered by OpenCV, not by the code that augments.
 """
 
 import functools
@@ -21,6 +21,8 @@ SETTINGS = {
     "default": {},
     "plain": {"descriptor": "ring_cn", "augment": "none"},
     "deep": {"descriptor": "deep", "augment": "none"},
+    "int8": {"descriptor": {"deep": {"precision": "int8"}}, "augment": "none"},
+    "timm": {"descriptor": {"deep": {"size": 224, "blocks": "last"}}, "augment": "none"},
     "auto": {"descriptor": "auto"},
 }
 

@@ -20,7 +20,7 @@ from torchvision.transforms import functional
 
 import texloom
 from texloom import ParameterError, TexloomError, synthetic
-from texloom_deep import network, zoo
+from texloom_deep import network, running, zoo
 
 NAME = "timm/resnet18.a1_in1k"
 IMAGES = [synthetic.texture(name, 0)[:90, :70] for name in synthetic.CLASSES][:3]
@@ -72,14 +72,20 @@ def run(*arguments, **variables):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
 
 
+def imported(done):
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
 def test_it_keeps_the_contract():
     texloom.testing.check_descriptor(texloom.descriptor("deep", model=NAME))
 
 
-def test_it_equals_timm_with_timms_own_preprocessing():
-    module = timm.create_model(f"hf-hub:{NAME}", pretrained=True, num_classes=0).eval()
-    rows = texloom.descriptor("deep", model=NAME).transform(IMAGES)
-    assert_close(rows, expected(module, timm_transform(module)))
+@pytest.mark.parametrize("name", running.COMPILED[1:])
+def test_it_equals_timm_with_timms_own_preprocessing(name):
+    module = timm.create_model(f"hf-hub:{name}", pretrained=True, num_classes=0).eval()
+    wanted = expected(module, timm_transform(module))
+    assert_close(texloom.descriptor("deep", model=name).transform(IMAGES), wanted)
+    assert_close(network.load(name, 224).features(IMAGES, 1), wanted)
 
 
 def test_the_default_is_the_mean_of_dinov2s_patches_after_two_blocks():
@@ -88,16 +94,60 @@ def test_the_default_is_the_mean_of_dinov2s_patches_after_two_blocks():
     for block in (module.blocks[3], module.blocks[7]):
         block.register_forward_hook(lambda _, __, tokens: seen.append(module.norm(tokens)[:, 1:]))
     own = expected(module, timm_transform(module, 168))
-    assert_close(texloom.descriptor("deep").transform(IMAGES), torch.cat(seen, 2).mean(1).numpy())
+    wanted = torch.cat(seen, 2).mean(1).numpy()
+    assert_close(texloom.descriptor("deep").transform(IMAGES), wanted)
     assert_close(texloom.descriptor("deep", blocks="last").transform(IMAGES), own)
+    error = np.linalg.norm(texloom.descriptor("deep", precision="int8").transform(IMAGES) - wanted)
+    assert 0.001 < error / np.linalg.norm(wanted - wanted.mean(0)) < 0.15
+
+
+def test_int8_keeps_the_contract_and_is_for_the_default_model():
+    texloom.testing.check_descriptor(texloom.descriptor("deep", precision="int8"))
+    with pytest.raises(ParameterError, match="int8 is for the default model"):
+        texloom.descriptor("deep", model=NAME, precision="int8")
+
+
+def test_a_graph_is_compiled_once_and_again_if_it_is_damaged(tmp_path):
+    PIL.Image.fromarray(IMAGES[0]).save(image := tmp_path / "a.png")
+
+    def needs_torch(table):
+        done = run(
+            *("-X", "importtime", "-m", "texloom", "extract", image, "-d", "deep", "--no-cache"),
+            *("-p", f"model={NAME}", "-o", tmp_path / table),
+            HF_ASSETS_CACHE=str(tmp_path / "assets"),
+        )
+        assert done.returncode == 0, done.stderr
+        assert all(line.startswith(("import time", "wrote")) for line in done.stderr.splitlines())
+        return "torch" in imported(done)
+
+    assert [needs_torch("0.csv"), needs_torch("1.csv")] == [True, False]
+    [kept] = (tmp_path / "assets" / "texloom-deep").iterdir()
+    with kept.open("r+b") as file:
+        file.seek(1 << 20)
+        file.write(bytes(1000))
+    assert needs_torch("2.csv")
+    assert len({(tmp_path / f"{number}.csv").read_text() for number in range(3)}) == 1
+
+
+def test_a_graph_that_cannot_be_kept_still_runs_and_reports_to_nobody(tmp_path):
+    (tmp_path / "file").touch()
+    code = f"""
+import os, numpy, texloom
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+row = texloom.descriptor("deep", **{SMALL}).describe(numpy.zeros((9, 9), "u1"))
+print(len(row), os.environ["ORT_DISABLE_TELEMETRY"])
+"""
+    assert run("-c", code, HF_ASSETS_CACHE=str(tmp_path / "file")).stdout == "512 1\n"
 
 
 @pytest.mark.parametrize("stored", sorted(Path(__file__).parent.glob("stored/*.calibration")))
-def test_a_stored_descriptor_keeps_its_network_and_pooling(stored):
+def test_a_stored_descriptor_keeps_its_network_pooling_and_precision(stored):
     pixels = (np.indices((60, 50, 3)) ** 2).sum(axis=0).astype(np.uint8)
     wanted = np.loadtxt(stored.with_suffix(".txt"))
     found = texloom.tables.load_calibration(stored).describe(pixels)
-    np.testing.assert_allclose(found[:: len(found) // 16], wanted, atol=1e-3)
+    # On this image, int8 is up to 0.7 from float32.
+    tolerance = 0.2 if "int8" in stored.name else 1e-3
+    np.testing.assert_allclose(found[:: len(found) // 16], wanted, atol=tolerance)
 
 
 def test_blocks_that_a_network_lacks_are_refused():
@@ -156,10 +206,10 @@ def test_a_torchvision_model_gives_the_means_of_its_last_maps(name, last_maps):
 
 
 def test_rows_do_not_depend_on_torchs_threads_which_are_left_as_they_were():
-    deep, before, rows = texloom.descriptor("deep", model=NAME), torch.get_num_threads(), []
+    loaded, before, rows = network.load(NAME, 224), torch.get_num_threads(), []
     for threads in (1, 3):
         torch.set_num_threads(threads)
-        rows.append(deep.transform(IMAGES))
+        rows.append(loaded.features(IMAGES, threads))
         assert torch.get_num_threads() == threads
     torch.set_num_threads(before)
     np.testing.assert_array_equal(*rows)
@@ -296,6 +346,5 @@ def test_a_size_or_device_that_will_not_do_is_named(monkeypatch):
 def test_other_commands_do_not_import_torch(command):
     done = run("-X", "importtime", "-m", "texloom", *command)
     assert '"deep"' in json.dumps(json.loads(done.stdout))
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "sklearn" in imported
-    assert not {"torch", "timm", "huggingface_hub"} & imported
+    assert "sklearn" in imported(done)
+    assert not {"torch", "timm", "huggingface_hub", "onnxruntime"} & imported(done)

@@ -1,7 +1,7 @@
 """The descriptor. torch is imported where it is used, so that listing plugins does not wait."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +9,8 @@ from pydantic import Field
 
 import texloom
 from texloom.base.component import Several
-
-if TYPE_CHECKING:
-    from texloom_deep.network import Network
-
-
-DEFAULT_MODEL = "timm/vit_small_patch14_dinov2.lvd142m"
+from texloom_deep import running
+from texloom_deep.running import DEFAULT_MODEL
 
 _DEFAULT_MODELS_SIZE, _DEFAULT_MODELS_BLOCKS, _USUAL_SIZE = 168, (4, 8), 224
 
@@ -38,7 +34,7 @@ class Deep(texloom.Descriptor):
     Weights are downloaded on first use. A fitted descriptor holds their name and checksum, not the
     weights, and refuses to go on with others. It runs on a GPU if torch finds one, unless the
     environment variable ``TEXLOOM_DEEP_DEVICE`` names a device, such as ``cpu`` or ``cuda:1``.
-    Arithmetic is float32, and its last digits differ between devices and builds of torch.
+    The last digits of float32 differ between devices and builds of the libraries.
 
     Parameters
     ----------
@@ -52,11 +48,16 @@ class Deep(texloom.Descriptor):
         The blocks of one of timm's vision transformers, counted from 1, after which patch tokens
         are averaged. "last" is the network's own pooled output. "auto" is 4 and 8 for the default
         model, and else "last".
+    precision
+        "int8" rounds the weights and inputs of the default model's linear layers. It is faster,
+        classifies as well, and always runs on the processor. But its features differ between
+        machines by a few per cent, so a close call may go the other way.
     """
 
     model: Annotated[str, Field(max_length=200)] = DEFAULT_MODEL
     size: Literal["auto"] | Annotated[int, Field(ge=32, le=1024)] = "auto"
     blocks: Literal["auto", "last"] | Several[Annotated[int, Field(ge=1, le=64)]] = "auto"
+    precision: running.Precision = "float32"
 
     is_general_purpose: ClassVar[bool] = True
     usual_ridge: ClassVar[float] = 0.2
@@ -66,16 +67,15 @@ class Deep(texloom.Descriptor):
         return False
 
     def check(self) -> None:
-        from texloom_deep.zoo import full_name
-
         super().check()
-        full_name(self.model)
+        if running.full_name(self.model) != DEFAULT_MODEL and self.precision == "int8":
+            raise texloom.ParameterError(
+                f"precision: int8 is for the default model, not {self.model}", "precision"
+            )
 
     def calibrate(self, batches: Iterable[list[texloom.Stack]]) -> None:
         """Record the weights, since a library's default may change, and so may a hub's file."""
-        from texloom_deep.zoo import full_name
-
-        self.model_ = full_name(self.model)
+        self.model_ = running.full_name(self.model)
         self.blocks_: list[int] = [] if isinstance(self.blocks, str) else sorted(self.blocks)
         if self.blocks == "auto" and self.model_ == DEFAULT_MODEL:
             self.blocks_ = list(_DEFAULT_MODELS_BLOCKS)
@@ -95,15 +95,14 @@ class Deep(texloom.Descriptor):
         _require_picture(images[0].pixels.shape[2])
         return self._network().features([image.pixels for image in images], self.threads)
 
-    def _load(self) -> "Network":
-        from texloom_deep.network import load
-
+    def _load(self) -> running.Runner:
         usual = _DEFAULT_MODELS_SIZE if self.model_ == DEFAULT_MODEL else _USUAL_SIZE
         # A stored descriptor without `blocks_` pools the last.
         blocks = tuple(getattr(self, "blocks_", ()))
-        return load(self.model_, usual if self.size == "auto" else self.size, blocks)
+        size = usual if self.size == "auto" else self.size
+        return running.load(self.model_, size, blocks, self.precision)
 
-    def _network(self) -> "Network":
+    def _network(self) -> running.Runner:
         network = self._load()
         if network.checksum != self.checksum_:
             raise texloom.TexloomError(

@@ -1,4 +1,4 @@
-"""Runs a network so that a row depends neither on its batch nor on the number of threads.
+"""Runs a network in torch, so that a row depends neither on its batch nor on the threads.
 
 torch chooses its algorithms, and with them the order of its sums, by the size of the batch and the
 number of threads. So every pass has the same size, and runs on one thread.
@@ -11,15 +11,14 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import PIL.Image
 import torch
 from numpy.typing import NDArray
 from xxhash import xxh3_128
 
 from texloom import TexloomError
 from texloom_deep import zoo
-
-Pixels = NDArray[np.uint8]
+from texloom_deep.running import Pixels, resized
+from texloom_deep.weights import first_line
 
 _GPU_BATCH = 16
 _loading = threading.Lock()
@@ -30,15 +29,15 @@ class Network:
     """A pretrained network on a device, for square images of one size."""
 
     def __init__(self, name: str, size: int, blocks: Sequence[int], device: torch.device) -> None:
-        self._pretrained = zoo.fetch(name, size, blocks)
+        self.pretrained = zoo.fetch(name, size, blocks)
         self._size, self._device = size, device
-        self.checksum = _checksum(self._pretrained.module, positions=not blocks)
+        self.checksum = _checksum(self.pretrained.module, positions=not blocks)
         try:
-            self._pretrained.module.eval().to(device)
+            self.pretrained.eval().to(device)
             self.width = self._forward([np.zeros((size, size, 3), np.uint8)], 1).shape[1]
         except (AssertionError, RuntimeError, ValueError) as error:
             raise TexloomError(
-                f"{name} cannot run with size={size} on {device} ({zoo.first_line(error)})"
+                f"{name} cannot run with size={size} on {device} ({first_line(error)})"
                 f"{zoo.size_hint(name, size)}"
             ) from error
 
@@ -66,29 +65,23 @@ class Network:
             return np.concatenate([self._forward(images[at : at + batch], batch) for at in starts])
 
     def _forward(self, images: Sequence[Pixels], batch: int) -> NDArray[np.float64]:
-        pretrained, size = self._pretrained, self._size
-        resized = np.zeros((batch, 3, size, size), np.uint8)
+        levels = np.zeros((batch, 3, self._size, self._size), np.uint8)
         for place, pixels in enumerate(images):
-            picture = PIL.Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-            picture = picture.resize((size, size), pretrained.resampling).convert("RGB")
-            resized[place] = np.asarray(picture).transpose(2, 0, 1)
+            levels[place] = resized(pixels, self._size, self.pretrained.resampling)
         with torch.inference_mode():
-            inputs = torch.from_numpy(resized).to(self._device) / 255
-            mean, std = inputs.new_tensor([pretrained.mean, pretrained.std])[..., None, None]
-            rows = pretrained.pooled((inputs - mean) / std)
+            rows = self.pretrained(torch.from_numpy(levels).to(self._device))
         return rows[: len(images)].cpu().numpy().astype(np.float64)
 
 
 def load(name: str, size: int, blocks: tuple[int, ...] = ()) -> Network:
-    """Networks are kept here and not in descriptors, which so stay small when they are pickled."""
     with _loading:
-        return _kept(name, size, blocks, _device())
+        return _kept(name, size, blocks, chosen_device())
 
 
 _kept = functools.lru_cache(maxsize=4)(Network)
 
 
-def _device() -> torch.device:
+def chosen_device() -> torch.device:
     if not (named := os.environ.get("TEXLOOM_DEEP_DEVICE")):
         return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     try:

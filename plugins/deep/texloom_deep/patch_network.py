@@ -11,7 +11,8 @@ from xxhash import xxh3_128
 
 from texloom import TexloomError
 from texloom_deep import zoo
-from texloom_deep.network import _device
+from texloom_deep.network import chosen_device
+from texloom_deep.weights import first_line
 
 Planes = NDArray[np.float32]
 
@@ -32,7 +33,7 @@ class PatchNetwork:
             every = self.maps(np.zeros((3, size, size), np.float32))
         except (AssertionError, AttributeError, RuntimeError, TypeError, ValueError) as error:
             raise TexloomError(
-                f"{name} gives no patch features with size={size} ({zoo.first_line(error)})"
+                f"{name} gives no patch features with size={size} ({first_line(error)})"
             ) from error
         last = {size / maps.shape[2]: index for index, maps in enumerate(every)}
         chosen = {step: index for step, index in last.items() if _FINEST <= step <= _COARSEST}
@@ -55,10 +56,8 @@ class PatchNetwork:
     def _forward(self, planes: Planes) -> list[Planes]:
         pretrained = self._pretrained
         with torch.inference_mode():
-            inputs = torch.tensor(planes[None], device=self._device) / 255
-            mean, std = inputs.new_tensor([pretrained.mean, pretrained.std])[..., None, None]
             found = pretrained.module.forward_intermediates(  # type: ignore[operator]
-                (inputs - mean) / std,
+                pretrained.normalised(torch.tensor(planes[None], device=self._device)),
                 indices=self._indices,
                 stop_early=True,
                 intermediates_only=True,
@@ -68,7 +67,7 @@ class PatchNetwork:
 
 def load(name: str, size: int) -> PatchNetwork:
     with _loading:
-        return _kept(name, size, _device())
+        return _kept(name, size, chosen_device())
 
 
 _kept = functools.lru_cache(maxsize=2)(PatchNetwork)

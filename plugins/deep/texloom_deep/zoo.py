@@ -10,29 +10,45 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 
 import huggingface_hub
 import timm
 import torch
 import torchvision
-from huggingface_hub.errors import LocalEntryNotFoundError
 from PIL.Image import Resampling
 from timm.models import VisionTransformer
 
 from texloom import ParameterError, TexloomError
+from texloom_deep.weights import downloading, first_line, hub_file
 
 _WEIGHTS_ONLY = "TORCH_FORCE_WEIGHTS_ONLY_LOAD"
 
 
-@dataclass(frozen=True)
-class Pretrained:
-    module: torch.nn.Module
-    pooled: Callable[[torch.Tensor], torch.Tensor]
-    """From normalised images to their rows."""
-    mean: Sequence[float]
-    std: Sequence[float]
-    resampling: Resampling
+class Pretrained(torch.nn.Module):
+    """From images of levels, each as three planes, to their rows.
+
+    `pooled` takes the images normalised.
+    """
+
+    def __init__(
+        self,
+        module: torch.nn.Module,
+        pooled: Callable[[torch.Tensor], torch.Tensor],
+        mean: Sequence[float],
+        std: Sequence[float],
+        resampling: Resampling,
+    ) -> None:
+        super().__init__()
+        self.module, self.pooled = module, pooled
+        self.mean, self.std, self.resampling = mean, std, resampling
+
+    def normalised(self, levels: torch.Tensor) -> torch.Tensor:
+        inputs = levels / 255
+        mean, std = inputs.new_tensor([self.mean, self.std])[..., None, None]
+        return (inputs - mean) / std
+
+    def forward(self, levels: torch.Tensor) -> torch.Tensor:
+        return self.pooled(self.normalised(levels))
 
 
 def full_name(name: str) -> str:
@@ -77,10 +93,6 @@ def size_hint(name: str, size: int) -> str:
     return "" if size == trained else f"; try size={trained}, which it was trained at"
 
 
-def first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0] or type(error).__name__
-
-
 @functools.cache
 def _full_names() -> dict[str, str]:
     names = {}
@@ -99,13 +111,7 @@ def _full_names() -> dict[str, str]:
 
 def _from_timm(name: str, size: int) -> Pretrained:
     config = timm.get_pretrained_cfg(name)
-    # Left to itself, timm falls back on a pickle where a repository has no safetensors.
-    find = functools.partial(huggingface_hub.hf_hub_download, config.hf_hub_id, "model.safetensors")
-    try:
-        file = find(local_files_only=True)
-    except LocalEntryNotFoundError:
-        with _downloading("timm", name):
-            file = find()
+    file = hub_file(f"timm/{name}", config.hf_hub_id)
     module = timm.create_model(
         name,
         pretrained=True,
@@ -140,7 +146,8 @@ def _stopping_early(whole: Pretrained, name: str, blocks: Sequence[int]) -> Pret
         )
         return torch.cat([each.mean(1) for each in tokens], 1)
 
-    return replace(whole, pooled=pooled)
+    whole.pooled = pooled
+    return whole
 
 
 def _torchvision_weights(name: str) -> torchvision.models.WeightsEnum:
@@ -152,7 +159,7 @@ def _from_torchvision(name: str) -> Pretrained:
     weights = _torchvision_weights(name)
     # torch announces a download on standard output, which is for results.
     quiet = contextlib.redirect_stdout(sys.stderr)
-    with quiet, _tensors_only(), _downloading("torchvision", name, OSError):
+    with quiet, _tensors_only(), downloading(f"torchvision/{name}", torch.hub.get_dir(), OSError):
         module = torchvision.models.get_model(name.partition(".")[0], weights=weights)
     # Each architecture pools in `avgpool`, in its head, or just before its head.
     if hasattr(module, "avgpool"):
@@ -181,18 +188,6 @@ def _tensors_only() -> Iterator[None]:
             del os.environ[_WEIGHTS_ONLY]
         else:
             os.environ[_WEIGHTS_ONLY] = before
-
-
-@contextlib.contextmanager
-def _downloading(library: str, name: str, failure: type[Exception] = Exception) -> Iterator[None]:
-    try:
-        yield
-    except failure as error:
-        raise TexloomError(
-            f"the weights of {library}/{name} are not in {_cache_of(library)}, and cannot be "
-            "downloaded; check the network, or copy that folder from a machine that has used the "
-            f"model ({first_line(error)})"
-        ) from error
 
 
 def _cache_of(library: str) -> str:

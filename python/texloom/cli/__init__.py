@@ -34,7 +34,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # Collecting garbage while scikit-learn is imported, and again at exit, costs 0.2 s a command.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     memory.reuse_freed()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would give a pipe or a file its local code page.
@@ -54,3 +54,9 @@ def main() -> None:
         # A fault in a plugin, or ours. Python would exit with 1, which here means done.
         traceback.print_exc()
         sys.exit(2)
+
+
+def _skip_last_collection() -> None:
+    """One of torch's libraries would list, on standard error, each object that was left."""
+    if "torch" not in sys.modules:
+        gc.freeze()
