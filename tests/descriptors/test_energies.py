@@ -35,3 +35,18 @@ def test_laws_energies_are_those_of_the_masks():
 def test_brightness_and_a_masks_edge_are_no_texture(name):
     flat = np.ma.MaskedArray(np.full((48, 56), 200, np.uint8), IMAGE < 40)
     assert max(described(name, flat).values()) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("name", "bank", "shared", "own"),
+    [
+        ("laws_energy", "laws", {}, {"window": 1}),
+        ("gabor_energy", "gabor_magnitude", {"wavelengths": 3}, {}),
+    ],
+)
+def test_the_strips_of_a_large_masked_image_join(name, bank, shared, own):
+    large = np.tile(IMAGE, (4, 9))
+    large = np.ma.MaskedArray(large, (large < 40) | (np.arange(len(large))[:, None] < 80))
+    maps = texloom.filter_bank(bank, **shared, **own).transform(large).astype(float)
+    wanted = np.column_stack([np.nanmean(maps, (0, 1)), np.nanstd(maps, (0, 1))]).ravel()
+    np.testing.assert_allclose(texloom.descriptor(name, **shared).describe(large), wanted)

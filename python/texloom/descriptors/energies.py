@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from texloom import _core
 from texloom._utils.arrays import Floats
 from texloom.descriptors.base import GrayDescriptor
 from texloom.descriptors.capabilities import Panel
-from texloom.filters.base import FilterBank
 from texloom.filters.gabor import Directions, Gabor, Wavelengths
 from texloom.filters.laws import Laws
 from texloom.images.stack import Image
+
+_STRIP_PIXELS = 1 << 15
+"""So that the responses to a strip of the image stay in the processor's cache."""
 
 
 class _Energies(GrayDescriptor):
@@ -18,7 +21,7 @@ class _Energies(GrayDescriptor):
 
     supports_masks = True
 
-    def bank(self) -> FilterBank:
+    def bank(self) -> Gabor | Laws:
         raise NotImplementedError
 
     def feature_names(self, layers: Sequence[str]) -> list[str]:
@@ -28,9 +31,18 @@ class _Energies(GrayDescriptor):
     def measure(self, image: Image) -> Floats:
         if image.valid is not None and not image.valid.any():
             return np.array([np.nan])
-        planes = (plane for maps in self.bank().filter(image) for plane in maps.planes)
-        kept = (plane if image.valid is None else plane[image.valid] for plane in planes)
-        return np.ravel([(one.mean(dtype=np.float64), one.std(dtype=np.float64)) for one in kept])
+        bank, (height, width) = self.bank(), image.pixels.shape[:2]
+        bands, sums = bank.filled(image), []
+        rows = max(_STRIP_PIXELS // width, 12 * bank.reach)
+        for top in range(0, height, rows):
+            start = max(top - bank.reach, 0)
+            found = bank.responses(bands[:, start : top + rows + bank.reach])
+            valid = ... if image.valid is None else image.valid[top : top + rows]
+            kept = (plane[top - start :][:rows][valid].ravel() for [plane] in found)
+            sums.append(list(map(_core.power_sums, kept)))
+        count = height * width if image.valid is None else np.count_nonzero(image.valid)
+        means, squares = np.sum(sums, axis=0).T / count
+        return np.column_stack([means, np.sqrt(np.maximum(squares - means**2, 0))]).ravel()
 
     def panels(self, image: Image) -> dict[str, Panel]:
         """Seven of the responses, from all over the bank."""

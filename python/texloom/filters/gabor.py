@@ -2,11 +2,12 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated
 
 import numpy as np
 
+from texloom._utils.arrays import Array
 from texloom.base.component import Several
 from texloom.base.constraints import Field
 from texloom.filters.base import FeatureMaps, FilterBank
@@ -43,12 +44,15 @@ class Gabor(FilterBank):
     directions: Directions = 4
 
     def filter(self, image: Image) -> list[FeatureMaps]:
-        bands = fill(np.moveaxis(image.pixels, 2, 0), image.valid, self._fill_levels)
-        found = []
+        return list(map(FeatureMaps, self.responses(self.filled(image))))
+
+    def filled(self, image: Image) -> Planes:
+        return fill(np.moveaxis(image.pixels, 2, 0), image.valid, self._fill_levels)
+
+    def responses(self, bands: Planes) -> Iterable[Planes]:
         for wavelength in self.wavelengths:
-            mean = gaussian(bands, _SIGMA * wavelength)
-            found += [FeatureMaps(_magnitude(bands, mean, wavelength, a)) for a in self._angles]
-        return found
+            found = _magnitudes(bands, wavelength, self.directions)
+            yield from (found.pop(direction) for direction in range(self.directions))
 
     def feature_names(self, layers: Sequence[str]) -> list[str]:
         each = itertools.product(self.wavelengths, self._angles, layers)
@@ -56,7 +60,11 @@ class Gabor(FilterBank):
 
     @property
     def halo(self) -> int:
-        return 4 * self.alignment + reach(_SIGMA * max(self.wavelengths))
+        return 4 * self.alignment + self.reach
+
+    @property
+    def reach(self) -> int:
+        return reach(_SIGMA * max(self.wavelengths))
 
     @property
     def alignment(self) -> int:
@@ -68,16 +76,35 @@ class Gabor(FilterBank):
 
     @property
     def _fill_levels(self) -> int:
-        return reach(_SIGMA * max(self.wavelengths)).bit_length()
+        return self.reach.bit_length()
 
 
-def _magnitude(bands: Planes, mean: Planes, wavelength: float, angle: float) -> Planes:
-    """A round Gabor filter is the product of two complex ones along the axes."""
-    bell = np.array(gaussian_taps(_SIGMA * wavelength))
+def _magnitudes(bands: Planes, wavelength: float, directions: int) -> dict[int, Planes]:
+    """A round Gabor filter is the product of two complex ones along the axes.
+
+    Its mirror image, from left to right, has the same four real products with other signs.
+    """
+    bell, found = np.array(gaussian_taps(_SIGMA * wavelength)), {}
     phases = 2j * np.pi / wavelength * (np.arange(len(bell)) - len(bell) // 2)
-    down = bell * np.exp(-phases * math.sin(math.radians(angle)))
-    across = bell * np.exp(phases * math.cos(math.radians(angle)))
-    real = separable(bands, down.real, across.real) - separable(bands, down.imag, across.imag)
-    imaginary = separable(bands, down.real, across.imag) + separable(bands, down.imag, across.real)
-    real -= np.float32(down.real.sum() * across.real.sum()) * mean
+    mean = gaussian(bands, _SIGMA * wavelength)
+
+    def product(down: Array, across: Array) -> Planes | float:
+        """A wave along one axis has no imaginary part along the other."""
+        is_nil = min(np.abs(down).max(), np.abs(across).max()) < 1e-12
+        return 0.0 if is_nil else separable(bands, down.tolist(), across.tolist())
+
+    for direction in range(directions // 2 + 1):
+        angle = math.pi * direction / directions
+        down, across = bell * np.exp(np.outer([-math.sin(angle), math.cos(angle)], phases))
+        both_real, both_imaginary = product(down.real, across.real), product(down.imag, across.imag)
+        odd_across, odd_down = product(down.real, across.imag), product(down.imag, across.real)
+        level = np.float32(down.real.sum() * across.real.sum()) * mean
+        found[direction] = _length(both_real - both_imaginary - level, odd_down + odd_across)
+        if direction < directions - direction < directions:
+            mirrored = _length(both_real + both_imaginary - level, odd_down - odd_across)
+            found[directions - direction] = mirrored
+    return found
+
+
+def _length(real: Planes, imaginary: Planes | float) -> Planes:
     return np.sqrt(real * real + imaginary * imaginary)

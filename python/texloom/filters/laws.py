@@ -1,15 +1,16 @@
 """The `laws` bank: Laws' texture energies."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated
 
 import numpy as np
 
+from texloom import _core
 from texloom.base.constraints import Field
 from texloom.errors import ParameterError
 from texloom.filters.base import FeatureMaps, FilterBank
-from texloom.filters.planes import fill, separable
+from texloom.filters.planes import Planes, fill, separable
 from texloom.images.stack import Image
 
 _VECTORS = {
@@ -47,19 +48,28 @@ class Laws(FilterBank):
             raise ParameterError(f"window={self.window}: it should be odd", "window")
 
     def filter(self, image: Image) -> list[FeatureMaps]:
-        bands = fill(np.moveaxis(image.pixels, 2, 0), image.valid)
-        box, found = [1 / self.window] * self.window, []
-        for first, second in ((_VECTORS[a], _VECTORS[b]) for a, b in _PAIRS):
-            both = np.abs(separable(bands, first, second)) + np.abs(separable(bands, second, first))
-            found.append(FeatureMaps(separable(both / 2, box, box)))
-        return found
+        found, box = self.responses(self.filled(image)), [1 / self.window] * self.window
+        return [FeatureMaps(separable(planes, box, box)) for planes in found]
+
+    def filled(self, image: Image) -> Planes:
+        return fill(np.moveaxis(image.pixels, 2, 0), image.valid)
+
+    def responses(self, bands: Planes) -> Iterable[Planes]:
+        """Before their mean over the window."""
+        pairs = [[list(_VECTORS).index(name) for name in pair] for pair in _PAIRS]
+        found = _core.mask_energies(np.ascontiguousarray(bands), list(_VECTORS.values()), pairs)
+        return found.reshape(-1, *bands.shape)
 
     def feature_names(self, layers: Sequence[str]) -> list[str]:
         return [f"{layer}_{first}{second}" for first, second in _PAIRS for layer in layers]
 
     @property
     def halo(self) -> int:
-        return 4 * self.alignment + 2 + self.window // 2
+        return 4 * self.alignment + self.reach + self.window // 2
+
+    @property
+    def reach(self) -> int:
+        return 2
 
     @property
     def alignment(self) -> int:

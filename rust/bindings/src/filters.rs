@@ -1,7 +1,7 @@
 //! Filters over stacks of planes.
 
 use numpy::prelude::*;
-use numpy::{PyArray3, PyReadonlyArray2, PyReadonlyArray3};
+use numpy::{PyArray3, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use texloom_core::filters::{self, Plane};
@@ -62,6 +62,38 @@ fn separable<'py>(
     )
 }
 
+/// A plane for each pair and, within that, each of `planes`.
+#[pyfunction]
+fn mask_energies<'py>(
+    planes: PyReadonlyArray3<'py, f32>,
+    vectors: Vec<[f32; 5]>,
+    pairs: Vec<[usize; 2]>,
+) -> PyResult<Planes<'py>> {
+    require(
+        pairs.as_flattened().iter().all(|&one| one < vectors.len()),
+        "there is no such vector",
+    )?;
+    let ((count, height, width), values) = (planes.as_array().dim(), c_order(&planes)?);
+    filled(planes.py(), [pairs.len() * count, height, width], |context, out| {
+        for (index, plane) in values.chunks(height * width).enumerate() {
+            context.check()?;
+            let (plane, out) = (Plane::new(plane, width), &mut out[index * plane.len()..]);
+            dispatch!(context.simd, simd => {
+                filters::mask_energies(simd, plane, (&vectors, &pairs), (out, values.len()))
+            });
+        }
+        Ok(())
+    })
+}
+
+#[pyfunction]
+fn power_sums(values: PyReadonlyArray1<f32>) -> PyResult<[f64; 2]> {
+    let slice = values.as_slice()?;
+    run(values.py(), 1, |context| {
+        Ok(dispatch!(context.simd, simd => filters::power_sums(simd, slice)))
+    })
+}
+
 #[pyfunction]
 fn halve<'py>(planes: PyReadonlyArray3<'py, f32>) -> PyResult<Planes<'py>> {
     let (_, height, width) = planes.as_array().dim();
@@ -104,6 +136,8 @@ fn project<'py>(
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(separable, module)?)?;
+    module.add_function(wrap_pyfunction!(mask_energies, module)?)?;
+    module.add_function(wrap_pyfunction!(power_sums, module)?)?;
     module.add_function(wrap_pyfunction!(halve, module)?)?;
     module.add_function(wrap_pyfunction!(enlarge, module)?)?;
     module.add_function(wrap_pyfunction!(project, module)?)

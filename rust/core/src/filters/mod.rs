@@ -5,6 +5,7 @@
 //! The exception is [`project`], whose last bits depend on the processor. `oracle.rs` has the
 //! readable definitions.
 
+mod energy;
 pub mod octave;
 #[cfg(test)]
 pub(crate) mod oracle;
@@ -13,6 +14,7 @@ mod pyramid;
 mod separable;
 pub mod surface;
 
+pub use energy::{mask_energies, power_sums};
 pub use product::project;
 pub use pyramid::{enlarge, halve};
 pub use separable::{gaussian_taps, separable, weighted_sum};

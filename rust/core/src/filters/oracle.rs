@@ -56,6 +56,36 @@ pub fn assert_filters(
 }
 
 #[test]
+fn mask_energies_average_a_mask_and_its_transpose() {
+    let (taps, pairs) = (noise(15), [[0, 2], [1, 1], [2, 1]]);
+    let vectors = taps.as_chunks().0;
+    for (height, width) in SHAPES {
+        let values = noise(height * width);
+        let plane = Plane::new(&values, width);
+        let expected = |y: isize, x: isize| {
+            let ([a, b], y) = (pairs[y as usize / height], y % height as isize);
+            let response =
+                |a: usize, b: usize| window(plane, &vectors[a], &vectors[b], y - 2, x - 2);
+            (response(a, b).abs() + response(b, a).abs()) / 2.0
+        };
+        let filter = |level, out: &mut [f32]| dispatch!(level, simd => mask_energies(simd, plane, (vectors, &pairs), (out, values.len())));
+        assert_filters((pairs.len() * height, width), filter, expected);
+    }
+}
+
+#[test]
+fn power_sums_add_every_value() {
+    for count in [0, 1, 16, 75] {
+        let values: Vec<_> = (1..=count).map(|value| value as f32).collect();
+        let n = f64::from(count);
+        for (_, level) in simd_levels() {
+            let found = dispatch!(level, simd => power_sums(simd, &values));
+            assert_eq!(found, [n * (n + 1.0) / 2.0, n * (n + 1.0) * (2.0 * n + 1.0) / 6.0]);
+        }
+    }
+}
+
+#[test]
 fn separable_correlates() {
     let (down, across) = (noise(5), gaussian_taps(2.5));
     for (height, width) in SHAPES {
