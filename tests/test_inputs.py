@@ -23,7 +23,8 @@ from texloom import TexloomError
 from texloom.plugins import builtin
 
 SIDE = 48
-RGB = np.asarray(PIL.Image.fromarray(texture(SIDE, SIDE)).quantize(200).convert("RGB"))
+INDEXED = PIL.Image.fromarray(texture(SIDE, SIDE)).quantize(200)
+RGB = np.asarray(INDEXED.convert("RGB"))
 GRAY = texture(SIDE, SIDE, bands=None)
 HOLE = np.zeros((SIDE, SIDE), bool)
 HOLE[:6, :9] = True
@@ -43,7 +44,7 @@ def copies(tmp_path_factory):
         save(folder / name, RGB)
     save(folder / "a.webp", RGB, lossless=True)
     save(folder / "alpha.png", np.dstack([RGB, np.full_like(GRAY, 255)]))
-    PIL.Image.fromarray(RGB).quantize(256).save(folder / "palette.png")
+    INDEXED.save(folder / "palette.png")
     exif = PIL.Image.Exif()
     exif[0x0112] = 6
     save(folder / "turned.png", np.rot90(RGB), exif=exif)

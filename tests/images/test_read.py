@@ -88,6 +88,25 @@ def test_orientation_is_as_a_viewer_shows_it(tmp_path, suffix, orientation):
         assert_array_equal(read_image(path), PIL.ImageOps.exif_transpose(image))
 
 
+@pytest.mark.parametrize("pixels", [RGB, RGB[..., 0], RGB[:3, :2]], ids=["rgb", "gray", "tiny"])
+@pytest.mark.parametrize(
+    "options", [{}, {"subsampling": 1}, {"progressive": True}, {"keep_rgb": True}], ids=str
+)
+def test_a_jpeg_has_pillows_pixels_whatever_follows_its_end(tmp_path, pixels, options):
+    PIL.Image.fromarray(pixels).save(path := tmp_path / "a.jpg", **options)
+    with PIL.Image.open(path) as image:
+        wanted = np.array(image)
+    path.write_bytes(path.read_bytes() + b"a phone's video clip")
+    assert_array_equal(read_image(path), wanted, strict=True)
+
+
+def test_a_cut_jpeg_is_refused_though_its_thumbnail_has_an_end_marker(tmp_path):
+    PIL.Image.fromarray(RGB).save(path := tmp_path / "a.jpg", comment=b"\xff\xd9")
+    path.write_bytes(path.read_bytes()[:-60])
+    with pytest.raises(ImageError, match="truncated"):
+        read_image(path)
+
+
 @pytest.mark.parametrize(("suffix", "options"), [("jpg", {"quality": 100}), ("tif", {})])
 def test_cmyk_becomes_rgb(tmp_path, suffix, options):
     PIL.Image.fromarray(RGB).convert("CMYK").save(tmp_path / f"a.{suffix}", **options)

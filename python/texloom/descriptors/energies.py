@@ -12,7 +12,7 @@ from texloom.filters.gabor import Directions, Gabor, Wavelengths
 from texloom.filters.laws import Laws
 from texloom.images.stack import Image
 
-_STRIP_PIXELS = 1 << 15
+_STRIP_PIXELS = 1 << 14
 """So that the responses to a strip of the image stay in the processor's cache."""
 
 

@@ -72,10 +72,12 @@ def upright(pixels: Array, orientation: int, file: PathLike | None = None) -> Ar
 
 
 def has_world_file(file: PathLike) -> bool:
-    path = Path(file)
-    ending = path.suffix.lower()[1:]
+    # pathlib would take longer than the look-ups themselves.
+    stem, ending = os.path.splitext(file)  # noqa: PTH122
+    ending = ending.lower()[1:]
     suffixes = (f".{ending[:1]}{ending[-1:]}w", f".{ending}w", ".wld", ".tab")
-    return any(path.with_suffix(case(s)).is_file() for s in suffixes for case in (str, str.upper))
+    names = (stem + case(suffix) for suffix in suffixes for case in (str, str.upper))
+    return any(map(os.path.isfile, names))
 
 
 def _is_placed(file: PathLike) -> bool:

@@ -68,10 +68,7 @@ def _decode(file: io.BufferedReader, stored: bool) -> Array:
     if signature[4:] in (b"ftypavif", b"ftypavis"):
         return _avif(file)
     if signature.startswith(b"\xff\xd8\xff"):
-        from PIL.JpegImagePlugin import JpegImageFile
-
-        # `open` would apply Pillow's own size limit, which cameras' JPEGs have outgrown.
-        return from_pillow(JpegImageFile(file), file.name)
+        return _jpeg(file)
     if head[128:] == b"DICM":
         raise ImageError(NOT_READ[".dcm"])
     return from_pillow(PIL.Image.open(file, formats=BY_PILLOW), file.name, stored=stored)
@@ -129,6 +126,23 @@ def orientation_in(block: bytes) -> int:
         return exif
 
     return _orientation(parsed)
+
+
+def _jpeg(file: io.BufferedReader) -> Array:
+    """Pillow reads the header. imagecodecs gives the same pixels, and without copying them."""
+    import imagecodecs
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    # `open` would apply Pillow's own size limit, which cameras' JPEGs have outgrown.
+    header = JpegImageFile(file)
+    check_size(header.height, header.width, len(header.getbands()))
+    scan = file.tell()
+    file.seek(0)
+    data = file.read()
+    # Only Pillow converts CMYK, and notices that scans are missing or that the end is cut off.
+    if header.mode == "CMYK" or "progressive" in header.info or data.rfind(b"\xff\xd9", scan) < 0:
+        return from_pillow(header, file.name)
+    return upright(imagecodecs.jpeg8_decode(data), _orientation(header.getexif), file.name)
 
 
 def _jpeg_2000(file: io.BufferedReader) -> Array:

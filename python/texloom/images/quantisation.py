@@ -96,8 +96,7 @@ class Summary(NamedTuple):
         """The sample is this share of the valid pixels, in step with no period of a texture."""
         values = plane.ravel() if valid is None else plane[valid]
         count = math.ceil(share * values.size)
-        indices = (np.arange(count) * _GOLDEN % 1 * values.size).astype(np.intp)
-        sample = (values if share >= 1 else values[indices]).astype(np.float64)
+        sample = (values if share >= 1 else values[_spread(count, values.size)]).astype(np.float64)
         sample = sample.clip(-_GREATEST, _GREATEST)
         least, most = values.min(), values.max()
         for_low, for_high = (
@@ -118,12 +117,13 @@ class Summary(NamedTuple):
         return cls(sample, widest(p.extremes for p in parts), widest(p.structures for p in parts))
 
     def curve(self) -> Curve:
-        low, high = _body(np.sort(self.sample), self.extremes)
+        ordered = np.sort(self.sample)
+        low, high = _body(ordered, self.extremes)
         width = high - low
         sides = []
         for edge, sign, side in ((low, -1, 0), (high, 1, 1)):
             with np.errstate(over="ignore"):
-                distances = (sign * (self.sample - edge) / width).clip(-1, 1e6)
+                distances = (sign * (ordered[::sign] - edge) / width).clip(-1, 1e6)
             structure = max(
                 sign * (self.structures[side] - edge) / width, np.quantile(distances, 0.999)
             )
@@ -135,6 +135,11 @@ class Summary(NamedTuple):
             _tail(room * shrink, *side) for room, side in zip(rooms, sides, strict=True)
         )
         return Curve(low, high, below, above)
+
+
+def _spread(count: int, size: int) -> Array:
+    turns = np.arange(count) * _GOLDEN
+    return ((turns - np.floor(turns)) * size).astype(np.intp)
 
 
 def _runs(plane: Array, weakest: np.ufunc) -> Iterable[Array]:

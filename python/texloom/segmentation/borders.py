@@ -21,7 +21,6 @@ _MOST_LAYERS = 4
 _MOST_EXAMPLES = 400
 """Of a class, in one tile."""
 
-_RIDGE = 0.05
 _MOST_EVIDENCE = 8
 """The log-odds that one small window may have against a class."""
 
@@ -30,6 +29,12 @@ _SMOOTHING = 1.5
 
 _LEAST_SHARE = 0.02
 """What a nearby class keeps, however the vote went."""
+
+
+class _Discriminant(LDA):
+    """As a default the ridge needs no validation, which would import pydantic."""
+
+    ridge: float = 0.05
 
 
 def border_descriptor(ready: Descriptor) -> Descriptor:
@@ -63,7 +68,7 @@ def sharpen(
     labels = np.concatenate([examples[cells] for cells, _ in parts] or [np.empty(0, int)])
     if len(taught := np.unique(labels)) < 2:
         return shares
-    discriminant = LDA(ridge=_RIDGE).fit(np.concatenate([rows for _, rows in parts]), labels)
+    discriminant = _Discriminant().fit(np.concatenate([rows for _, rows in parts]), labels)
 
     evidence = np.zeros_like(shares)
     for cells, rows in describe(windows, centres, small, asked, most=32):

@@ -3,14 +3,15 @@
 import base64
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
-from matplotlib.figure import Figure
 
 from texloom._utils.arrays import Array
-from texloom.evaluation.report.style import as_svg
 from texloom.images.thumbnail import preview
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,9 @@ class Drawing:
     file: str = ""
 
     @classmethod
-    def of(cls, draw: Callable[[], Figure], caption: str, file: str = "") -> "Drawing":
+    def of(cls, draw: Callable[[], "Figure"], caption: str, file: str = "") -> "Drawing":
+        from texloom.evaluation.report.style import as_svg
+
         return cls(as_svg(draw, file or caption), caption, file)
 
 

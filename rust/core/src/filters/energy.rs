@@ -1,6 +1,6 @@
 //! Texture energies: the absolute responses to pairs of masks, and the moments of any response.
 
-use fearless_simd::Simd;
+use fearless_simd::{f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::{Plane, mirror_margins, weighted_sum};
@@ -41,17 +41,14 @@ pub fn mask_energies<S: Simd>(
 
 /// The sum of the values, and of their squares, in one order at every SIMD level.
 #[simd]
-pub fn power_sums<S: Simd>(_: S, values: &[f32]) -> [f64; 2] {
-    const LANES: usize = 16;
-    let ((runs, rest), mut last) = (values.as_chunks::<LANES>(), [0.0; LANES]);
+pub fn power_sums<S: Simd>(simd: S, values: &[f32]) -> [f64; 2] {
+    let ((runs, rest), mut last) = (values.as_chunks::<8>(), [0.0; 8]);
     last[..rest.len()].copy_from_slice(rest);
-    let (mut sums, mut squares) = ([0.0; LANES], [0.0; LANES]);
+    let [mut sums, mut squares] = [f64x8::splat(simd, 0.0); 2];
     for runs in [runs, &[last]] {
         for run in runs {
-            for (lane, &value) in run.iter().enumerate() {
-                sums[lane] += f64::from(value);
-                squares[lane] += f64::from(value) * f64::from(value);
-            }
+            let wide = f64x8::from_slice(simd, &run.map(f64::from));
+            (sums, squares) = (sums + wide, squares + wide * wide);
         }
     }
     [sums.iter().sum(), squares.iter().sum()]
