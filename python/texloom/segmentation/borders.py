@@ -52,6 +52,7 @@ def sharpen(
     cell: int,
     window: tuple[int, int],
     wanted: Mask,
+    threads: int,
 ) -> Array:
     """The vote's shares, weighed with what small windows say in the wanted cells near a border."""
     small = (max(4 * cell, 7),) * 2
@@ -64,14 +65,14 @@ def sharpen(
 
     # Every other cell will do, since neighbours' windows are much the same pixels.
     examples = _examples(shares[:, ::2, ::2], contested[::2, ::2])
-    parts = list(describe(windows, [c[::2] for c in centres], small, examples != NO_CLASS))
+    parts = list(describe(windows, [c[::2] for c in centres], small, examples != NO_CLASS, threads))
     labels = np.concatenate([examples[cells] for cells, _ in parts] or [np.empty(0, int)])
     if len(taught := np.unique(labels)) < 2:
         return shares
     discriminant = _Discriminant().fit(np.concatenate([rows for _, rows in parts]), labels)
 
     evidence = np.zeros_like(shares)
-    for cells, rows in describe(windows, centres, small, asked, most=32):
+    for cells, rows in describe(windows, centres, small, asked, threads, most=32):
         odds = discriminant.decision_function(rows).T
         odds = np.stack([0 * odds, odds]) if odds.ndim == 1 else odds
         rivals = near[taught][:, *cells]

@@ -1,5 +1,6 @@
 """Grids of cells, a few pixels across, on which segmentation does its work."""
 
+import functools
 import math
 from collections.abc import Iterator
 
@@ -9,7 +10,7 @@ from texloom._utils.arrays import Array, Integers, Mask
 from texloom.features.sliding_window import SlidingWindow
 from texloom.features.windows import whole_spans
 from texloom.images.boxes import Box, tiles_of
-from texloom.parallel.ordered import stop_if_abandoned
+from texloom.parallel.ordered import in_order, stop_if_abandoned
 
 _BLOCK_VALUES = 1 << 20
 
@@ -19,6 +20,7 @@ def describe(
     centres: list[Integers],
     window: tuple[int, int],
     wanted: Mask,
+    threads: int = 1,
     most: int = 128,
 ) -> Iterator[tuple[tuple[Integers, Integers], Array]]:
     """Yield some of the wanted cells, and the features of the window round each.
@@ -36,7 +38,10 @@ def describe(
             continue
         down, across = down + block.y, across + block.x
         box = Box.spanning(down[0], down[-1] + 1, across.min(), across.max() + 1)
-        values = windows(rows[box.slices[0]], columns[box.slices[1]])
+        bands = np.array_split(rows[box.slices[0]], min(threads, max(1, box.height // 4)))
+        measure = functools.partial(windows, columns=columns[box.slices[1]])
+        with in_order(measure, bands, len(bands)) as measured:
+            values = next(measured) if len(bands) == 1 else np.vstack(list(measured))
         values = values[down - box.y, across - box.x]
         if (found := np.isfinite(values).all(axis=1)).any():
             yield (down[found], across[found]), values if found.all() else values[found]

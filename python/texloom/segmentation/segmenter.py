@@ -72,7 +72,9 @@ class Segmenter:
             np.arange(side.start, side.stop, self.cell) + self.cell // 2
             for side in (around.rows, around.columns)
         ]
-        regions = valid.any() and vote(self.model, self.windows, self.window, self.step, centres)
+        regions = valid.any() and vote(
+            self.model, self.windows, self.window, self.step, centres, threads
+        )
         if not regions:
             return TilePrediction(codes, confidence, picture, 0, _blanked(planes, codes))
 
@@ -82,7 +84,7 @@ class Segmenter:
             wanted[
                 *(slice(s.start // self.cell, -(-s.stop // self.cell)) for s in inside.slices)
             ] = True
-            shares = sharpen(shares, self._small, centres, self.cell, self.window, wanted)
+            shares = sharpen(shares, self._small, centres, self.cell, self.window, wanted, threads)
 
         places = [
             (np.array(side) + 0.5) / self.cell - 0.5 for side in (inside.rows, inside.columns)
@@ -101,7 +103,13 @@ class Segmenter:
         if self.model.profile is not None:
             winners = regions.classes[shares.argmax(axis=0)]
             for claim in claims(
-                self.model, self.windows, self.window, regions.predictions, winners, centres
+                self.model,
+                self.windows,
+                self.window,
+                regions.predictions,
+                winners,
+                centres,
+                threads,
             ):
                 _grant(claim, tile, found)
         return found._replace(probabilities=_blanked(planes, codes))

@@ -16,6 +16,7 @@ from texloom.features.sliding_window import SlidingWindow
 from texloom.features.windows import whole_spans
 from texloom.images.boxes import Box
 from texloom.models import Model
+from texloom.parallel.ordered import in_order
 from texloom.segmentation.cells import describe
 from texloom.segmentation.tiles import NO_CLASS
 from texloom.segmentation.voting import WindowPredictions
@@ -45,6 +46,7 @@ def claims(
     predictions: WindowPredictions,
     winners: Array,
     centres: list[Integers],
+    threads: int,
 ) -> Iterator[Claim]:
     """The windows that lost to `winners`, the classes of the cells at `centres`; the best last."""
     shape, step = windows.raster.shape, predictions.step
@@ -65,10 +67,16 @@ def claims(
             )
             if (inside := winners[*cells]).size and np.mean(inside == code) < _LOST:
                 losers.append((own[index], code, centre))
-    for _, code, centre in reversed(sorted(losers, key=lambda entry: entry[0])[:_MOST_TRIED]):
+
+    def claim(loser: tuple[float, int, Integers]) -> Claim:
+        _, code, centre = loser
         centre, confidence, its_novelty = _fitted(model, windows, window, code, centre, step)
         is_region = confidence >= SURE and its_novelty <= 1
-        yield Claim(_box(centre, window, shape), code, confidence, is_region)
+        return Claim(_box(centre, window, shape), code, confidence, is_region)
+
+    tried = sorted(losers, key=lambda entry: entry[0])[:_MOST_TRIED]
+    with in_order(claim, reversed(tried), threads) as made:
+        yield from made
 
 
 def _fitted(

@@ -53,12 +53,13 @@ def vote(
     window: tuple[int, int],
     step: int,
     centres: list[Integers],
+    threads: int,
 ) -> Regions | None:
     """`None` if no window round these cells has anything to measure."""
     lattice = [np.arange(c[0] // step, c[-1] // step + 1) * step + step // 2 for c in centres]
     shape = len(lattice[0]), len(lattice[1])
     codes, confidence, novelty = np.full(shape, NO_CLASS), np.zeros(shape), np.ones(shape)
-    for cells, rows in describe(windows, lattice, window, np.ones(shape, bool)):
+    for cells, rows in describe(windows, lattice, window, np.ones(shape, bool), threads):
         found = model.predict_rows(rows)
         codes[cells], confidence[cells], novelty[cells] = (
             found.codes,
