@@ -8,6 +8,7 @@ SCALE multiplies the sizes: `train=10` trains on 4,000 and 40,000 files.
 import functools
 import json
 import math
+import shutil
 import subprocess
 import tempfile
 import time
@@ -19,7 +20,8 @@ from pathlib import Path
 import paint
 import regions
 import strokes
-from generated import batch, save
+import texloom
+from generated import batch, save, save_classes
 from jobs import JOBS, Inputs, Job, run_plain
 from measure import TEXLOOM, duration, main, picture, race, run, table, times
 from peers import SETTINGS, Setting, against
@@ -90,6 +92,11 @@ def descriptors(scale: str = "1") -> None:
     table(["One thread", "Fastest peer", *header], (row(first) for first, *_ in SETTINGS.values()))
 
 
+def options(setting: Setting) -> list[str]:
+    pairs = setting.parameters.items()
+    return ["-d", setting.name, *(f"-p{key}={json.dumps(value)}" for key, value in pairs)]
+
+
 def commands(scale: str = "1") -> None:
     """Each descriptor through `texloom extract`, on one PNG file."""
     small, large = sides(float(scale))
@@ -99,8 +106,7 @@ def commands(scale: str = "1") -> None:
         return save(pictures(side, bands), Path(f"{side}-{bands}.png"))
 
     def row(setting: Setting) -> list[str]:
-        options = [f"-p{key}={json.dumps(value)}" for key, value in setting.parameters.items()]
-        command = (*TEXLOOM, "extract", "-d", setting.name, *options, "-o", "row.csv")
+        command = (*TEXLOOM, "extract", *options(setting), "-o", "row.csv")
         (first, low), (second, high) = (
             run(*command, file(side, setting.bands), stderr=subprocess.DEVNULL)
             for side in (small, large)
@@ -111,6 +117,39 @@ def commands(scale: str = "1") -> None:
 
     header = ["`texloom extract`", f"{small}²", "Memory", f"{large}²", "Memory"]
     table(header, (row(first) for first, *_ in SETTINGS.values()))
+
+
+def interfaces(scale: str = "1") -> None:
+    """Each descriptor on one folder. A spec also scores `knn`, and is timed until it has."""
+    folder = save_classes(Path("files"), int(FILES * float(scale)), SMALL_SIDE)
+
+    def row(setting: Setting) -> list[str]:
+        name, parameters = setting.name, dict(setting.parameters)
+        spec = {"dataset": str(folder), "descriptors": [{name: parameters}], "classifiers": ["knn"]}
+        Path("spec.yaml").write_text(json.dumps(spec))
+        chosen = texloom.descriptor(name, **parameters)
+        job = Job(
+            name,
+            lambda: texloom.extract(folder, chosen, output="table.csv"),
+            "",
+            before=lambda: shutil.rmtree("results", ignore_errors=True),
+        )
+        quietly = partial(run, *TEXLOOM, stderr=subprocess.DEVNULL)
+        ways = (
+            partial(through_python, job),
+            partial(quietly, "extract", folder, *options(setting), "-o", "table.csv"),
+            partial(quietly, "run", "spec.yaml", "-o", "results", until_printed=True),
+        )
+        return [f"`{name}`", *(duration(best(job, way, 0.4)[0]) for way in ways)]
+
+    header = ["Every core", "`texloom.extract`", "`texloom extract`", "`texloom run`"]
+    table(header, (row(first) for first, *_ in SETTINGS.values()))
+
+
+def through_python(job: Job) -> tuple[float]:
+    began = time.perf_counter()
+    job.python()
+    return (time.perf_counter() - began,)
 
 
 def best(job: Job, measure: Callable[[], tuple[float, ...]], seconds: float) -> tuple[float, ...]:
@@ -125,15 +164,10 @@ def best(job: Job, measure: Callable[[], tuple[float, ...]], seconds: float) -> 
 
 def measured(job: Job) -> tuple[float, float, list[str]]:
     """The seconds through Python, the command's megabytes, and the cells of the job's row."""
-
-    def through_python() -> tuple[float]:
-        began = time.perf_counter()
-        job.python()
-        return (time.perf_counter() - began,)
-
     words = (*TEXLOOM, *job.command.split())
     command = partial(run, *words, until_printed=job.until_printed, stderr=subprocess.DEVNULL)
-    (python,), (whole, peak) = best(job, through_python, 0.7), best(job, command, 0.7)
+    (python,) = best(job, partial(through_python, job), 0.7)
+    whole, peak = best(job, command, 0.7)
     work, script, its_peak = (job.plain and run_plain(job.plain)) or (None, None, None)
     cells = [with_lead(python, work), with_lead(whole, script)]
     return python, peak, [*cells, f"{its_peak:.0f} MB" if its_peak else ""]
@@ -168,6 +202,7 @@ if __name__ == "__main__":
         main(
             descriptors,
             commands,
+            interfaces,
             radiomics,
             strokes=strokes.speed,
             paint=paint.overlay,

@@ -2,34 +2,53 @@
 
     python benchmarks/extract.py [speed] [memory[=DESCRIPTOR]]
 
-`speed` reads Outex13 and the aerial set from TEXLOOM_DATA. `memory` writes about 1 GB of files
-to the temporary folder.
+`speed` reads four sets from TEXLOOM_DATA. `memory` writes about 1 GB of files to the temporary
+folder.
 """
 
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 import tifffile
 
-import plain
 import texloom
 from generated import save
-from measure import TEXLOOM, duration, main, picture, race, run, table, times
+from jobs import run_plain
+from measure import TEXLOOM, duration, main, picture, run, table, times
+from texloom.features import store
 
 
 def speed():
+    """Whole processes on real files. The script clips the 16-bit ones, and texloom calibrates."""
     from public import DATA
 
-    def row(name, cores):
-        def ours():
-            texloom.extract(DATA / name, "lbp", output="table.csv", n_jobs=cores, cache=False)
+    for name in ("outex13", "aerial", "materials", "eurosat"):
+        Path(name).symlink_to(DATA / name)
+    Path("deep").mkdir()
+    for number, path in enumerate(texloom.find_images("aerial")):
+        tifffile.imwrite(f"deep/{number}.tif", 5 * texloom.read_image(path).sum(2, np.uint16))
+    save(np.tile(picture(1000, 3), (4, 6, 1)), photograph := Path("camera/0.jpg"))
+    for number in range(1, 8):
+        shutil.copy(photograph, f"camera/{number}.jpg")
 
-        theirs, own = race({"peer": plain.extract(DATA / name, cores), "us": ours}, 1.5).values()
-        return name, cores, duration(theirs), duration(own), times(theirs / own)
+    def lead(job, folder, output):
+        def turn():
+            Path(output).unlink(missing_ok=True)
+            store.clear()
+            command = (*TEXLOOM, job, folder, "-d", "lbp", "-o", output)
+            return run(*command, stderr=subprocess.DEVNULL)[0], run_plain(f"{job} {folder}")[1]
 
-    header = ["Folder", "Cores", "Pillow and scikit-image", "texloom", "Ratio"]
-    table(header, (row(name, cores) for name in ("outex13", "aerial") for cores in (1, 2)))
+        ours, theirs = map(min, zip(turn(), turn(), strict=True))
+        return f"{duration(ours)} ({times(theirs / ours)})"
+
+    def row(folder):
+        return folder, lead("extract", folder, "table.csv"), lead("index", folder, "index")
+
+    folders = ("outex13", "aerial", "materials", "eurosat", "deep", "camera")
+    table(["Folder", "`extract`", "`index`"], map(row, folders))
 
 
 def memory(descriptor="lbp"):

@@ -18,6 +18,7 @@ import PIL.Image
 from skimage.feature import local_binary_pattern
 
 CODES = 10
+SUFFIXES = (".png", ".jpg", ".tif")
 DEFLATE = {"compression": "zlib", "compressionargs": {"level": 1}}
 
 
@@ -31,11 +32,11 @@ def features(path):
     return np.bincount(found.ravel(), minlength=CODES) / found.size
 
 
-def described(folder, cores=None):
-    paths = sorted(Path(folder).rglob("*.png"))
-    if cores == 1 or len(paths) == 1:
+def described(folder):
+    paths = sorted(path for path in Path(folder).rglob("*.*") if path.suffix in SUFFIXES)
+    if len(paths) == 1:
         return paths, np.array(list(map(features, paths)))
-    with multiprocessing.get_context("fork").Pool(cores) as pool:
+    with multiprocessing.get_context("fork").Pool() as pool:
         return paths, np.array(pool.map(features, paths, 16))
 
 
@@ -44,9 +45,9 @@ def write_csv(rows):
         csv.writer(file).writerows(rows)
 
 
-def extract(folder, cores=None):
+def extract(folder):
     def work():
-        paths, rows = described(folder, cores)
+        paths, rows = described(folder)
         write_csv([path, *row] for path, row in zip(paths, rows.tolist(), strict=True))
 
     return work

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from texloom._utils.scalars import parse_pairs
@@ -32,3 +36,14 @@ def test_ctrl_c_does_not_pass_for_done(cli, monkeypatch):
 
     monkeypatch.setattr("texloom.synthetic.write_samples", interrupt)
     assert cli("samples").returncode == 130
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows reports a closed pipe otherwise")
+@pytest.mark.parametrize("command", ["cache", "schema"])
+def test_a_closed_pipe_is_not_taken_for_done(command):
+    reading, writing = os.pipe()
+    os.close(reading)
+    words = [sys.executable, "-m", "texloom", command]
+    done = subprocess.run(words, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")

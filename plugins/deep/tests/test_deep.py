@@ -117,7 +117,8 @@ def test_a_graph_is_compiled_once_and_again_if_it_is_damaged(tmp_path):
             HF_ASSETS_CACHE=str(tmp_path / "assets"),
         )
         assert done.returncode == 0, done.stderr
-        assert all(line.startswith(("import time", "wrote")) for line in done.stderr.splitlines())
+        said = [line for line in done.stderr.splitlines() if not line.startswith("import time")]
+        assert all(line.startswith(("compiling", "wrote")) for line in said)
         return "torch" in imported(done)
 
     assert [needs_torch("0.csv"), needs_torch("1.csv")] == [True, False]
@@ -137,7 +138,9 @@ os.environ.pop("ORT_DISABLE_TELEMETRY", None)
 row = texloom.descriptor("deep", **{SMALL}).describe(numpy.zeros((9, 9), "u1"))
 print(len(row), os.environ["ORT_DISABLE_TELEMETRY"])
 """
-    assert run("-c", code, HF_ASSETS_CACHE=str(tmp_path / "file")).stdout == "512 1\n"
+    done = run("-c", code, HF_ASSETS_CACHE=str(tmp_path / "file"))
+    assert done.stdout == "512 1\n"
+    assert "set HF_ASSETS_CACHE" in done.stderr
 
 
 @pytest.mark.parametrize("stored", sorted(Path(__file__).parent.glob("stored/*.calibration")))

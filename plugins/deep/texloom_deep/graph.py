@@ -3,8 +3,10 @@
 import contextlib
 import functools
 import os
+import sys
 import tempfile
 import threading
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -70,13 +72,19 @@ def _compiled(name: str, size: int, blocks: tuple[int, ...], precision: Precisio
         if xxh3_128(graph).digest() == digest:
             return graph
 
+    print(f"compiling {name}, once for these settings", file=sys.stderr)
     from texloom_deep.compiling import compile_graph
 
     graph = compile_graph(name, size, blocks, precision)
-    # Where the folder is read-only, every process compiles for itself.
-    with contextlib.suppress(OSError):
+    try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as unfinished:
             Path(unfinished, "graph").write_bytes(xxh3_128(graph).digest() + graph)
             Path(unfinished, "graph").replace(file)
+    except OSError as error:
+        warnings.warn(
+            f"the compiled network cannot be kept in {folder} ({error.strerror}), so each run will "
+            "compile it again; set HF_ASSETS_CACHE to a folder that can be written",
+            stacklevel=1,
+        )
     return graph

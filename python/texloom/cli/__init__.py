@@ -14,7 +14,7 @@ import warnings
 
 from texloom._utils import memory
 from texloom.base import scikit
-from texloom.cli.app import command_line
+from texloom.cli.app import INTERRUPTED, command_line
 from texloom.cli.console import say
 from texloom.errors import RangeWarning, TexloomError
 
@@ -44,6 +44,8 @@ def main() -> None:
     warnings.simplefilter("default", RangeWarning)
     try:
         command_line(asked)(prog_name="texloom")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     except TexloomError as error:
         say(f"error: {error}")
         sys.exit(2)

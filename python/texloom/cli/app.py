@@ -1,6 +1,7 @@
 """The group of commands."""
 
 import importlib
+import os
 import sys
 from typing import Any
 
@@ -14,6 +15,9 @@ COMMANDS = (
     *("plugins", "cache", "schema"),
 )
 """In the order of ``--help``. Each is defined under its name, in the module of that name."""
+
+INTERRUPTED, PIPE_CLOSED = 130, 141
+"""The exit statuses that a shell gives for SIGINT and SIGPIPE."""
 
 _HELP = """Texture analysis: classify, inspect, segment, measure, map and search images.
 
@@ -31,9 +35,17 @@ class Group(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                print(end="", flush=True)
+        # Click would exit with 1, which here means done.
         except KeyboardInterrupt:
-            sys.exit(130)  # Click would exit with 1, which here means done.
+            sys.exit(INTERRUPTED)
+        except BrokenPipeError:
+            # Python would otherwise fail again as it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(PIPE_CLOSED)
 
 
 def command_line(asked: str = "") -> click.Group:

@@ -10,7 +10,9 @@ from texloom.cli.console import printable
 
 
 @click.command()
-@click.argument("action", type=click.Choice(["list", "clear"]), default="list", help="What to do.")
+@click.argument(
+    "action", type=click.Choice(["list", "clear"]), default="list", help="[default: list]"
+)
 def cache(action: Literal["list", "clear"]) -> None:
     """List the cached features, or clear them. TEXLOOM_CACHE moves the cache."""
     from rich.filesize import decimal

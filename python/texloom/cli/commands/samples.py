@@ -6,7 +6,7 @@ from texloom.cli.console import say
 
 
 @click.command()
-@click.argument("folder", type=Path, default=Path(), help="Where to write them.")
+@click.argument("folder", type=Path, default=Path(), help="Where to write them.  [default: .]")
 def samples(folder: Path) -> None:
     """Draw synthetic images to try the other commands on."""
     from texloom.synthetic import write_samples
