@@ -1,5 +1,6 @@
 """What a descriptor may offer beyond its features. Ask with `isinstance`, never by name."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Self, runtime_checkable
 
@@ -14,11 +15,16 @@ A curve is n values, or n × 2 points (x, y).
 """
 
 
+@functools.cache
+def _names(capability: type) -> frozenset[str]:
+    return frozenset(dir(capability))
+
+
 class _Capability(type(Protocol)):  # type: ignore[misc]
     def __instancecheck__(cls, descriptor: Any) -> bool:
         """A parameter that happens to have a capability's name, such as `distance`, is not one."""
         parameters = parameter_names(descriptor) if isinstance(descriptor, Component) else ()
-        return super().__instancecheck__(descriptor) and set(parameters).isdisjoint(dir(cls))
+        return super().__instancecheck__(descriptor) and _names(cls).isdisjoint(parameters)
 
 
 @runtime_checkable

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import importlib
 import math
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, TypeGuard, TypeVar, cast
@@ -127,6 +129,12 @@ def opened(model: AnyModel | PathLike, windows: Windows) -> AnyModel:
             "pixels: train one without resizing"
         )
     return found
+
+
+def start_imports(model: AnyModel, n_jobs: int | None) -> None:
+    """Windows need SciPy, which a second core can import in the time that a picture is decoded."""
+    if not _classifies_pixels(model) and thread_count(n_jobs) > 1:
+        threading.Thread(target=importlib.import_module, args=["scipy.ndimage"]).start()
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from texloom._utils.outputs import check_outputs
 from texloom._utils.progress import Progress, silent
 from texloom.images.raster_files import open_raster
-from texloom.segmentation.jobs import AnyModel, Job, Segmentation, Windows, opened
+from texloom.segmentation.jobs import AnyModel, Job, Segmentation, Windows, opened, start_imports
 
 if TYPE_CHECKING:
     from texloom._utils.files import PathLike
@@ -125,6 +125,7 @@ def write_segmentation(
 
     files, windows = Files.beside(output), Windows(window, step, sharpen)
     ready = opened(model, windows)
+    start_imports(ready, n_jobs)
     with open_raster(image) as raster:
         check_outputs(files.outputs(probabilities), [model, image, *raster.files], force=force)
         job = Job.of(ready, raster, windows, part, n_jobs, probabilities, progress)
