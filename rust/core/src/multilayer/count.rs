@@ -5,10 +5,11 @@ use std::cell::Cell;
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::digits::Counts;
 use super::edges::{Planes, link};
 use super::network::{Neighbourhood, Network};
 use super::sliced::{
-    BYTES, DIGITS, FEWEST_DIGITS, LANES, Word, add, add_column, aligned, any, load, unslice, zero,
+    BYTES, DIGITS, FEWEST_DIGITS, Word, add, add_column, aligned, any, load, zero,
 };
 use super::stars::{Stars, gather};
 use super::tile::{Tile, Tiling};
@@ -25,9 +26,8 @@ pub struct Block<'a> {
     pub at: usize,
     /// How many lanes are vertices.
     pub vertices: u64,
-    /// `None` stands for zeros.
-    pub degrees: Option<&'a [u32; LANES]>,
-    pub triangles: Option<&'a [u32; LANES]>,
+    pub degrees: &'a Counts,
+    pub triangles: &'a Counts,
 }
 
 thread_local! {
@@ -120,7 +120,7 @@ fn count<S: Simd>(
     let mut counters = vec![Counters { degrees: empty, triangles: empty }; layers];
     let mut spare = vec![zero(simd); neighbourhood.offsets.len()];
     let mut scratch = Scratch::new(simd, neighbourhood);
-    let (mut degrees, mut triangles) = ([0; LANES], [0; LANES]);
+    let (mut degrees, mut triangles) = (Counts::ZEROS, Counts::ZEROS);
 
     for at in (0..tiling.band).step_by(BYTES) {
         let own = load(simd, &tile.own, at + 2 * tiling.halo);
@@ -161,8 +161,9 @@ fn count<S: Simd>(
             }
             for (network, &kind) in neighbourhood.networks.iter().enumerate() {
                 let kind = kind as usize;
-                let degrees = unslice(simd, &counters.degrees[kind][..short], &mut degrees);
-                let triangles = unslice(simd, &counters.triangles[kind][..long], &mut triangles);
+                degrees.set(&counters.degrees[kind][..short]);
+                triangles.set(&counters.triangles[kind][..long]);
+                let (degrees, triangles) = (&degrees, &triangles);
                 sink(Block { network, layer, at, vertices, degrees, triangles });
             }
         }

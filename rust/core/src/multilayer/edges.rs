@@ -8,6 +8,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+use super::logic::logic;
 use super::network::Neighbourhood;
 use super::sliced::{BANDS, BYTES, HALF, Word, any, load, store, zero};
 use super::tile::{Tile, Tiling};
@@ -79,6 +80,10 @@ pub fn link<S: Simd>(
     let offsets = planes.steps[pair.first..].iter().zip(&planes.columns[pair.first..]);
     for at in (0..tiling.plane()).step_by(BYTES) {
         let near = &tile.levels[pair.low * line + tiling.halo + at..][..(BANDS - 1) * band + BYTES];
+        let mut own = [zero(simd); BANDS];
+        for (index, levels) in own.iter_mut().enumerate() {
+            *levels = load(simd, near, index * band);
+        }
         let present = load(simd, &tile.present, at + tiling.halo);
         let mut cell = planes.start(pair, at);
         let gaps = least_gaps[pair.first..].iter().zip(&mut seen[pair.first..]);
@@ -87,14 +92,18 @@ pub fn link<S: Simd>(
             if let Some(least) = least {
                 let least = Word::splat(simd, least);
                 let far = &tile.levels[pair.high * line + step + at..][..near.len()];
+                bits = bit(own[BANDS - 1], far, (BANDS - 1, band), least);
                 if at < band {
-                    for index in 0..BANDS {
-                        bits = shift_in(bits, near, far, index * band, least);
+                    for index in (1..BANDS - 1).step_by(2) {
+                        let one = bit(own[index], far, (index, band), least);
+                        let other = bit(own[index + 1], far, (index + 1, band), least);
+                        bits = logic!(bits, one, other => bits | one | other);
                     }
+                    bits |= bit(own[0], far, (0, band), least);
                 } else {
                     // Each band runs on into the next, whose bits are known.
-                    bits = load(simd, edges, cell - band / HALF * planes.slab);
-                    bits = shift_in(bits, near, far, (BANDS - 1) * band, least);
+                    let known = load(simd, edges, cell - band / HALF * planes.slab);
+                    bits |= known + known;
                 }
                 bits &= present & load(simd, &tile.present, at + step);
                 bits &= load(simd, &planes.sideways[column], at);
@@ -112,10 +121,15 @@ pub fn link<S: Simd>(
     seen
 }
 
-/// Appends to each byte of `bits` whether two levels differ by at least `least`.
+/// A band's bit of each byte, where its levels differ from the far ones by at least `least`.
 #[inline(always)]
-fn shift_in<S: Simd>(bits: Word<S>, near: &[u8], far: &[u8], at: usize, least: Word<S>) -> Word<S> {
-    let (a, b) = (load(bits.simd, near, at), load(bits.simd, far, at));
-    let linked = (a.max(b) - a.min(b)).simd_ge(least);
-    bits + bits - linked.to_vector().bitcast::<Word<S>>()
+fn bit<S: Simd>(
+    own: Word<S>,
+    far: &[u8],
+    (index, band): (usize, usize),
+    least: Word<S>,
+) -> Word<S> {
+    let far = load(own.simd, far, index * band);
+    let linked = (own.max(far) - own.min(far)).simd_ge(least);
+    linked.to_vector().bitcast::<Word<S>>() & (0x80 >> index)
 }

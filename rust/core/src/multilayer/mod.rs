@@ -2,11 +2,14 @@
 //!
 //! The graph is a lattice, so it is never stored as lists. A `tile` of the image becomes bit planes
 //! of `edges`. For 512 pixels at once, `count` gathers their `stars` of edges, and adds up these and
-//! the `wedges` that are `triangles` with `sliced` adders. A `tally` turns the counts into features.
+//! the `wedges` that are `triangles` with `sliced` adders. A `tally` turns their `digits` into
+//! features.
 
 mod count;
+mod digits;
 mod edges;
 mod gaps;
+mod logic;
 mod network;
 #[cfg(test)]
 mod oracle;
@@ -17,11 +20,14 @@ mod tile;
 mod triangles;
 mod wedges;
 
+use fearless_simd::dispatch;
+
 use count::{Block, Plan};
+use digits::unslice;
 pub use gaps::{Gaps, gaps};
 use network::Neighbourhood;
 pub use network::Network;
-use sliced::BYTES;
+use sliced::{BYTES, LANES};
 use tally::{Lanes, Tally};
 
 use crate::{Context, Image, Kernel, Result};
@@ -135,12 +141,15 @@ pub fn vertex_counts(
         for tile in strip * across..(strip + 1) * across {
             let left = tiling.tiles.get(tile).columns.start;
             plan.count(tile, &least_gaps, context, &mut |block: Block| {
-                let degrees = block.degrees.into_iter().flatten().enumerate();
-                for (lane, &degree) in degrees.filter(|&(_, &degree)| degree > 0) {
+                let (mut degrees, mut triangles) = ([0; LANES], [0; LANES]);
+                dispatch!(context.simd, simd => {
+                    unslice(simd, block.degrees, &mut degrees);
+                    unslice(simd, block.triangles, &mut triangles);
+                });
+                for (lane, &degree) in degrees.iter().enumerate().filter(|&(_, &k)| k > 0) {
                     let at = block.at + lane / BYTES * tiling.band + lane % BYTES;
                     let pixel = at / tiling.pitch * image.width + left + at % tiling.pitch;
-                    let triangles = block.triangles.map_or(0, |triangles| triangles[lane]);
-                    counts[pixel * image.layers + block.layer] = [degree, triangles];
+                    counts[pixel * image.layers + block.layer] = [degree, triangles[lane]];
                 }
             })?;
         }

@@ -3,8 +3,10 @@
 //! Words are 64 bytes at every SIMD level: narrower processors use several registers for one, each
 //! of which holds a `Part`.
 
-use fearless_simd::{prelude::*, u8x32, u8x64, u64x8};
+use fearless_simd::{prelude::*, u8x32, u8x64};
 use fearless_simd_macros::simd;
+
+use super::logic::logic;
 
 pub const BYTES: usize = 64;
 pub const HALF: usize = BYTES / 2;
@@ -12,7 +14,7 @@ pub const HALF: usize = BYTES / 2;
 pub const BANDS: usize = 8;
 pub const LANES: usize = BYTES * BANDS;
 /// How many binary digits a counter has, at least and at most.
-pub const FEWEST_DIGITS: usize = 8;
+pub const FEWEST_DIGITS: usize = 9;
 pub const DIGITS: usize = 24;
 /// `add_column` is fastest for a multiple of this many bits.
 pub const BATCH: usize = 64;
@@ -61,12 +63,14 @@ pub fn aligned(buffer: &mut Vec<u8>, length: usize) -> &mut [u8] {
     &mut buffer[start..start + length]
 }
 
-/// Adds two bits to `digit`, and returns the carry. With AVX-512 it is two instructions.
+/// Adds two bits to `digit`, and returns the carry.
 #[inline(always)]
-fn add_two<S: Simd, V: Bits<S>>(a: V, b: V, digit: &mut V) -> V {
-    let carry = a & b | (a ^ b) & *digit;
-    *digit ^= a ^ b;
-    carry
+pub fn add_two<S: Simd, V: Bits<S>>(a: V, b: V, digit: &mut V) -> V {
+    let old = *digit;
+    let sum = logic!(old, a, b => old ^ (a ^ b));
+    *digit = sum;
+    // An instruction overwrites one of its inputs, so a second use of `old` would need a copy.
+    logic!(a, b, sum => a & b | (a ^ b) & !sum)
 }
 
 /// Adds four bits to two digits, and returns the carry.
@@ -87,7 +91,7 @@ pub fn add_four<S: Simd, V: Bits<S>>([a, b, c, d]: [V; 4], ones: &mut V, twos: &
 
 /// Adds one bit to some digits, and returns the carry.
 #[inline(always)]
-fn add_one<S: Simd, V: Bits<S>>(mut carry: V, digits: &mut [V]) -> V {
+pub fn add_one<S: Simd, V: Bits<S>>(mut carry: V, digits: &mut [V]) -> V {
     for digit in digits {
         (*digit, carry) = (*digit ^ carry, *digit & carry);
     }
@@ -139,47 +143,5 @@ pub fn add<S: Simd>(simd: S, digits: &mut [Word<S>], other: &[Word<S>]) {
     let mut carry = zero(simd);
     for (digit, &other) in digits.iter_mut().zip(other) {
         carry = add_two(carry, other, digit);
-    }
-}
-
-/// The counters as integers, band after band, unless all are 0.
-#[simd]
-pub fn unslice<'a, S: Simd>(
-    simd: S,
-    digits: &[Word<S>],
-    out: &'a mut [u32; LANES],
-) -> Option<&'a [u32; LANES]> {
-    let mut used = digits.len();
-    while used > 0 && !any(digits[used - 1]) {
-        used -= 1;
-    }
-    for (byte, digits) in digits[..used].chunks(8).enumerate() {
-        let mut rows = [u64x8::splat(simd, 0); 8];
-        for (row, &digit) in rows.iter_mut().zip(digits) {
-            *row = digit.bitcast();
-        }
-        swap_bits::<S, 1>(&mut rows, 0x5555_5555_5555_5555);
-        swap_bits::<S, 2>(&mut rows, 0x3333_3333_3333_3333);
-        swap_bits::<S, 4>(&mut rows, 0x0f0f_0f0f_0f0f_0f0f);
-        let mut bytes = [0; LANES];
-        for (band, row) in rows.iter().rev().enumerate() {
-            store(row.bitcast::<Word<S>>(), &mut bytes, band * BYTES);
-        }
-        for (value, &part) in out.iter_mut().zip(&bytes) {
-            *value = if byte == 0 { 0 } else { *value } | u32::from(part) << (8 * byte);
-        }
-    }
-    (used > 0).then_some(out)
-}
-
-/// One of the three steps that transpose each 8 × 8 matrix of bits, a byte of each row.
-#[inline(always)]
-fn swap_bits<S: Simd, const STEP: usize>(rows: &mut [u64x8<S>; 8], mask: u64) {
-    for low in 0..8 {
-        if low & STEP == 0 {
-            let moved = ((rows[low] >> STEP as u32) ^ rows[low + STEP]) & mask;
-            rows[low + STEP] ^= moved;
-            rows[low] ^= moved << STEP as u32;
-        }
     }
 }

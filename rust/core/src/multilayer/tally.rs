@@ -4,6 +4,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::count::Block;
+use super::digits::{GROUP, add_to_histogram, unslice};
 use super::sliced::LANES;
 use crate::Result;
 use crate::histogram::Distribution;
@@ -34,15 +35,22 @@ impl Moments {
     }
 }
 
-/// Room for the clustering of a block, in per cent.
+/// Room for the counts of a block, and its clustering in per cent.
 pub struct Lanes {
+    degrees: [u32; LANES],
+    triangles: [u32; LANES],
     exact: [f64; LANES],
     /// Only the low byte counts.
     percents: [u64; LANES],
 }
 
 impl Lanes {
-    pub const EMPTY: Self = Self { exact: [0.0; LANES], percents: [0; LANES] };
+    pub const EMPTY: Self = Self {
+        degrees: [0; LANES],
+        triangles: [0; LANES],
+        exact: [0.0; LANES],
+        percents: [0; LANES],
+    };
 }
 
 /// The degrees and clustering of some vertices. Bin 0 of each histogram also takes lanes that are
@@ -50,7 +58,7 @@ impl Lanes {
 #[derive(Clone)]
 pub struct Tally {
     vertices: u64,
-    degrees: [Vec<u32>; COPIES],
+    degrees: Vec<u64>,
     /// Clustering in whole per cent. A bin for every byte spares a bounds check.
     percents: [[u32; 256]; COPIES],
     /// Of the clustering, in per cent, where it is not 0.
@@ -59,31 +67,38 @@ pub struct Tally {
 
 impl Tally {
     pub fn new(most: usize) -> Self {
-        let (degrees, percents) = (std::array::from_fn(|_| vec![0; most + 1]), [[0; 256]; COPIES]);
+        let (degrees, percents) = (vec![0; (most + 1).next_multiple_of(GROUP)], [[0; 256]; COPIES]);
         Self { vertices: 0, degrees, percents, clustered: Moments::default() }
     }
 
     pub fn add(&mut self, level: Level, block: &Block, lanes: &mut Lanes) {
         self.vertices += block.vertices;
-        let Some(degrees) = block.degrees else { return };
-        match block.triangles {
-            None => count(&mut self.degrees.each_mut().map(Vec::as_mut_slice), degrees),
-            Some(triangles) => dispatch!(level, simd => add(simd, self, degrees, triangles, lanes)),
-        }
+        dispatch!(level, simd => {
+            if !block.degrees.are_zeros() {
+                add_to_histogram(simd, block.degrees, &mut self.degrees);
+            }
+            if !block.triangles.are_zeros() {
+                unslice(simd, block.degrees, &mut lanes.degrees);
+                unslice(simd, block.triangles, &mut lanes.triangles);
+                add_clustering(simd, self, lanes);
+            }
+        });
     }
 
     pub fn merge(&mut self, other: &Self) {
         self.vertices += other.vertices;
-        let mine = self.degrees.iter_mut().flatten().chain(self.percents.as_flattened_mut());
-        let theirs = other.degrees.iter().flatten().chain(other.percents.as_flattened());
-        mine.zip(theirs).for_each(|(sum, &count)| *sum = sum.wrapping_add(count));
+        self.degrees.iter_mut().zip(&other.degrees).for_each(|(sum, count)| *sum += count);
+        let percents =
+            self.percents.as_flattened_mut().iter_mut().zip(other.percents.as_flattened());
+        percents.for_each(|(sum, &count)| *sum = sum.wrapping_add(count));
         self.clustered.merge(other.clustered);
     }
 
     /// Mean, deviation, energy and entropy of the degree, then of the clustering.
     pub fn statistics(&self) -> Result<[f64; 8]> {
-        let degrees = self.histogram(&self.degrees);
-        let mut percents = self.histogram(&self.percents);
+        let total = |bin: usize| self.percents.iter().map(|counts| u64::from(counts[bin])).sum();
+        let degrees = self.with_zeros(self.degrees.clone());
+        let mut percents = self.with_zeros((0..=BINS).map(total).collect());
         percents[BINS - 1] += percents[BINS];
         let (k, c) = (Distribution::new(&degrees)?, Distribution::new(&percents[..BINS])?);
         let mut all = self.clustered;
@@ -101,9 +116,7 @@ impl Tally {
         ])
     }
 
-    fn histogram(&self, copies: &[impl AsRef<[u32]>; COPIES]) -> Vec<u64> {
-        let total = |bin: usize| copies.iter().map(|counts| u64::from(counts.as_ref()[bin])).sum();
-        let mut counts: Vec<u64> = (0..copies[0].as_ref().len()).map(total).collect();
+    fn with_zeros(&self, mut counts: Vec<u64>) -> Vec<u64> {
         counts[0] = self.vertices - counts[1..].iter().sum::<u64>();
         counts
     }
@@ -111,18 +124,19 @@ impl Tally {
 
 /// Divisions and increments keep different units of a processor busy, so they are interleaved.
 #[simd]
-fn add<S: Simd>(
+#[inline(never)]
+fn add_clustering<S: Simd>(
     _: S,
     tally: &mut Tally,
-    degrees: &[u32; LANES],
-    triangles: &[u32; LANES],
-    Lanes { exact, percents }: &mut Lanes,
+    Lanes { degrees, triangles, exact, percents }: &mut Lanes,
 ) {
     // Adding 2^52 leaves the nearest integer in the low bits. A quotient is whole, or at least
     // 1 / 4096² from being so: after this nudge, the nearest integer is its floor.
     const NUDGE: f64 = 1e-8 - 0.5;
     const ROUND: f64 = 1.5 * (1u64 << 52) as f64;
-    let (mut sums, mut copies) = ([0.0; SUMS], tally.degrees.each_mut().map(Vec::as_mut_slice));
+    // The increments follow this far behind, so that they never wait for a division.
+    const LAG: usize = 4 * SUMS;
+    let mut sums = [0.0; SUMS];
     for first in (0..LANES).step_by(SUMS) {
         for (lane, sum) in (first..first + SUMS).zip(&mut sums) {
             let [degree, closed] = [degrees[lane], triangles[lane]].map(|n| f64::from(n as i32));
@@ -131,27 +145,24 @@ fn add<S: Simd>(
             percents[lane] = (exact[lane] + NUDGE + ROUND).to_bits();
             *sum += exact[lane];
         }
-        count(&mut copies, &degrees[first..][..SUMS]);
+        if first >= LAG {
+            count(&mut tally.percents, &percents[first - LAG..][..SUMS]);
+        }
     }
+    count(&mut tally.percents, &percents[LANES - LAG..]);
     let clustered = f64::from(triangles.iter().map(|&closed| u32::from(closed > 0)).sum::<u32>());
     let (mean, mut squares) = (sums.iter().sum::<f64>() / clustered, [0.0; SUMS]);
-    for (exact, percents) in exact.as_chunks::<SUMS>().0.iter().zip(percents.as_chunks::<SUMS>().0)
-    {
+    for exact in exact.as_chunks::<SUMS>().0 {
         for (sum, &value) in squares.iter_mut().zip(exact) {
             *sum += if value > 0.0 { (value - mean) * (value - mean) } else { 0.0 };
-        }
-        for (lane, &percent) in percents.iter().enumerate() {
-            tally.percents[lane % COPIES][usize::from(percent as u8)] += 1;
         }
     }
     tally.clustered.merge(Moments { count: clustered, mean, squares: squares.iter().sum() });
 }
 
 #[inline(always)]
-fn count(copies: &mut [&mut [u32]; COPIES], degrees: &[u32]) {
-    for some in degrees.as_chunks::<COPIES>().0 {
-        for (counts, &degree) in copies.iter_mut().zip(some) {
-            counts[degree as usize] += 1;
-        }
+fn count(copies: &mut [[u32; 256]; COPIES], percents: &[u64]) {
+    for (lane, &percent) in percents.iter().enumerate() {
+        copies[lane % COPIES][usize::from(percent as u8)] += 1;
     }
 }

@@ -8,9 +8,11 @@ use fearless_simd_macros::simd;
 
 use super::edges::Planes;
 use super::network::Neighbourhood;
-use super::sliced::{BATCH, BYTES, DIGITS, HALF, Part, Word, add_column, add_four, join, zero};
+use super::sliced::{
+    BATCH, BYTES, DIGITS, HALF, Part, Word, add_column, add_four, add_one, add_two, join, zero,
+};
 use super::stars::Star;
-use super::wedges::{Place, UNIT, Wedges, place};
+use super::wedges::{Place, Quad, UNIT, Wedges, place};
 
 /// Memory that is seen as so long that no `Place` needs a bounds check.
 type Window = [u8; WINDOW_BYTES];
@@ -18,6 +20,8 @@ pub const WINDOW_BYTES: usize = Place::MAX as usize * UNIT + BYTES;
 
 /// How many centres are counted together: the low digits of more would not fit in AVX2's registers.
 const TOGETHER: usize = 3;
+/// The inner loop adds to two digits itself, or to this many with the 32 registers of AVX-512.
+const LOW: usize = 3;
 
 /// The vertices of one layer, with their stars to a rim's two layers.
 pub struct Centre<'a, S: Simd> {
@@ -28,8 +32,8 @@ pub struct Centre<'a, S: Simd> {
 
 pub struct Scratch<S: Simd> {
     counters: [[Part<S>; DIGITS]; TOGETHER],
-    /// Carries out of the two low digits, which wait until there is a batch of them.
-    fours: Vec<Part<S>>,
+    /// Carries out of the low digits, which wait until there is a batch of them.
+    waiting: Vec<Part<S>>,
 }
 
 impl<S: Simd> Scratch<S> {
@@ -38,7 +42,7 @@ impl<S: Simd> Scratch<S> {
         let most = BATCH + neighbourhood.offsets.len().div_ceil(4);
         Self {
             counters: [[zero(simd); DIGITS]; TOGETHER],
-            fours: vec![zero(simd); most * TOGETHER],
+            waiting: vec![zero(simd); most * TOGETHER],
         }
     }
 }
@@ -73,7 +77,8 @@ fn close_together<S: Simd, const N: usize>(
     scratch: &mut Scratch<S>,
 ) {
     let (width, length) = (Part::<S>::LEN, centres[0].digits.len());
-    let (counters, fours) = (&mut scratch.counters, scratch.fours.as_chunks_mut::<N>().0);
+    let low = if width == BYTES { LOW } else { 2 };
+    let (counters, waiting) = (&mut scratch.counters, scratch.waiting.as_chunks_mut::<N>().0);
     for byte in (0..BYTES).step_by(width) {
         let rims = &rims[byte / HALF * planes.slab + byte % HALF..];
         let (mut firsts, mut seconds) = ([window(rims, 0); N], [window(rims, 0); N]);
@@ -84,53 +89,85 @@ fn close_together<S: Simd, const N: usize>(
                 *part = first_part(simd, &digit.as_slice()[byte..]);
             }
         }
-        let mut pending = 0;
+        let (mut pending, mut lows) = (0, [[zero(simd); LOW]; N]);
+        for c in 0..N {
+            lows[c][..low].copy_from_slice(&counters[c][..low]);
+        }
         for fan in &wedges.fans {
-            let (quads, start) = (wedges.quads(fan), planes.addresses[fan.offset]);
-            let rims = [window(rims, start), window(rims, start + planes.slab * (width / BYTES))];
             // The first spoke is common to these triangles, so it masks their sum and not each one.
-            let (mut masks, mut sums) = ([zero(simd); N], [[zero(simd); 2]; N]);
+            let (mut masks, mut sums) = ([zero(simd); N], lows);
             for c in 0..N {
                 masks[c] = spoke(simd, firsts[c], place(fan.offset));
-                sums[c] = [counters[c][0], counters[c][1]];
             }
             if masks.iter().fold(masks[0], |all, &mask| all | mask).simd_eq(0).all_true() {
                 continue;
             }
-            for (quad, fours) in quads.iter().zip(&mut fours[pending..][..quads.len()]) {
-                let (mut linked, mut places) = ([zero(simd); 4], [0; 4]);
-                for second in 0..4 {
-                    linked[second] = rim(simd, rims, quad[second][1]);
-                    places[second] = quad[second][0];
-                }
+            let start = planes.addresses[fan.offset];
+            let rims = [window(rims, start), window(rims, start + planes.slab * (width / BYTES))];
+            let quads = wedges.quads(fan);
+            let (pairs, rest) = if low == LOW { quads.as_chunks() } else { (&[][..], quads) };
+            let carries = &mut waiting[pending..][..pairs.len() + rest.len()];
+            for ([one, other], carry) in pairs.iter().zip(&mut *carries) {
+                let one = add_quad(simd, one, rims, seconds, &mut sums);
+                let other = add_quad(simd, other, rims, seconds, &mut sums);
                 for c in 0..N {
-                    let (mut closed, [ones, twos]) = (linked, &mut sums[c]);
-                    for second in 0..4 {
-                        closed[second] &= spoke(simd, seconds[c], places[second]);
-                    }
-                    fours[c] = add_four(closed, ones, twos) & masks[c];
+                    carry[c] = add_two(one[c], other[c], &mut sums[c][2]) & masks[c];
+                }
+            }
+            for (quad, carry) in rest.iter().zip(&mut carries[pairs.len()..]) {
+                let fours = add_quad(simd, quad, rims, seconds, &mut sums);
+                for c in 0..N {
+                    carry[c] = add_one(fours[c], &mut sums[c][2..low]) & masks[c];
                 }
             }
             for c in 0..N {
-                for (kept, sum) in counters[c].iter_mut().zip(sums[c]) {
+                for (kept, sum) in lows[c][..low].iter_mut().zip(sums[c]) {
                     *kept ^= (*kept ^ sum) & masks[c];
                 }
             }
-            pending += quads.len();
+            pending += carries.len();
             if pending >= BATCH {
+                let batches = &waiting[pending % BATCH..pending];
                 for (c, counter) in counters[..N].iter_mut().enumerate() {
-                    add_column(simd, &mut counter[2..length], &fours[pending % BATCH..pending], c);
+                    add_column(simd, &mut counter[low..length], batches, c);
                 }
                 pending %= BATCH;
             }
         }
         for (c, centre) in centres.iter_mut().enumerate() {
-            add_column(simd, &mut counters[c][2..length], &fours[..pending], c);
+            counters[c][..low].copy_from_slice(&lows[c][..low]);
+            add_column(simd, &mut counters[c][low..length], &waiting[..pending], c);
             for (part, digit) in counters[c].iter().zip(&mut *centre.digits) {
                 part.store_slice(&mut digit.as_mut_slice()[byte..][..width]);
             }
         }
     }
+}
+
+/// Adds the closed wedges of four second neighbours to each centre's two lowest digits, and returns
+/// the carries.
+#[inline(always)]
+fn add_quad<S: Simd, const N: usize>(
+    simd: S,
+    quad: &Quad,
+    rims: [&Window; 2],
+    stars: [&Window; N],
+    sums: &mut [[Part<S>; LOW]; N],
+) -> [Part<S>; N] {
+    let wide = Part::<S>::LEN == BYTES;
+    let (places, rim_places) = (quad.places(0, wide), quad.places(1, wide));
+    let (mut linked, mut carries) = ([zero(simd); 4], [zero(simd); N]);
+    for second in 0..4 {
+        linked[second] = rim(simd, rims, rim_places[second]);
+    }
+    for c in 0..N {
+        let (mut closed, [ones, twos, _]) = (linked, &mut sums[c]);
+        for second in 0..4 {
+            closed[second] &= spoke(simd, stars[c], places[second]);
+        }
+        carries[c] = add_four(closed, ones, twos);
+    }
+    carries
 }
 
 /// Only a part that is a whole word reads the second slab.

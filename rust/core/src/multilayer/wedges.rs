@@ -18,6 +18,26 @@ pub fn place(word: usize) -> Place {
     (word * BYTES / UNIT) as Place
 }
 
+/// The places of four spokes, and of their rims.
+pub struct Quad([[u8; 8]; 2]);
+
+impl Quad {
+    fn new((spokes, rims): (&[Place; 4], &[Place; 4])) -> Self {
+        let pack =
+            |places: &[Place; 4]| places.iter().rfold(0, |all, &one| all << 16 | u64::from(one));
+        Self([pack(spokes).to_le_bytes(), pack(rims).to_le_bytes()])
+    }
+
+    /// One load for four places takes more instructions, but pays where loads are what is scarce.
+    #[inline(always)]
+    pub fn places(&self, side: usize, in_one_load: bool) -> [Place; 4] {
+        let (bytes, all) = (self.0[side].as_chunks().0, u64::from_le_bytes(self.0[side]));
+        std::array::from_fn(|n| {
+            if in_one_load { (all >> (16 * n)) as Place } else { Place::from_le_bytes(bytes[n]) }
+        })
+    }
+}
+
 /// A first neighbour, and which of the quads are its second ones.
 pub struct Fan {
     pub offset: usize,
@@ -28,8 +48,7 @@ pub struct Fan {
 #[derive(Default)]
 pub struct Wedges {
     pub fans: Vec<Fan>,
-    /// Second neighbours, as the places of the spoke and of the rim. Each fan has whole quads.
-    seconds: Vec<[Place; 2]>,
+    quads: Vec<Quad>,
     /// What they were listed for. The next tile or threshold often has the same.
     made_for: (usize, Vec<bool>),
 }
@@ -54,8 +73,8 @@ pub fn list<'a>(
 
 impl Wedges {
     #[inline(always)]
-    pub fn quads(&self, fan: &Fan) -> &[[[Place; 2]; 4]] {
-        &self.seconds.as_chunks().0[fan.quads.clone()]
+    pub fn quads(&self, fan: &Fan) -> &[Quad] {
+        &self.quads[fan.quads.clone()]
     }
 
     /// Lists the wedges of those offsets at which there are first spokes, second spokes and rims.
@@ -71,12 +90,12 @@ impl Wedges {
         }
         self.made_for = wanted;
         let Neighbourhood { offsets, rows, .. } = neighbourhood;
-        let (reach, mut count) = (neighbourhood.reach() as isize, 0);
+        let (reach, first) = (neighbourhood.reach() as isize, pair.first);
+        let [mut to_seconds, mut to_rims] = [(); 2].map(|()| vec![0; offsets.len() + 4]);
         self.fans.clear();
+        self.quads.clear();
         for (offset, from) in offsets.iter().enumerate().filter(|&(offset, _)| firsts[offset]) {
-            let start = count;
-            self.seconds.resize(self.seconds.len().max(count + offsets.len() + 4), [0; 2]);
-            let (room, first) = (&mut self.seconds[..], pair.first);
+            let (start, mut count) = (self.quads.len(), 0);
             for dy in from.dy.max(0) - reach..=from.dy.min(0) + reach {
                 // The part of this row that is within the radius of both the vertex and `from`.
                 let (to, rim) =
@@ -86,15 +105,16 @@ impl Wedges {
                 for dx in left..=to.reach.min(from.dx + rim.reach) {
                     let (second, rim) =
                         ((to.middle + dx) as usize, (rim.middle + dx - from.dx) as usize);
-                    room[count] = [place(second), place(rim - first)];
+                    (to_seconds[count], to_rims[count]) = (place(second), place(rim - first));
                     count += usize::from(seconds[second] & rims[rim]);
                 }
             }
             // A star ends with an empty word, which pads the last quad.
-            self.seconds[count..][..3].fill([place(offsets.len()), 0]);
-            count = count.next_multiple_of(4);
-            if count > start {
-                self.fans.push(Fan { offset, quads: start / 4..count / 4 });
+            to_seconds[count..][..3].fill(place(offsets.len()));
+            let quads = to_seconds[..count + 3].as_chunks().0.iter().zip(to_rims.as_chunks().0);
+            self.quads.extend(quads.map(Quad::new));
+            if count > 0 {
+                self.fans.push(Fan { offset, quads: start..self.quads.len() });
             }
         }
     }
