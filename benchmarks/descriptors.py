@@ -72,6 +72,8 @@ def at_scale(setting: Setting):
 
 
 def memory(setting: Setting):
+    if setting.parameters.get("pooling") == "concatenate":
+        return  # Its features grow with the image.
     for side in (2048, 8192):
         code = RISE.format(shape=(side, side, setting.bands), **vars(setting))
         rise = float(subprocess.check_output([sys.executable, "-c", code]))

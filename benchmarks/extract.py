@@ -61,8 +61,8 @@ def memory(descriptor="lbp"):
         "100 megapixels, RGB JPEG": f"{extract} large.jpg -o table.npz",
         "100 megapixels, 16-bit grey TIFF": f"{extract} large.tif -o table.npz",
         "`train` on the 100,000, in 2 folds": f"train -d {descriptor} small --folds 2 -o model",
-        "`predict` on the 100,000": "predict model small -o table.csv",
-        "`predict` on the JPEG": "predict model large.jpg -o table.csv",
+        "`predict` on the 100,000": "predict model small -o found.csv",
+        "`predict` on the JPEG": "predict model large.jpg -o found.csv",
     }
 
     def row(name):

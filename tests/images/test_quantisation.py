@@ -31,3 +31,15 @@ def test_levels_follow_their_curves(bands, dtype):
     found, mostly_outside = quantise(pixels, None, curves)
     assert_array_equal(found, levels)
     assert_array_equal(mostly_outside, outside.mean(axis=(1, 2, 3)) > 0.5)
+
+
+@pytest.mark.parametrize("top", range(10))
+@pytest.mark.parametrize("shape", [(3, 1), (1, 3), (2, 2)])
+def test_a_structure_is_found_across_pieces_and_a_speck_is_not(top, shape, monkeypatch):
+    monkeypatch.setattr("texloom.images.values._PIECE", 4 * 9)
+    plane, valid = np.full((12, 9), 100, np.uint16), np.ones((12, 9), bool)
+    plane[top : top + shape[0], : shape[1]] = 900
+    plane[top : top + 2, 5] = 5000
+    plane[:, 7:], valid[:, 7:] = 0, False
+    summary = Summary.of(plane, valid, 1)
+    assert (summary.extremes, summary.structures) == ((100, 5000), (100, 900))

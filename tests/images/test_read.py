@@ -264,3 +264,11 @@ def test_png_is_read_as_libpng_wrote_it(tmp_path, bands, dtype):
 def test_a_pngs_transparent_colour_is_masked(tmp_path):
     pillow(RGB[..., 0], transparency=128)(tmp_path / "a.png")
     assert_array_equal(read_image(tmp_path / "a.png").mask, RGB[..., 0] == 128)
+
+
+@pytest.mark.parametrize("limit", [100, 600], ids=["Pillow's error", "Pillow's warning"])
+def test_a_jpeg_may_be_larger_than_pillow_allows(limit, tmp_path, monkeypatch):
+    PIL.Image.new("L", (32, 24), 128).save(tmp_path / "photo.jpg")
+    monkeypatch.setattr(PIL.Image, "MAX_IMAGE_PIXELS", limit)
+    assert_array_equal(read_image(tmp_path / "photo.jpg"), np.full((24, 32), 128))
+    assert limit == PIL.Image.MAX_IMAGE_PIXELS

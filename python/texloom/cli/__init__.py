@@ -42,6 +42,8 @@ def main() -> None:
     say_once = functools.cache(say)
     warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
     warnings.simplefilter("default", RangeWarning)
+    # Pillow takes a large photograph for an attack. Images have a size limit of our own.
+    warnings.filterwarnings("ignore", "Image size .* decompression bomb")
     try:
         command_line(asked)(prog_name="texloom")
     except KeyboardInterrupt:

@@ -5,6 +5,7 @@ import logging
 import math
 import os
 import struct
+import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -33,6 +34,7 @@ from texloom.images.formats import (
 )
 
 _STRIP_PIXELS = 1 << 22
+_UNLIMITED = threading.Lock()
 
 # Decoders remark on harmless things, such as a colour profile, and do not say of which file.
 for _library in ("imagecodecs", "tifffile"):
@@ -128,13 +130,27 @@ def orientation_in(block: bytes) -> int:
     return _orientation(parsed)
 
 
+def _jpeg_header(file: io.BufferedReader) -> PIL.Image.Image:
+    """Cameras have outgrown Pillow's size limit. It is global, so it is lifted only at need."""
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    try:
+        return JpegImageFile(file)
+    except (PIL.Image.DecompressionBombError, PIL.Image.DecompressionBombWarning):
+        file.seek(0)
+    with _UNLIMITED:
+        limit, PIL.Image.MAX_IMAGE_PIXELS = PIL.Image.MAX_IMAGE_PIXELS, None
+        try:
+            return JpegImageFile(file)
+        finally:
+            PIL.Image.MAX_IMAGE_PIXELS = limit
+
+
 def _jpeg(file: io.BufferedReader) -> Array:
     """Pillow reads the header. imagecodecs gives the same pixels, and without copying them."""
     import imagecodecs
-    from PIL.JpegImagePlugin import JpegImageFile
 
-    # `open` would apply Pillow's own size limit, which cameras' JPEGs have outgrown.
-    header = JpegImageFile(file)
+    header = _jpeg_header(file)
     check_size(header.height, header.width, len(header.getbands()))
     scan = file.tell()
     file.seek(0)

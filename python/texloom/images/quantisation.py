@@ -99,11 +99,13 @@ class Summary(NamedTuple):
         sample = (values if share >= 1 else values[_spread(count, values.size)]).astype(np.float64)
         sample = sample.clip(-_GREATEST, _GREATEST)
         least, most = values.min(), values.max()
-        for_low, for_high = (
-            plane if valid is None else np.where(valid, plane, end) for end in (most, least)
+        low = min(
+            (float(part.min()) for part in _runs(plane, valid, most, np.maximum)), default=math.inf
         )
-        low = min((float(part.min()) for part in _runs(for_low, np.maximum)), default=math.inf)
-        high = max((float(part.max()) for part in _runs(for_high, np.minimum)), default=-math.inf)
+        high = max(
+            (float(part.max()) for part in _runs(plane, valid, least, np.minimum)),
+            default=-math.inf,
+        )
         ends = np.array([least, most, low, high], float).clip(-_GREATEST, _GREATEST).tolist()
         return cls(sample, (ends[0], ends[1]), (ends[2], ends[3]))
 
@@ -142,11 +144,14 @@ def _spread(count: int, size: int) -> Array:
     return ((turns - np.floor(turns)) * size).astype(np.intp)
 
 
-def _runs(plane: Array, weakest: np.ufunc) -> Iterable[Array]:
+def _runs(plane: Array, valid: Mask | None, fill: float, weakest: np.ufunc) -> Iterable[Array]:
     """The weakest value of each square of four pixels, and of each three in a row or a column."""
-    across, down = weakest(plane[:, 1:], plane[:, :-1]), weakest(plane[1:], plane[:-1])
-    pairs = (across[1:], across[:-1]), (across[:, 1:], across[:, :-1]), (down[1:], down[:-1])
-    return (weakest(*pair) for pair in pairs if pair[0].size)
+    for own in row_pieces(plane[None]):
+        rows = slice(own.start, own.stop + 2)
+        piece = plane[rows] if valid is None else np.where(valid[rows], plane[rows], fill)
+        across, down = weakest(piece[:, 1:], piece[:, :-1]), weakest(piece[1:], piece[:-1])
+        pairs = (across[1:], across[:-1]), (across[:, 1:], across[:, :-1]), (down[1:], down[:-1])
+        yield from (weakest(*pair) for pair in pairs if pair[0].size)
 
 
 def _body(ordered: Floats, extremes: tuple[float, float]) -> tuple[float, float]:
