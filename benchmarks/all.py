@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -197,6 +198,8 @@ def radiomics(_: str = "1") -> None:
 
 
 if __name__ == "__main__":
+    # `inspect` gets other textures than it learned.
+    warnings.filterwarnings("ignore", "the batch has drifted")
     with tempfile.TemporaryDirectory() as home:
         inputs = functools.cache(partial(Inputs, Path(home)))
         main(

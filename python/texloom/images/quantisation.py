@@ -127,7 +127,7 @@ class Summary(NamedTuple):
             with np.errstate(over="ignore"):
                 distances = (sign * (ordered[::sign] - edge) / width).clip(-1, 1e6)
             structure = max(
-                sign * (self.structures[side] - edge) / width, np.quantile(distances, 0.999)
+                sign * (self.structures[side] - edge) / width, _quantile(distances, 0.999)
             )
             extreme = sign * (self.extremes[side] - edge) / width
             sides.append((distances, float(np.clip(structure, 0, 1e6)), extreme))
@@ -154,15 +154,22 @@ def _runs(plane: Array, valid: Mask | None, fill: float, weakest: np.ufunc) -> I
         yield from (weakest(*pair) for pair in pairs if pair[0].size)
 
 
+def _quantile(ordered: Floats, share: float) -> float:
+    """numpy's, which would copy and partition all the values."""
+    below, rest = divmod(share * (len(ordered) - 1), 1)
+    return float(np.quantile(ordered[int(below) :][:2], rest))
+
+
 def _body(ordered: Floats, extremes: tuple[float, float]) -> tuple[float, float]:
     """The 0.1st to the 99.9th percentile, of the values that are not far from the central 90%."""
-    low, high = np.quantile(ordered, [0.05, 0.95], method="nearest")
+    low, high = (ordered[round(share * (len(ordered) - 1))] for share in (0.05, 0.95))
     if low < high:
         # The odd factor keeps counts from lying just on the fence.
         margin = 1.4937 * (high - low)
-        near = ordered[(ordered >= low - margin) & (ordered <= high + margin)]
-        low, high = np.quantile(near, [0.001, 0.999])
-        return float(low), float(high)
+        near = ordered[
+            ordered.searchsorted(low - margin) : ordered.searchsorted(high + margin, "right")
+        ]
+        return _quantile(near, 0.001), _quantile(near, 0.999)
     # A flat ground has no detail to keep, so the body is for what lies on it.
     if not len(others := ordered[ordered != low]):
         others = np.array([end for end in extremes if end != low] or [low + max(1, abs(low))])
