@@ -43,3 +43,12 @@ def test_a_structure_is_found_across_pieces_and_a_speck_is_not(top, shape, monke
     plane[:, 7:], valid[:, 7:] = 0, False
     summary = Summary.of(plane, valid, 1)
     assert (summary.extremes, summary.structures) == ((100, 5000), (100, 900))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_dark_outliers_get_the_tail_that_bright_ones_do(seed):
+    plane = np.random.default_rng(seed).standard_cauchy((40, 50))
+    curve, mirrored = (Summary.of(values, None, 1).curve() for values in (plane, -plane))
+    assert (mirrored.low, mirrored.high) == pytest.approx((-curve.high, -curve.low))
+    for tail, other in (curve.below, mirrored.above), (curve.above, mirrored.below):
+        assert np.hstack(tail) == pytest.approx(np.hstack(other))

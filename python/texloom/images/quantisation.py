@@ -122,19 +122,23 @@ class Summary(NamedTuple):
         ordered = np.sort(self.sample)
         low, high = _body(ordered, self.extremes)
         width = high - low
+        outside = (
+            ordered[: ordered.searchsorted(low)],
+            ordered[ordered.searchsorted(high, "right") :],
+        )
         sides = []
-        for edge, sign, side in ((low, -1, 0), (high, 1, 1)):
+        for side, (edge, sign, share) in enumerate([(low, -1, 0.001), (high, 1, 0.999)]):
             with np.errstate(over="ignore"):
-                distances = (sign * (ordered[::sign] - edge) / width).clip(-1, 1e6)
-            structure = max(
-                sign * (self.structures[side] - edge) / width, _quantile(distances, 0.999)
-            )
+                distances = (sign * (outside[side] - edge) / width).clip(max=1e6)
+            ends = self.structures[side], _quantile(ordered, share)
+            structure = max(sign * (end - edge) / width for end in ends)
             extreme = sign * (self.extremes[side] - edge) / width
-            sides.append((distances, float(np.clip(structure, 0, 1e6)), extreme))
+            sides.append((distances[distances > _NEAR], float(np.clip(structure, 0, 1e6)), extreme))
         rooms = [_room(structure) for _, structure, _ in sides]
         shrink = min(1, _ROOM_OF_BOTH / sum(rooms))
         below, above = (
-            _tail(room * shrink, *side) for room, side in zip(rooms, sides, strict=True)
+            _tail(room * shrink, len(ordered), *side)
+            for room, side in zip(rooms, sides, strict=True)
         )
         return Curve(low, high, below, above)
 
@@ -181,16 +185,15 @@ def _room(structure: float) -> float:
     return min(_MOST_ROOM, _LEAST_ROOM + _GROWTH * math.log2(1 + max(0, structure - _NEAR)))
 
 
-def _tail(room: float, distances: Floats, structure: float, extreme: float) -> Tail:
-    """A logarithm, which is steeper where values gather."""
+def _tail(room: float, count: int, far: Floats, structure: float, extreme: float) -> Tail:
+    """A logarithm, which is steeper where values gather. Of `count` values, some are `far` out."""
     reach = float(np.clip(extreme, 4, max(1000, structure)))
     # The farther out structures lie, the fewer levels go to the gap before them.
     bend = float(np.clip(structure / 20, 0.01, 8))
     span = math.log1p(reach / bend)
     knots = bend * np.expm1(np.linspace(0, span, 25))
-    far = np.sort(distances[distances > _NEAR])
     # Up to half of the room goes by rank, so that cells on a dark ground keep their own texture.
-    weight = 0.5 * min(1, len(far) / len(distances) / 0.005) if structure > _NEAR else 0
+    weight = 0.5 * min(1, len(far) / count / 0.005) if structure > _NEAR else 0
     ranks: Array = np.zeros(1)
     if weight:
         marks = np.append(_NEAR, np.quantile(far, np.linspace(0, 1, 17))).clip(max=knots[-1])
