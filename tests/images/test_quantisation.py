@@ -52,3 +52,25 @@ def test_dark_outliers_get_the_tail_that_bright_ones_do(seed):
     assert (mirrored.low, mirrored.high) == pytest.approx((-curve.high, -curve.low))
     for tail, other in (curve.below, mirrored.above), (curve.above, mirrored.below):
         assert np.hstack(tail) == pytest.approx(np.hstack(other))
+
+
+def levels_of(plane, learned_from):
+    curve = Summary.of(learned_from, None, 1).curve()
+    return quantise(plane[None, ..., None], None, [curve])[0].astype(int)
+
+
+@pytest.mark.parametrize("odd", [65535, 0])
+@pytest.mark.parametrize(("side", "patch"), [(256, 20), (64, 8), (16, 16), (31, 31)])
+def test_one_odd_pixel_flattens_neither_a_patch_on_flat_ground_nor_a_tiny_image(side, patch, odd):
+    clean = np.full((side, side), 20000.0)
+    clean[:patch, :patch] += np.random.default_rng(0).uniform(0, 1500, (patch, patch))
+    spoilt = clean.copy()
+    spoilt[-3, -3] = odd
+    assert np.abs(levels_of(clean, spoilt) - levels_of(clean, clean)).max() <= 2
+
+
+@pytest.mark.parametrize("unit", [0.001, 0.003, 0.7, 1e5])
+@pytest.mark.parametrize("mean", [0.02, 0.3, 1, 4])
+def test_counts_get_the_same_levels_in_any_unit(mean, unit):
+    counts = np.random.default_rng(0).poisson(mean, (256, 256)) + 1000.0
+    assert_array_equal(levels_of(counts * unit, counts * unit), levels_of(counts, counts))

@@ -27,6 +27,9 @@ _GROWTH = 24
 _NEAR = 0.5
 """Values that lie less than this many widths outside the body are only its fringe."""
 
+_FAR = _NEAR + 0.0037
+"""Counts often lie just at `_NEAR`, where their unit would decide on which side they fall."""
+
 _GREATEST = 1e300
 """Leaves room for the differences between values."""
 
@@ -126,14 +129,16 @@ class Summary(NamedTuple):
             ordered[: ordered.searchsorted(low)],
             ordered[ordered.searchsorted(high, "right") :],
         )
+        # Scattered values count as a structure if there are enough of them, and one never is.
+        rare = min(0.5, max(0.001, 2 / len(ordered)))
         sides = []
-        for side, (edge, sign, share) in enumerate([(low, -1, 0.001), (high, 1, 0.999)]):
+        for side, (edge, sign, share) in enumerate([(low, -1, rare), (high, 1, 1 - rare)]):
             with np.errstate(over="ignore"):
                 distances = (sign * (outside[side] - edge) / width).clip(max=1e6)
             ends = self.structures[side], _quantile(ordered, share)
             structure = max(sign * (end - edge) / width for end in ends)
             extreme = sign * (self.extremes[side] - edge) / width
-            sides.append((distances[distances > _NEAR], float(np.clip(structure, 0, 1e6)), extreme))
+            sides.append((distances[distances > _FAR], float(np.clip(structure, 0, 1e6)), extreme))
         rooms = [_room(structure) for _, structure, _ in sides]
         shrink = min(1, _ROOM_OF_BOTH / sum(rooms))
         below, above = (
@@ -166,19 +171,29 @@ def _quantile(ordered: Floats, share: float) -> float:
 
 def _body(ordered: Floats, extremes: tuple[float, float]) -> tuple[float, float]:
     """The 0.1st to the 99.9th percentile, of the values that are not far from the central 90%."""
-    low, high = (ordered[round(share * (len(ordered) - 1))] for share in (0.05, 0.95))
+    low, high = _central(ordered)
     if low < high:
-        # The odd factor keeps counts from lying just on the fence.
-        margin = 1.4937 * (high - low)
-        near = ordered[
-            ordered.searchsorted(low - margin) : ordered.searchsorted(high + margin, "right")
-        ]
+        near = _near(ordered, low, high)
         return _quantile(near, 0.001), _quantile(near, 0.999)
     # A flat ground has no detail to keep, so the body is for what lies on it.
     if not len(others := ordered[ordered != low]):
         others = np.array([end for end in extremes if end != low] or [low + max(1, abs(low))])
-    first, last = np.quantile(others, [0.001, 0.999], method="nearest")
+    first, last = _central(others)
+    near = _near(others, min(low, first), max(low, last))
+    first, last = np.quantile(near, [0.001, 0.999], method="nearest")
     return float(min(low, first)), float(max(low, last))
+
+
+def _central(ordered: Floats) -> list[float]:
+    return [ordered[round(share * (len(ordered) - 1))] for share in (0.05, 0.95)]
+
+
+def _near(ordered: Floats, low: float, high: float) -> Floats:
+    # The odd factor keeps counts from lying just on the fence.
+    margin = 1.4937 * (high - low)
+    return ordered[
+        ordered.searchsorted(low - margin) : ordered.searchsorted(high + margin, "right")
+    ]
 
 
 def _room(structure: float) -> float:
@@ -193,7 +208,7 @@ def _tail(room: float, count: int, far: Floats, structure: float, extreme: float
     span = math.log1p(reach / bend)
     knots = bend * np.expm1(np.linspace(0, span, 25))
     # Up to half of the room goes by rank, so that cells on a dark ground keep their own texture.
-    weight = 0.5 * min(1, len(far) / count / 0.005) if structure > _NEAR else 0
+    weight = 0.5 * min(1, len(far) / count / 0.005) if structure > _FAR else 0
     ranks: Array = np.zeros(1)
     if weight:
         marks = np.append(_NEAR, np.quantile(far, np.linspace(0, 1, 17))).clip(max=knots[-1])
@@ -201,5 +216,5 @@ def _tail(room: float, count: int, far: Floats, structure: float, extreme: float
         knots = np.union1d(knots, marks)
         ranks = np.interp(knots, marks, np.append(0, np.linspace(0, 1, 17)))
     shares = (1 - weight) * (np.log1p(knots / bend) / span).clip(max=1) + weight * ranks
-    covers = structure + 0.01 if structure > _NEAR else 0.01
+    covers = structure + 0.01 if structure > _FAR else 0.01
     return Tail(knots.tolist(), (room * shares).tolist(), covers)
