@@ -171,21 +171,21 @@ def _quantile(ordered: Floats, share: float) -> float:
 
 def _body(ordered: Floats, extremes: tuple[float, float]) -> tuple[float, float]:
     """The 0.1st to the 99.9th percentile, of the values that are not far from the central 90%."""
-    low, high = _central(ordered)
+    low, high = _ends(ordered, 0.05)
     if low < high:
         near = _near(ordered, low, high)
         return _quantile(near, 0.001), _quantile(near, 0.999)
     # A flat ground has no detail to keep, so the body is for what lies on it.
     if not len(others := ordered[ordered != low]):
         others = np.array([end for end in extremes if end != low] or [low + max(1, abs(low))])
-    first, last = _central(others)
-    near = _near(others, min(low, first), max(low, last))
-    first, last = np.quantile(near, [0.001, 0.999], method="nearest")
+    first, last = _ends(others, 0.05)
+    first, last = _ends(_near(others, min(low, first), max(low, last)), 0.001)
     return float(min(low, first)), float(max(low, last))
 
 
-def _central(ordered: Floats) -> list[float]:
-    return [ordered[round(share * (len(ordered) - 1))] for share in (0.05, 0.95)]
+def _ends(ordered: Floats, share: float) -> list[float]:
+    """The values whose ranks are nearest to this share from either end."""
+    return [ordered[round(part * (len(ordered) - 1))] for part in (share, 1 - share)]
 
 
 def _near(ordered: Floats, low: float, high: float) -> Floats:
