@@ -74,3 +74,12 @@ def test_one_odd_pixel_flattens_neither_a_patch_on_flat_ground_nor_a_tiny_image(
 def test_counts_get_the_same_levels_in_any_unit(mean, unit):
     counts = np.random.default_rng(0).poisson(mean, (256, 256)) + 1000.0
     assert_array_equal(levels_of(counts * unit, counts * unit), levels_of(counts, counts))
+
+
+@pytest.mark.parametrize(("patch", "count"), [(20, 30), (8, 5), (3, 1), (3, 20)])
+def test_hot_pixels_may_be_many_beside_a_small_object(patch, count):
+    clean = np.full((256, 256), 1000.0)
+    clean[:patch, :patch] += np.random.default_rng(0).uniform(500, 1500, (patch, patch))
+    spoilt = clean.copy()
+    spoilt[200, : 7 * count : 7] = 65535
+    assert np.abs(levels_of(clean, spoilt) - levels_of(clean, clean)).max() <= 2

@@ -123,7 +123,7 @@ class Summary(NamedTuple):
 
     def curve(self) -> Curve:
         ordered = np.sort(self.sample)
-        low, high = _body(ordered, self.extremes)
+        low, high = _body(ordered, self.extremes, self.structures)
         width = high - low
         outside = (
             ordered[: ordered.searchsorted(low)],
@@ -169,7 +169,9 @@ def _quantile(ordered: Floats, share: float) -> float:
     return float(np.quantile(ordered[int(below) :][:2], rest))
 
 
-def _body(ordered: Floats, extremes: tuple[float, float]) -> tuple[float, float]:
+def _body(
+    ordered: Floats, extremes: tuple[float, float], structures: tuple[float, float]
+) -> tuple[float, float]:
     """The 0.1st to the 99.9th percentile, of the values that are not far from the central 90%."""
     low, high = _ends(ordered, 0.05)
     if low < high:
@@ -178,6 +180,9 @@ def _body(ordered: Floats, extremes: tuple[float, float]) -> tuple[float, float]
     # A flat ground has no detail to keep, so the body is for what lies on it.
     if not len(others := ordered[ordered != low]):
         others = np.array([end for end in extremes if end != low] or [low + max(1, abs(low))])
+    # Hot pixels may outnumber those of a small object, but they form no structure.
+    if len(near := _near(others, min(low, structures[0]), max(low, structures[1]))):
+        others = near
     first, last = _ends(others, 0.05)
     first, last = _ends(_near(others, min(low, first), max(low, last)), 0.001)
     return float(min(low, first)), float(max(low, last))
